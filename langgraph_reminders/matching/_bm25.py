@@ -1,0 +1,56 @@
+"""Matching by shared words."""
+
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+from langgraph_reminders import Match
+from langgraph_reminders.matching._catalogue import Catalogue, check_request
+
+T = TypeVar("T")
+
+
+class BM25Classifier(Generic[T]):
+    """Ranks items by the words they share with a query. Built once, reusable and thread-safe.
+
+    Args:
+        items: Mappings or objects with a `name` and a `description`, or plain strings.
+        language: The Snowball stemmer and the stop words to use, or `None` for neither.
+        stop_words: Words to ignore, in place of the language's built-in list.
+        relative_threshold: Drop matches that score less than this share of the best one.
+
+    Example:
+        ```python
+        classifier = BM25Classifier([Skill("deploy-helper", "Assists with releases")])
+        [match.item.name for match in classifier.match("cut a release")]  # ['deploy-helper']
+        ```
+    """
+
+    def __init__(
+        self,
+        items: Iterable[T],
+        *,
+        language: str | None = "english",
+        stop_words: Iterable[str] | None = None,
+        relative_threshold: float = 0,
+    ) -> None:
+        from langgraph_reminders.matching._index import Index
+
+        self._catalogue = Catalogue(items, relative_threshold)
+        self._index = Index(self._catalogue.texts, language, stop_words)
+
+    def match(self, query: str, *, top_n: int = 5, threshold: float = 0) -> list[Match[T]]:
+        """Rank the items against a query.
+
+        Args:
+            query: The text to match, of any length.
+            top_n: The most matches to return.
+            threshold: The lowest score to keep. An item that scores zero is never kept.
+
+        Returns:
+            The original items with scores from 0 to 1, best first and ties in input order.
+        """
+        check_request(query, top_n, threshold)
+        return self._catalogue.best(self._index.scores(query), top_n, threshold)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(<{len(self._catalogue.items)} items>)"

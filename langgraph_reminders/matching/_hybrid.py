@@ -1,0 +1,98 @@
+"""Matching by meaning and by shared words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from langgraph_reminders import Match
+from langgraph_reminders.matching._catalogue import Catalogue, check_fraction, check_request
+from langgraph_reminders.matching._passages import gist
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+
+T = TypeVar("T")
+
+
+class HybridClassifier(Generic[T]):
+    """Blends embedding similarity with BM25, so a paraphrase matches as well as an exact name.
+
+    The items are embedded here, in one blocking call, so build it outside the graph's nodes. Each
+    query then costs one more call. Most texts are slightly similar, so pass a `threshold`.
+
+    Args:
+        items: Mappings or objects with a `name` and a `description`, or plain strings.
+        embeddings: Any LangChain `Embeddings`.
+        weight: The embeddings' share of the score: 1 is embeddings alone and 0 is BM25 alone.
+        language: The Snowball stemmer and the stop words for BM25, or `None` for neither.
+        stop_words: Words for BM25 to ignore, in place of the language's built-in list.
+        relative_threshold: Drop matches that score less than this share of the best one.
+
+    Example:
+        ```python
+        classifier = HybridClassifier(load_skills("skills"), embeddings)
+        classifier.match("ship it to production", threshold=0.25)
+        ```
+    """
+
+    def __init__(
+        self,
+        items: Iterable[T],
+        embeddings: Embeddings,
+        weight: float = 0.7,
+        *,
+        language: str | None = "english",
+        stop_words: Iterable[str] | None = None,
+        relative_threshold: float = 0,
+    ) -> None:
+        from langgraph_reminders.matching._index import Index
+        from langgraph_reminders.matching._vectors import Vectors
+
+        if not (hasattr(embeddings, "embed_documents") and hasattr(embeddings, "embed_query")):
+            raise TypeError(
+                f"embeddings must be a LangChain Embeddings, not {type(embeddings).__name__}. "
+                "For a model's name, pass langchain.embeddings.init_embeddings(name)."
+            )
+        check_fraction("weight", weight)
+        self._embeddings = embeddings
+        self._weight = weight
+        self._catalogue = Catalogue(items, relative_threshold)
+        texts = self._catalogue.texts
+        self._index = Index(texts, language, stop_words)
+        self._vectors = Vectors(embeddings.embed_documents(texts), len(texts)) if texts and weight else None
+
+    def match(self, query: str, *, top_n: int = 5, threshold: float = 0) -> list[Match[T]]:
+        """Rank the items against a query.
+
+        Args:
+            query: The text to match, of any length.
+            top_n: The most matches to return.
+            threshold: The lowest score to keep. An item that scores zero is never kept.
+
+        Returns:
+            The original items with scores from 0 to 1, best first and ties in input order.
+        """
+        check_request(query, top_n, threshold)
+        text = self._text_to_embed(query)
+        vector = self._embeddings.embed_query(text) if text else None
+        return self._blend(query, vector, top_n, threshold)
+
+    async def amatch(self, query: str, *, top_n: int = 5, threshold: float = 0) -> list[Match[T]]:
+        """Do what `match` does, without blocking the event loop on the embedding call."""
+        check_request(query, top_n, threshold)
+        text = self._text_to_embed(query)
+        vector = await self._embeddings.aembed_query(text) if text else None
+        return self._blend(query, vector, top_n, threshold)
+
+    def _text_to_embed(self, query: str) -> str:
+        return gist(query) if self._vectors else ""
+
+    def _blend(self, query: str, vector: list[float] | None, top_n: int, threshold: float) -> list[Match[T]]:
+        scores = (1 - self._weight) * self._index.scores(query)
+        if self._vectors and vector is not None:
+            scores += self._weight * self._vectors.similarity(vector)
+        return self._catalogue.best(scores, top_n, threshold)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(<{len(self._catalogue.items)} items>, weight={self._weight})"

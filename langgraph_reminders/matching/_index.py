@@ -1,0 +1,67 @@
+"""BM25 scores from postings. This module imports numpy, so import it only when it is needed."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from rank_bm25 import BM25Okapi
+
+from langgraph_reminders.matching._passages import passages
+from langgraph_reminders.matching._stop_words import generic_words_of
+from langgraph_reminders.matching._tokenizer import Tokenizer
+
+# A small catalogue can't show that "provide" is a common word, so its rarity there would mislead.
+_GENERIC_WEIGHT = 0.25
+
+_Postings = dict[str, tuple[NDArray[np.intp], NDArray[np.float64]]]
+
+
+class Index:
+    """Scores every text against a message, from 0 to 1. Never changes once built."""
+
+    def __init__(self, texts: list[str], language: str | None, stop_words: Iterable[str] | None) -> None:
+        self._tokenize = Tokenizer(language, stop_words)
+        self._size = len(texts)
+        documents = [self._tokenize(text) for text in texts]
+        generic = set(self._tokenize(" ".join(generic_words_of(language))))
+        # rank_bm25 divides by the size of the corpus and by its average length.
+        self._postings = _postings(_Statistics(documents), generic) if any(documents) else {}
+
+    def scores(self, message: str) -> NDArray[np.float64]:
+        """Score each text by the passage that suits it best, so a paste can't drown the request."""
+        best = np.zeros(self._size)
+        for text, weight in passages(message):
+            # Not a set: the order of a float sum must not depend on the process's hash seed.
+            terms = dict.fromkeys(self._tokenize(text))
+            if hits := [self._postings[term] for term in terms if term in self._postings]:
+                documents, gains = zip(*hits, strict=True)
+                evidence = np.bincount(np.concatenate(documents), np.concatenate(gains), self._size)
+                # The more terms a passage has, the more of them match by chance.
+                np.maximum(best, weight * evidence / (evidence + math.sqrt(len(terms))), out=best)
+        return best
+
+
+class _Statistics(BM25Okapi):  # type: ignore[misc]
+    """BM25 with Lucene's IDF. Okapi's is zero or negative for a true match among one or two documents."""
+
+    def _calc_idf(self, nd: dict[str, int]) -> None:
+        self.idf = {term: _idf(self.corpus_size, count) for term, count in nd.items()}
+
+
+def _idf(documents: int, containing: int) -> float:
+    return math.log(1 + (documents - containing + 0.5) / (containing + 0.5))
+
+
+def _postings(bm25: _Statistics, generic: set[str]) -> _Postings:
+    """Invert the statistics, since `get_scores` visits every document for every term."""
+    # In units of one term that only one document has, scores mean the same at any catalogue size.
+    unit = _idf(bm25.corpus_size, 1)
+    gains: defaultdict[str, dict[int, float]] = defaultdict(dict)
+    for document, (counts, length) in enumerate(zip(bm25.doc_freqs, bm25.doc_len, strict=True)):
+        saturation = bm25.k1 * (1 - bm25.b + bm25.b * length / bm25.avgdl)
+        for term, count in counts.items():
+            rarity = bm25.idf[term] / unit * (_GENERIC_WEIGHT if term in generic else 1)
+            gains[term][document] = rarity * count * (bm25.k1 + 1) / (count + saturation)
+    return {term: (np.array(list(gain)), np.array(list(gain.values()))) for term, gain in gains.items()}

@@ -1,0 +1,99 @@
+"""Finds `SKILL.md` files and turns them into skills."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from langgraph_reminders.matching._skill import Skill
+
+logger = logging.getLogger("langgraph_reminders")
+
+
+def load_skills(*dirs: str | os.PathLike[str]) -> list[Skill]:
+    """Read the front matter of every `SKILL.md` under the given folders.
+
+    A file that can't be read is skipped, with a warning on the `langgraph_reminders` logger that
+    gives its path and the cause. A skill without a name takes its folder's.
+
+    Args:
+        *dirs: Folders of skills, searched at any depth, or the folders of single skills. A skill
+            in a later folder replaces an earlier one of the same name.
+
+    Returns:
+        The skills in the order of `dirs`, and by path within each.
+
+    Raises:
+        FileNotFoundError: One of `dirs` does not exist.
+        NotADirectoryError: One of `dirs` is a file.
+
+    Example:
+        ```python
+        skills = load_skills("~/.agents/skills", "skills")
+        ```
+    """
+    if not dirs:
+        raise TypeError("load_skills needs at least one folder, as in load_skills('skills').")
+    skills: dict[str, Skill] = {}
+    for root in [_folder(value) for value in dirs]:
+        skills |= _load_folder(root)
+    return list(skills.values())
+
+
+def _folder(value: str | os.PathLike[str]) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"dirs must be paths, not {value!r}. For a list, write load_skills(*folders).")
+    folder = Path(value).expanduser()
+    if not folder.exists():
+        raise FileNotFoundError(f"The skills folder {folder.absolute()} does not exist.")
+    if not folder.is_dir():
+        raise NotADirectoryError(f"{folder} is a file. Pass load_skills its folder, {folder.parent}.")
+    return folder
+
+
+def _load_folder(root: Path) -> dict[str, Skill]:
+    skills: dict[str, Skill] = {}
+    for file in _skill_files(root, set()):
+        try:
+            skill = _read(file)
+        except (OSError, ValueError, RecursionError) as error:
+            logger.warning("Skipped the skill at %s: %s", file, error)
+            continue
+        if (first := skills.setdefault(skill.name, skill)) is not skill:
+            logger.warning("Skipped the skill at %s: %s is also named %r", file, first.path, skill.name)
+    return skills
+
+
+def _skill_files(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    # Skills are often linked into place, so links are followed, and they may form a loop.
+    if (real := folder.resolve()) in seen:
+        return
+    seen.add(real)
+    try:
+        entries = sorted(folder.iterdir())
+        subfolders = [
+            entry for entry in entries if entry.is_dir() and entry.name not in (".git", "node_modules")
+        ]
+    except OSError as error:
+        logger.warning("Skipped the skills in %s: %s", folder, error)
+        return
+    if files := [entry for entry in entries if entry.name.lower() == "skill.md"]:
+        # Whatever lies below a skill is its own material, templates of other skills included.
+        yield files[0]
+        return
+    for subfolder in subfolders:
+        yield from _skill_files(subfolder, seen)
+
+
+def _read(file: Path) -> Skill:
+    from langgraph_reminders.matching._front_matter import read_front_matter
+
+    fields = read_front_matter(file.read_bytes())
+    name = fields.get("name") or file.absolute().parent.name
+    description = fields.get("description", "")
+    for field, value in (("name", name), ("description", description)):
+        if not isinstance(value, str):
+            raise ValueError(f"its {field} is a list or a mapping; put the text in quotes")
+        if not value.strip():
+            raise ValueError(f"it has no {field}; add '{field}: ...' to its front matter")
+    return Skill(name.strip(), " ".join(description.split()), str(file))

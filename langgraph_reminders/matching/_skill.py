@@ -1,0 +1,63 @@
+"""A catalogue entry."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Skill:
+    """Something the agent can read up on.
+
+    Attributes:
+        name: What the skill is called.
+        description: What it does and when to use it.
+        path: Where the agent finds its instructions, if anywhere.
+    """
+
+    name: str
+    description: str
+    path: str = ""
+
+    def __post_init__(self) -> None:
+        for field in ("name", "description", "path"):
+            if not isinstance(value := getattr(self, field), str):
+                raise TypeError(f"A skill's {field} must be a string, not {value!r} (skill {self.name!r}).")
+        if not self.name.strip():
+            raise ValueError("A skill's name is blank. Give it one, such as 'deploy-helper'.")
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        """Convert a mapping or an object with `name`, `description` and perhaps `path`.
+
+        Args:
+            value: A `Skill`, which is returned as it is, or anything with its fields, such as
+                the skill metadata of `deepagents`. Other fields are ignored.
+
+        Raises:
+            TypeError: A field is missing or is not a string.
+            ValueError: The name is blank.
+        """
+        if isinstance(value, cls):
+            return value
+        name, description = name_and_description(value)
+        path = _field(value, "path") or ""
+        return cls(name, description, os.fspath(path) if isinstance(path, os.PathLike) else path)
+
+
+def name_and_description(item: object) -> tuple[str, str]:
+    """Read the two fields that are matched, from a mapping or an object."""
+    name, description = _field(item, "name"), _field(item, "description")
+    for field, value in (("name", name), ("description", description)):
+        if not isinstance(value, str):
+            problem = f"has no {field}" if value is None else f"has a {field} that is not a string"
+            raise TypeError(
+                f"{item!r:.80} {problem}. Pass Skill(name, description), or a mapping or an object "
+                "with those fields."
+            )
+    return name, description
+
+
+def _field(item: object, name: str) -> Any:
+    return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)

@@ -1,0 +1,126 @@
+"""Text to index terms, in any script."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from itertools import chain, pairwise
+from typing import Any
+
+from langgraph_reminders.matching._stop_words import stop_words_of
+
+# Scripts that put no spaces between words, or glue particles to them: Thai, Lao, Myanmar, Khmer,
+# kana, Han and Hangul.
+_UNSPACED = re.compile(
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\U00020000-\U000323af]+)"
+)
+_HIRAGANA = re.compile("[\u3040-\u309f]+")
+# Marks that writers often leave out: accents on Latin and Greek letters, the dots of Cyrillic yo, and
+# Hebrew and Arabic vowel points. Elsewhere, as in Devanagari or kana, a mark makes another word.
+_OPTIONAL_MARKS = re.compile(
+    "(?<=[a-z\u03b1-\u03c9\u0435])[\u0300-\u036f]+|[\u0591-\u05c7\u064b-\u0652]",
+)
+# Letters with a stroke or a ligature, which Unicode does not decompose.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
+# Finds the parts of `parseHTMLPage2` in its shape, `aaaaaAAAAAaaa0`. `PDFs` stays whole.
+_PART = re.compile(r"A{2,}a(?!a)|A+(?!a)|A?a+|0+")
+_LONGEST_CACHED = 48
+
+# Snowball stemmers keep the current word in their own state.
+_STEMMER_LOCK = threading.Lock()
+
+
+class Tokenizer:
+    """Splits, folds and stems text the same way for documents and queries. Thread-safe."""
+
+    def __init__(self, language: str | None, stop_words: Iterable[str] | None = None) -> None:
+        if language is not None:
+            _stemmer(language)
+        if isinstance(stop_words, str):
+            raise TypeError(f"stop_words must be a list of words, not one string: write [{stop_words!r}].")
+        words = stop_words_of(language) if stop_words is None else stop_words
+        self._language = language
+        self._stop_words = frozenset(_fold(word.casefold()) for word in words)
+
+    def __call__(self, text: str) -> list[str]:
+        """Return the terms of `text`, in order and with repeats."""
+        terms: list[str] = []
+        for chunk in text.split():
+            analyse = _cached_terms if len(chunk) <= _LONGEST_CACHED else _terms
+            terms += analyse(chunk, self._language, self._stop_words)
+        return terms
+
+
+def _terms(chunk: str, language: str | None, stop_words: frozenset[str]) -> tuple[str, ...]:
+    """Return the terms of a run of text without whitespace."""
+    terms: list[str] = []
+    for word in _words(chunk):
+        if _UNSPACED.match(word):
+            terms += _bigrams(word)
+            continue
+        for part in map(str.casefold, _parts(word)):
+            if (plain := _fold(part)) in stop_words:
+                continue
+            terms.append(stem := _stem(plain, language))
+            # A stemmer needs the accents to know a suffix, but people also type without them.
+            if plain != part and (accented := _fold(_stem(part, language))) != stem:
+                terms.append(accented)
+    return tuple(terms)
+
+
+_cached_terms = lru_cache(maxsize=1 << 15)(_terms)
+
+
+def _words(chunk: str) -> Iterator[str]:
+    # `\w` would cut Hindi and Thai words at every vowel sign, so this goes by Unicode category.
+    letters = "".join(
+        char if unicodedata.category(char)[0] in "LMN" else " "
+        for char in unicodedata.normalize("NFKC", chunk)
+    )
+    runs = chain.from_iterable(map(_UNSPACED.split, letters.split()))
+    # A run of marks alone is what remains of an emoji.
+    return (run for run in runs if any(map(str.isalnum, run)))
+
+
+def _parts(word: str) -> list[str]:
+    """Split camelCase and digits, and keep the whole too, so that `GitHub` still matches `github`."""
+    shape = "".join("A" if char.isupper() else "0" if char.isdigit() else "a" for char in word)
+    parts = [word[slice(*found.span())] for found in _PART.finditer(shape)]
+    if len(parts) == 1:
+        return parts
+    # Stray letters and digits would make `s3` match `mp3`, and a commit hash match anything.
+    return [word, *(part for part in parts if len(part) > 1 and not part.isdigit())]
+
+
+def _bigrams(run: str) -> list[str]:
+    pairs = [first + second for first, second in pairwise(run)] or [run]
+    # Beside kanji or katakana, hiragana spells particles and endings: Japanese stop words.
+    return [pair for pair in pairs if not _HIRAGANA.fullmatch(pair)] or pairs
+
+
+def _fold(word: str) -> str:
+    if word.isascii():
+        return word
+    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", word))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def _stem(word: str, language: str | None) -> str:
+    if language is None:
+        return word
+    with _STEMMER_LOCK:
+        return str(_stemmer(language).stemWord(word))
+
+
+@cache
+def _stemmer(language: str) -> Any:
+    import Stemmer
+
+    if language not in Stemmer.algorithms():
+        known = ", ".join(Stemmer.algorithms())
+        raise ValueError(
+            f"language={language!r} has no stemmer. Use None for no stemming, or one of: {known}."
+        )
+    return Stemmer.Stemmer(language, maxCacheSize=0)
