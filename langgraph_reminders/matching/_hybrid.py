@@ -32,7 +32,7 @@ class HybridClassifier(Generic[T]):
     Example:
         ```python
         classifier = HybridClassifier(load_skills("skills"), embeddings)
-        classifier.match("ship it to production", threshold=0.25)
+        classifier.match("ship it to production", threshold=0.3)
         ```
     """
 
@@ -58,9 +58,10 @@ class HybridClassifier(Generic[T]):
         self._embeddings = embeddings
         self._weight = weight
         self._catalogue = Catalogue(items, relative_threshold)
-        texts = self._catalogue.texts
-        self._index = Index(texts, language, stop_words)
-        self._vectors = Vectors(embeddings.embed_documents(texts), len(texts)) if texts and weight else None
+        self._index = Index(self._catalogue.texts, language, stop_words)
+        self._vectors = (
+            Vectors(self._catalogue.items, embeddings) if self._catalogue.items and weight else None
+        )
 
     def match(self, query: str, *, top_n: int = 5, threshold: float = 0) -> list[Match[T]]:
         """Rank the items against a query.

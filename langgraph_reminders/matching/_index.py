@@ -1,7 +1,6 @@
 """BM25 scores from postings. This module imports numpy, so import it only when it is needed."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -15,7 +14,14 @@ from langgraph_reminders.matching._tokenizer import Tokenizer
 # A small catalogue can't show that "provide" is a common word, so its rarity there would mislead.
 _GENERIC_WEIGHT = 0.25
 
-_Postings = dict[str, tuple[NDArray[np.intp], NDArray[np.float64]]]
+# No stemmer relates "crypto" to "cryptocurrency". Below five letters, "plan" would match "planet".
+_SHORT_FORM_WEIGHT = 0.5
+_SHORTEST_FORM = 5
+_LONGEST_SHORT_FORM = 16
+
+# What each term adds to the score of each document.
+_Gains = dict[str, dict[int, float]]
+_Posting = tuple[NDArray[np.intp], NDArray[np.float64]]
 
 
 class Index:
@@ -27,7 +33,12 @@ class Index:
         documents = [self._tokenize(text) for text in texts]
         generic = set(self._tokenize(" ".join(generic_words_of(language))))
         # rank_bm25 divides by the size of the corpus and by its average length.
-        self._postings = _postings(_Statistics(documents), generic) if any(documents) else {}
+        exact = _gains(_Statistics(documents), generic) if any(documents) else {}
+        self._vocabulary = exact.keys() - generic
+        self._postings: dict[str, _Posting] = {
+            term: (np.array(list(gains)), np.array(list(gains.values())))
+            for term, gains in _with_short_forms(exact, generic).items()
+        }
 
     def scores(self, message: str) -> NDArray[np.float64]:
         """Score each text by the passage that suits it best, so a paste can't drown the request."""
@@ -35,12 +46,21 @@ class Index:
         for text, weight in passages(message):
             # Not a set: the order of a float sum must not depend on the process's hash seed.
             terms = dict.fromkeys(self._tokenize(text))
-            if hits := [self._postings[term] for term in terms if term in self._postings]:
+            if hits := [posting for term in terms if (posting := self._posting(term))]:
                 documents, gains = zip(*hits, strict=True)
                 evidence = np.bincount(np.concatenate(documents), np.concatenate(gains), self._size)
                 # The more terms a passage has, the more of them match by chance.
                 np.maximum(best, weight * evidence / (evidence + math.sqrt(len(terms))), out=best)
         return best
+
+    def _posting(self, term: str) -> _Posting | None:
+        if term in self._postings:
+            return self._postings[term]
+        for short in _short_forms(term):
+            if short in self._vocabulary:
+                documents, gains = self._postings[short]
+                return documents, _SHORT_FORM_WEIGHT * gains
+        return None
 
 
 class _Statistics(BM25Okapi):  # type: ignore[misc]
@@ -54,14 +74,36 @@ def _idf(documents: int, containing: int) -> float:
     return math.log(1 + (documents - containing + 0.5) / (containing + 0.5))
 
 
-def _postings(bm25: _Statistics, generic: set[str]) -> _Postings:
+def _gains(bm25: _Statistics, generic: set[str]) -> _Gains:
     """Invert the statistics, since `get_scores` visits every document for every term."""
     # In units of one term that only one document has, scores mean the same at any catalogue size.
     unit = _idf(bm25.corpus_size, 1)
-    gains: defaultdict[str, dict[int, float]] = defaultdict(dict)
+    gains: _Gains = {}
     for document, (counts, length) in enumerate(zip(bm25.doc_freqs, bm25.doc_len, strict=True)):
         saturation = bm25.k1 * (1 - bm25.b + bm25.b * length / bm25.avgdl)
         for term, count in counts.items():
             rarity = bm25.idf[term] / unit * (_GENERIC_WEIGHT if term in generic else 1)
-            gains[term][document] = rarity * count * (bm25.k1 + 1) / (count + saturation)
-    return {term: (np.array(list(gain)), np.array(list(gain.values()))) for term, gain in gains.items()}
+            gains.setdefault(term, {})[document] = rarity * count * (bm25.k1 + 1) / (count + saturation)
+    return gains
+
+
+def _with_short_forms(exact: _Gains, generic: set[str]) -> _Gains:
+    """Let each term and its short forms earn part of each other's gains."""
+    gains = {term: dict(gain) for term, gain in exact.items()}
+
+    def lend(lender: str, borrower: str) -> None:
+        if borrower not in generic:
+            borrowed = gains.setdefault(borrower, {})
+            for document, gain in exact.get(lender, {}).items():
+                borrowed[document] = max(borrowed.get(document, 0), _SHORT_FORM_WEIGHT * gain)
+
+    for term in exact:
+        for short in _short_forms(term):
+            lend(term, short)
+            lend(short, term)
+    return gains
+
+
+def _short_forms(term: str) -> list[str]:
+    """Return the prefixes that could stand for a term, longest first."""
+    return [term[:end] for end in range(min(len(term) - 1, _LONGEST_SHORT_FORM), _SHORTEST_FORM - 1, -1)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 _PASSAGE_CHARS = 400
 _READ_AT_EACH_END = 32_000
 _GIST_CHARS = 1_000
+_GIST_SHARE = 0.75
 
 # People put their request before or after what they paste, perhaps with a line of greeting.
 _EDGE_LINES = 2
@@ -45,15 +46,17 @@ def passages(message: str) -> list[Passage]:
         at_edge = index < _EDGE_LINES or index >= len(lines) - _EDGE_LINES
         wording = _PASTED_WEIGHT if alike[opening] >= _LOG_LINES else _prose_weight(line)
         parts.append(Passage(line, wording * (1.0 if at_edge else _MIDDLE_WEIGHT)))
-    return [Passage(message, _prose_weight(message)), *dict.fromkeys(parts)]
+    # Taken whole, a paste has so many words that something always matches.
+    whole = Passage(message, 1.0 if _prose_weight(message) == 1 else _PASTED_WEIGHT)
+    return [whole, *dict.fromkeys(parts)]
 
 
 def gist(message: str) -> str:
     """Return the lines that look most like the request, short enough for any embedding model."""
     whole, *lines = passages(message)
     if not lines or (whole.weight == 1 and len(whole.text) <= _GIST_CHARS):
-        return whole.text
-    floor = _PROSE_SHARE * max(line.weight for line in lines)
+        return whole.text[:_GIST_CHARS]
+    floor = _GIST_SHARE * max(line.weight for line in lines)
     return "\n".join(line.text for line in lines if line.weight >= floor)[:_GIST_CHARS]
 
 

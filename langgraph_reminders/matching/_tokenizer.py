@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import chain, pairwise
 from typing import Any
@@ -26,6 +26,9 @@ _OPTIONAL_MARKS = re.compile(
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
 # Finds the parts of `parseHTMLPage2` in its shape, `aaaaaAAAAAaaa0`. `PDFs` stays whole.
 _PART = re.compile(r"A{2,}a(?!a)|A+(?!a)|A?a+|0+")
+_ASCII_WORD = re.compile("[A-Za-z0-9]+")
+# Snowball leaves the plural of a word without vowels alone, as in "pdfs" and "llms".
+_ACRONYM_PLURAL = re.compile("[b-df-hj-np-tv-xz]{3,}s")
 _LONGEST_CACHED = 48
 
 # Snowball stemmers keep the current word in their own state.
@@ -73,7 +76,9 @@ def _terms(chunk: str, language: str | None, stop_words: frozenset[str]) -> tupl
 _cached_terms = lru_cache(maxsize=1 << 15)(_terms)
 
 
-def _words(chunk: str) -> Iterator[str]:
+def _words(chunk: str) -> list[str]:
+    if chunk.isascii():
+        return _ASCII_WORD.findall(chunk)
     # `\w` would cut Hindi and Thai words at every vowel sign, so this goes by Unicode category.
     letters = "".join(
         char if unicodedata.category(char)[0] in "LMN" else " "
@@ -81,11 +86,13 @@ def _words(chunk: str) -> Iterator[str]:
     )
     runs = chain.from_iterable(map(_UNSPACED.split, letters.split()))
     # A run of marks alone is what remains of an emoji.
-    return (run for run in runs if any(map(str.isalnum, run)))
+    return [run for run in runs if any(map(str.isalnum, run))]
 
 
 def _parts(word: str) -> list[str]:
     """Split camelCase and digits, and keep the whole too, so that `GitHub` still matches `github`."""
+    if word.isalpha() and word[1:].islower():
+        return [word]
     shape = "".join("A" if char.isupper() else "0" if char.isdigit() else "a" for char in word)
     parts = [word[slice(*found.span())] for found in _PART.finditer(shape)]
     if len(parts) == 1:
@@ -110,6 +117,8 @@ def _fold(word: str) -> str:
 def _stem(word: str, language: str | None) -> str:
     if language is None:
         return word
+    if _ACRONYM_PLURAL.fullmatch(word):
+        return word[:-1]
     with _STEMMER_LOCK:
         return str(_stemmer(language).stemWord(word))
 

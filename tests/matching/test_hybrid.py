@@ -1,0 +1,86 @@
+import asyncio
+
+import pytest
+from langchain_core.embeddings import Embeddings
+
+from langgraph_reminders.matching import BM25Classifier, HybridClassifier, Skill
+
+SKILLS = [Skill("deploy", "Makes a release"), Skill("forecast", "Predicts the weather")]
+
+
+class Topics(Embeddings):
+    """One dimension a topic, and a record of the calls."""
+
+    def __init__(self):
+        self.calls = []
+
+    def vector(self, text):
+        return [
+            3.0 * any(word in text for word in topic) for topic in (("ship", "release"), ("rain", "weather"))
+        ]
+
+    def embed_documents(self, texts):
+        self.calls.append("documents")
+        return [self.vector(text) for text in texts]
+
+    def embed_query(self, text):
+        self.calls.append(text)
+        return self.vector(text)
+
+    async def aembed_query(self, text):
+        self.calls.append(f"async {text}")
+        return self.vector(text)
+
+
+def scores(matches):
+    return {match.item.name: match.score for match in matches}
+
+
+def test_a_paraphrase_matches_and_the_items_are_embedded_once():
+    classifier = HybridClassifier(SKILLS, embeddings := Topics())
+    assert scores(classifier.match("ship it")) == {"deploy": pytest.approx(0.7)}
+    assert scores(classifier.match("will it rain")) == {"forecast": pytest.approx(0.7)}
+    assert embeddings.calls == ["documents", "ship it", "will it rain"]
+
+
+@pytest.mark.parametrize("weight", [0, 0.4, 1])
+def test_weight_blends_the_two_scores(weight):
+    (lexical,) = BM25Classifier(SKILLS).match("release")
+    (blended,) = HybridClassifier(SKILLS, Topics(), weight).match("release")
+    assert blended.score == pytest.approx(weight + (1 - weight) * lexical.score)
+
+
+def test_amatch_uses_the_async_call():
+    classifier = HybridClassifier(SKILLS, embeddings := Topics())
+    matches = asyncio.run(classifier.amatch("ship it"))
+    assert embeddings.calls == ["documents", "async ship it"]
+    assert matches == classifier.match("ship it")
+
+
+@pytest.mark.parametrize(("items", "query"), [([], "ship it"), (SKILLS, " "), (SKILLS, "")])
+def test_nothing_to_match_costs_no_query(items, query):
+    assert HybridClassifier(items, embeddings := Topics()).match(query) == []
+    assert set(embeddings.calls) <= {"documents"}
+
+
+def test_a_zero_vector_leaves_the_words_to_decide():
+    assert list(scores(HybridClassifier(SKILLS, Topics()).match("forecast"))) == ["forecast"]
+
+
+def test_a_pasted_log_is_not_embedded():
+    log = "\n".join(f"09:00:{n:03} INFO weather fetched" for n in range(200))
+    HybridClassifier(SKILLS, embeddings := Topics()).match(f"{log}\nCan we ship it?")
+    assert embeddings.calls[-1] == "Can we ship it?"
+
+
+@pytest.mark.parametrize("query", ["word " * 200_000, "1 " * 200_000], ids=["words", "digits"])
+def test_a_huge_query_is_cut_to_fit_the_model(query):
+    HybridClassifier(SKILLS, embeddings := Topics()).match(query)
+    assert len(embeddings.calls[-1]) <= 1000
+
+
+def test_bad_arguments_are_named():
+    with pytest.raises(ValueError, match="weight must be from 0 to 1"):
+        HybridClassifier(SKILLS, Topics(), 70)
+    with pytest.raises(TypeError, match="embeddings must be a LangChain Embeddings"):
+        HybridClassifier(SKILLS, "openai:text-embedding-3-small")
