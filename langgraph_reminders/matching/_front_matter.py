@@ -21,6 +21,8 @@ def read_front_matter(data: bytes) -> dict[str, Any]:
         ValueError: The front matter is missing or unreadable. The message gives the cause.
     """
     text = re.sub(r"\r+\n|\r", "\n", _decode(data))
+    # Text copied from a web page has no-break spaces, which YAML takes for letters.
+    text = text.replace("\xa0", " ")
     if not (found := _BLOCK.match(text)):
         raise ValueError("it has no front matter; start it with name and description between two '---' lines")
     # Padding makes the parser's line numbers those of the file.
@@ -46,10 +48,10 @@ def _parse(block: str) -> object:
     try:
         return yaml.load(block, yaml.BaseLoader)
     except yaml.YAMLError:
-        # "Use when: ..." is a common way to write a description, and YAML forbids that colon unquoted.
-        quoted = _PLAIN_DESCRIPTION.sub(_quote, block)
+        # YAML forbids what people often write: tabs, and an unquoted "Use when: ...".
+        repaired = _PLAIN_DESCRIPTION.sub(_quote, block.expandtabs(2))
     try:
-        return yaml.load(quoted, yaml.BaseLoader)
+        return yaml.load(repaired, yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise ValueError(f"its front matter is not valid YAML: {_cause(error)}") from error
 

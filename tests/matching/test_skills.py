@@ -54,6 +54,8 @@ def test_anything_else_is_refused(value, error, message):
         PLAIN.replace("Ships the", "|-\n  Ships\n  the"),
         PLAIN.replace("name: deploy\n", ""),
         PLAIN.replace("name:", "Name:"),
+        PLAIN.replace(": ", ":\xa0"),
+        PLAIN.replace("name:", "metadata:\n\tversion: 1\nname:"),
         PLAIN.partition("\n#")[0],
     ],
 )
