@@ -1,0 +1,200 @@
+"""Measure skill matching, and print the tables of docs/skills.md.
+
+The data folder holds `catalog.json`, a list of `{"name", "description"}`, and `queries.jsonl`, with one
+`{"query", "skill"}` a line.
+"""
+
+import argparse
+import json
+import random
+import time
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from pathlib import Path
+from statistics import mean
+
+import bm25s
+import pastes
+import Stemmer
+from langchain_core.embeddings import Embeddings
+from rank_bm25 import BM25Okapi
+
+from langgraph_reminders.matching import BM25Classifier, HybridClassifier, Match, Skill
+from langgraph_reminders.matching._tokenizer import _cached_terms
+
+Query = tuple[str, str]
+Classifier = BM25Classifier[Skill] | HybridClassifier[Skill]
+Build = Callable[..., Classifier]
+
+THRESHOLDS = (0, 0.2, 0.25, 0.3, 0.35, 0.4)
+
+
+class MiniLM(Embeddings):
+    """all-MiniLM-L6-v2, which embeds each text only once."""
+
+    def __init__(self) -> None:
+        from sentence_transformers import SentenceTransformer
+
+        self._encode = cache(SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").encode)
+
+    def embed_query(self, text: str) -> list[float]:
+        return self._encode(text).tolist()
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [self.embed_query(text) for text in texts]
+
+
+def table(title: str, header: list[str], rows: Iterable[list[object]]) -> None:
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for row in rows:
+        cells = (f"{cell:.3f}".removeprefix("0") if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def found(matches: list[Match[Skill]], name: str) -> bool:
+    return any(match.item.name == name for match in matches)
+
+
+def recall(classifier: Classifier, queries: list[Query], threshold: float = 0) -> list[float]:
+    """Return recall@1 and recall@5."""
+    results = [(classifier.match(text, threshold=threshold), name) for text, name in queries]
+    return [mean(float(found(matches[:top], name)) for matches, name in results) for top in (1, 5)]
+
+
+def report_recall(build: Build, skills: list[Skill], queries: list[Query]) -> None:
+    parts = {"Tuning half": queries[::2], "Held-out half": queries[1::2], "All": queries}
+    rows = [[label, *recall(build(skills), part)] for label, part in parts.items()]
+    if isinstance(build(skills), HybridClassifier):
+        rows.append(["All, embeddings alone", *recall(build(skills, weight=1), queries)])
+    table("Recall", ["Queries", "recall@1", "recall@5"], rows)
+
+
+def trade_off(build: Build, skills: list[Skill], queries: list[Query], size: int) -> list[str]:
+    """For each threshold: recall@5, and how often a catalogue without the right skill still hints."""
+    rng = random.Random(size)
+    right, wrong = [], []
+    for skill in skills:
+        others = rng.sample([other for other in skills if other is not skill], min(size, len(skills) - 1))
+        with_it, without_it = build([*others[: size - 1], skill]), build(others)
+        for text in (text for text, name in queries if name == skill.name):
+            right.append(next((match.score for match in with_it.match(text) if match.item is skill), -1))
+            wrong.append(next((match.score for match in without_it.match(text)), -1))
+    return [
+        " / ".join(f"{mean(score >= threshold for score in scores):.0%}" for scores in (right, wrong))
+        for threshold in THRESHOLDS
+    ]
+
+
+def report_thresholds(build: Build, skills: list[Skill], queries: list[Query]) -> None:
+    sizes = (10, 50, len(skills))
+    for label, half in (("tuning", queries[::2]), ("held-out", queries[1::2])):
+        columns = [trade_off(build, skills, half, size) for size in sizes]
+        rows = ([str(threshold), *cells] for threshold, *cells in zip(THRESHOLDS, *columns, strict=True))
+        table(f"Recall@5 / false hints, {label} half", ["Threshold", *(f"{n} skills" for n in sizes)], rows)
+
+
+def report_relative_cut(build: Build, skills: list[Skill], queries: list[Query], threshold: float) -> None:
+    def row(floor: float, cut: float) -> list[object]:
+        classifier = build(skills, relative_threshold=cut)
+        cells: list[object] = [str(floor), str(cut)]
+        for half in (queries[::2], queries[1::2]):
+            results = [(classifier.match(text, threshold=floor), name) for text, name in half]
+            hits = mean(float(found(*result)) for result in results)
+            cells += [hits, f"{mean(len(matches) for matches, _ in results) - hits:.2f}"]
+        return cells
+
+    header = ["Threshold", "Cut", "Tuning recall@5", "Wrong lines", "Held-out recall@5", "Wrong lines"]
+    table("Relative cut", header, (row(floor, cut) for floor in (0, threshold) for cut in (0, 0.5, 0.7, 0.8)))
+
+
+def report_pastes(classifier: Classifier, queries: list[Query], threshold: float, log: Path | None) -> None:
+    service_log = pastes.service_log()
+    layouts = {
+        "Request alone": ("", ""),
+        "Request, then log": ("", service_log),
+        "Log, then request": (service_log, ""),
+        "Request between two logs": (service_log, service_log),
+        "Request, then source code": ("", pastes.source_code()),
+    }
+    if log:
+        layouts[f"Request, then {log.name}"] = ("", "\n".join(log.read_text().splitlines()[: pastes.LINES]))
+
+    def row(label: str, before: str, after: str) -> list[object]:
+        messages = [(f"{before}\n\n{text}\n\n{after}", name) for text, name in queries[1::4]]
+        unasked = len(classifier.match(f"{before}\n{after}", threshold=threshold))
+        return [label, *recall(classifier, messages), recall(classifier, messages, threshold)[1], unasked]
+
+    header = ["Message", "recall@1", "recall@5", f"recall@5 at {threshold}", "Hints for the paste alone"]
+    table("Pasted text", header, (row(label, *around) for label, around in layouts.items()))
+
+
+def seconds(call: Callable[[str], object], text: str) -> float:
+    start = time.perf_counter()
+    call(text)
+    return time.perf_counter() - start
+
+
+def report_speed(skills: list[Skill], queries: list[Query]) -> None:
+    # Copies keep the share of skills that each term reaches, which is the hard case for postings.
+    texts = [f"{skill.name} {skill.description}" for skill in (skills * 2000)[:2000]]
+    ours = BM25Classifier(texts)
+    okapi = BM25Okapi([text.lower().split() for text in texts])
+    tokenize = partial(bm25s.tokenize, stemmer=Stemmer.Stemmer("english"), show_progress=False)
+    sparse, unstemmed = bm25s.BM25(), bm25s.BM25()
+    sparse.index(tokenize(texts), show_progress=False)
+    unstemmed.index(tokenize(texts, stemmer=None), show_progress=False)
+
+    def cold(text: str) -> object:
+        _cached_terms.cache_clear()
+        return ours.match(text)
+
+    # The cold run comes first, so the next one finds every word cached: the two bound real use.
+    rivals: dict[str, Callable[[str], object]] = {
+        "`match`, no word seen before": cold,
+        "`match`, every word seen before": ours.match,
+        "`rank_bm25` `get_scores`": lambda text: okapi.get_scores(text.lower().split()),
+        "`bm25s`, defaults": lambda text: unstemmed.retrieve(
+            tokenize(text, stemmer=None), k=5, show_progress=False
+        ),
+        "`bm25s`, stemming": lambda text: sparse.retrieve(tokenize(text), k=5, show_progress=False),
+    }
+    # Taking turns and keeping each query's best time cancels other load on the machine.
+    best = {label: [] for label in rivals}
+    for text, _ in queries[:200]:
+        rounds = [{label: seconds(call, text) for label, call in rivals.items()} for _ in range(5)]
+        for label, times in best.items():
+            times.append(min(timed[label] for timed in rounds))
+    rows = ([label, f"{mean(times) * 1e6:,.0f} µs"] for label, times in best.items())
+    table("A query at 2,000 skills", ["Method", "Time"], rows)
+
+    log = pastes.service_log()
+    long = {"200-line log": log, "1 MB log": (log * 100)[: 1 << 20]}
+    rows = (
+        [label, f"{min(seconds(cold, text) for _ in range(5)) * 1e3:.0f} ms"] for label, text in long.items()
+    )
+    table("Long queries, no word seen before", ["Query", "Time"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the data folder")
+    parser.add_argument("--hybrid", action="store_true", help="measure HybridClassifier instead of BM25")
+    parser.add_argument("--threshold", type=float, default=0.3, help="for the tables of cuts and pastes")
+    parser.add_argument("--log", type=Path, help="a log of your own to paste after each request")
+    args = parser.parse_args()
+
+    skills = [Skill.of(entry) for entry in json.loads((args.data / "catalog.json").read_bytes())]
+    records = map(json.loads, (args.data / "queries.jsonl").read_bytes().splitlines())
+    queries = [(record["query"], record["skill"]) for record in records]
+    build: Build = partial(HybridClassifier, embeddings=MiniLM()) if args.hybrid else BM25Classifier
+
+    report_recall(build, skills, queries)
+    report_thresholds(build, skills, queries)
+    report_relative_cut(build, skills, queries, args.threshold)
+    report_pastes(build(skills), queries, args.threshold, args.log)
+    if not args.hybrid:
+        report_speed(skills, queries)
+
+
+if __name__ == "__main__":
+    main()
