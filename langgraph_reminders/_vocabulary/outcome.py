@@ -1,0 +1,40 @@
+"""What came of one tool call."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from langchain_core.messages import ToolMessage
+
+ToolState = Literal["output-available", "output-error", "output-denied"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolOutcome:
+    """A tool call joined with its result."""
+
+    name: str
+    """The tool that ran."""
+    input: Mapping[str, Any]
+    """The arguments that it ran with: the edited ones, if a person edited the call."""
+    state: ToolState
+    output: str | None = None
+    """The result's text, when the state is `"output-available"`."""
+    error_text: str | None = None
+    """The result's text, when the state is `"output-error"`."""
+    reason: str | None = None
+    """Why the call was denied, if a reason was given."""
+    artifact: Any = None
+    executed: bool = True
+    """False when the call was denied, or a person answered in the tool's place."""
+    message: ToolMessage
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether the tool really ran, and ran well."""
+        return self.state == "output-available" and self.executed
+
+    @property
+    def text(self) -> str:
+        """`output`, `error_text` or `reason`, whichever the state has."""
+        return self.output or self.error_text or self.reason or ""

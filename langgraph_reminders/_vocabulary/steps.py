@@ -1,0 +1,65 @@
+"""One implementation for sync and async.
+
+Code that calls users' functions is written once, as a generator. When such a function returns an
+awaitable, the generator yields it and is sent its result. A driver decides how to wait.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Steps = Generator[Awaitable[Any], Any, T]
+
+
+def start(steps: Steps[T]) -> T | Awaitable[T]:
+    """Return the result if nothing had to be awaited, else an awaitable for the rest of the work."""
+    try:
+        pending = next(steps)
+    except StopIteration as done:
+        return done.value  # type: ignore[no-any-return]
+    return _finish(steps, pending)
+
+
+async def _finish(steps: Steps[T], pending: Awaitable[Any]) -> T:
+    try:
+        while True:
+            try:
+                result = await pending
+            except Exception as error:
+                pending = steps.throw(error)
+            else:
+                pending = steps.send(result)
+    except StopIteration as done:
+        return done.value  # type: ignore[no-any-return]
+
+
+async def run_async(steps: Steps[T]) -> T:
+    """Run to the end on the current event loop."""
+    result = start(steps)
+    return await result if isinstance(result, Awaitable) else result
+
+
+def run_sync(steps: Steps[T]) -> T:
+    """Run to the end, blocking. An event loop is only made if something has to be awaited."""
+    try:
+        pending = next(steps)
+    except StopIteration as done:
+        return done.value  # type: ignore[no-any-return]
+    rest = _finish(steps, pending)
+    if not _loop_is_running():
+        return asyncio.run(rest)
+    # A notebook's loop can't be re-entered, so borrow a thread.
+    context = copy_context()
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(lambda: context.run(asyncio.run, rest)).result()
+
+
+def _loop_is_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
