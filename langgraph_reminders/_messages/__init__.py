@@ -1,0 +1,1 @@
+"""Putting reminders into messages, and taking them out again."""

@@ -1,0 +1,96 @@
+"""Reading tool results: success, error or denial, and what really ran."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+
+from langgraph_reminders._messages.fold import text_of, unfold
+from langgraph_reminders._messages.record import record_of
+from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
+
+_DENIED_KEY = "langgraph_reminders_denied"
+
+# LangChain's human-in-the-loop middleware gives these two facts in its text only.
+_REJECTION_REASON = re.compile(r"User rejected the tool call for `[^`]*` with reason: (.*)", re.DOTALL)
+_EDIT_NOTICE = re.compile(
+    r"Note: a human reviewer replaced this tool call[^\n]{0,400}? Executed instead: (\S+) with arguments (.*)\."
+)
+_AFTER_NOTICE = re.compile(r"\s*(?:Tool response:\n?)?")
+
+
+def mark_denied(message: ToolMessage, reason: str | None = None) -> ToolMessage:
+    """Return a copy of a tool result that counts as `"output-denied"`, for your own approval step."""
+    if not isinstance(message, ToolMessage):
+        raise TypeError(f"mark_denied takes a ToolMessage, not {type(message).__name__}.")
+    if reason is not None and not isinstance(reason, str):
+        raise TypeError(f"mark_denied: reason must be a string or None, not {reason!r}.")
+    metadata = {**message.additional_kwargs, _DENIED_KEY: {"reason": reason}}
+    return message.model_copy(update={"status": "error", "additional_kwargs": metadata})
+
+
+def outcome_of(message: ToolMessage) -> ToolOutcome:
+    """Read a tool result as the nodes do. Without its call, `input` is empty."""
+    return read_outcome({}, message)
+
+
+def read_outcome(call: Mapping[str, Any], message: ToolMessage, edit: object = None) -> ToolOutcome:
+    """Join a call with its result. `edit` is what a reviewer put in the call's place, if known."""
+    metadata = message.additional_kwargs
+    record = record_of(metadata)
+    text = text_of(unfold(message.content, record)[0] if record else message.content)
+    noticed, text = _split_edit_notice(text)
+    ran = edit if isinstance(edit, Mapping) else noticed or call
+    arguments = ran.get("args")
+
+    data = metadata.get("lc_data") if metadata.get("lc_source") == "hitl_interrupt_decision" else None
+    decision = data.get("decision") if isinstance(data, dict) else None
+    state: ToolState = "output-error" if _failed(message) else "output-available"
+    reason = None
+    if isinstance(denial := metadata.get(_DENIED_KEY), dict):
+        state, reason = "output-denied", denial.get("reason")
+    elif decision == "reject":
+        state, reason = "output-denied", (found := _REJECTION_REASON.match(text)) and found[1]
+    return ToolOutcome(
+        name=str(ran.get("name") or message.name or "unknown"),
+        input=arguments if isinstance(arguments, Mapping) else {},
+        state=state,
+        output=text if state == "output-available" else None,
+        error_text=text if state == "output-error" else None,
+        reason=reason,
+        artifact=message.artifact,
+        executed=state != "output-denied" and decision != "respond",
+        message=message,
+    )
+
+
+def with_state(outcome: ToolOutcome, state: ToolState) -> ToolOutcome:
+    if state == outcome.state:
+        return outcome
+    text = outcome.text
+    return replace(
+        outcome,
+        state=state,
+        output=text if state == "output-available" else None,
+        error_text=text if state == "output-error" else None,
+        reason=text if state == "output-denied" else None,
+        executed=outcome.executed and state != "output-denied",
+    )
+
+
+def _failed(message: ToolMessage) -> bool:
+    artifact = message.artifact
+    code = artifact.get("exit_code") if isinstance(artifact, Mapping) else getattr(artifact, "exit_code", None)
+    return message.status == "error" or (isinstance(code, int) and code != 0)
+
+
+def _split_edit_notice(text: str) -> tuple[dict[str, Any] | None, str]:
+    if notice := _EDIT_NOTICE.match(text):
+        try:
+            return {"name": notice[1], "args": json.loads(notice[2])}, _AFTER_NOTICE.sub("", text[notice.end() :], 1)
+        except (ValueError, RecursionError):
+            pass
+    return None, text

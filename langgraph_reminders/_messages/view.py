@@ -1,0 +1,113 @@
+"""What the provider gets: stored messages, made safe and valid to send."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from langchain_core.messages import BaseMessage, SystemMessage
+
+from langgraph_reminders._messages.fold import (
+    Content,
+    Note,
+    fold,
+    refold,
+    text_of,
+    text_of_block,
+    unfold,
+    with_text,
+)
+from langgraph_reminders._messages.record import SOURCE, Record, as_message, record_of, strings
+from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE, TAG, defuse
+
+Placement = Literal["user", "tool"]
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Maps each message on its own, so a longer history gives a longer view with the same start."""
+
+    scope: str
+    defuses: bool
+    trusted_tools: frozenset[str]
+
+    def view(self, messages: Iterable[Any], placement: Placement, without: Collection[str] = ()) -> list[BaseMessage]:
+        """Return the messages to send, less the texts of the reminders named in `without`."""
+        shown: list[BaseMessage] = []
+        for message in messages:
+            try:
+                kind = message.type
+            except AttributeError:
+                message = as_message(message)
+                kind = message.type
+            if kind != "human" and kind != "tool":
+                shown.append(message)
+                continue
+            stored, metadata = message.content, message.additional_kwargs
+            if not metadata and isinstance(stored, str) and "<" not in stored:
+                shown.append(message)
+                continue
+            content = self._content(message, record_of(metadata), without)
+            if metadata.get("lc_source") == SOURCE:
+                if not content:
+                    continue
+                # Never into an assistant message: that would put our words in the model's mouth.
+                if placement == "tool" and shown and shown[-1].type in ("tool", "human"):
+                    shown[-1] = _with_content(shown[-1], _append(shown[-1].content, text_of(content)))
+                    continue
+            shown.append(message if content is stored else _with_content(message, content))
+        return shown
+
+    def _content(self, message: BaseMessage, record: Record | None, without: Collection[str]) -> Content:
+        stored = message.content
+        defuses = self.defuses and not (message.type == "tool" and message.name in self.trusted_tools)
+        if record is None:
+            return _defused(stored) if defuses else stored
+        foreign = record.get("scope", self.scope) != self.scope
+        all_ours = message.additional_kwargs.get("lc_source") == SOURCE
+        if not (foreign or without) and (all_ours or not defuses):
+            return stored
+        original, pieces = unfold(stored, record)
+        safe = _defused(original) if defuses else original
+        kept = [
+            piece
+            for piece in pieces
+            if not foreign and not any(name in without for name in strings(piece.part.get("names")))
+        ]
+        return stored if safe is original and len(kept) == len(pieces) else refold(safe, kept)
+
+
+def _defused(content: Content) -> Content:
+    """Return the same object if there was nothing to defuse."""
+    if isinstance(content, str):
+        return defuse(content) if TAG.search(content) else content
+    texts = [text_of_block(block) for block in content]
+    if not TAG.search("".join(filter(None, texts))):
+        return content
+    safe = [text and defuse(text) for text in texts]
+    if TAG.search("".join(filter(None, safe))):  # A tag that is split across blocks.
+        safe = [text and text.replace("<", "&lt;") for text in safe]
+    return [block if text is None else with_text(block, text) for block, text in zip(content, safe, strict=True)]
+
+
+def _append(content: Content, text: str) -> Content:
+    # Existing blocks stay as they are: one may carry a cache marker.
+    return fold(content, [Note(text, block=not isinstance(content, str))])[0]
+
+
+def _with_content(message: BaseMessage, content: Content) -> BaseMessage:
+    return message.model_copy(update={"content": content})
+
+
+def with_note(system: str | SystemMessage | None) -> SystemMessage:
+    """Return the system prompt with `SYSTEM_PROMPT_NOTE` after it, once."""
+    if not isinstance(system, SystemMessage):
+        system = SystemMessage(system or "")
+    if SYSTEM_PROMPT_NOTE in text_of(system.content):
+        return system
+    return system.model_copy(update={"content": _append(system.content, SYSTEM_PROMPT_NOTE)})
+
+
+def after_summary(messages: Sequence[BaseMessage], notes: Sequence[Note]) -> list[BaseMessage]:
+    """Return `messages` with the notes at the end of the first, which is a summary."""
+    summary = messages[0]
+    return [_with_content(summary, fold(summary.content, notes)[0]), *messages[1:]]
