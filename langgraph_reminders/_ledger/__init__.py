@@ -1,0 +1,1 @@
+"""The checkpointed state: its schema, its reducer, and how new messages update it."""

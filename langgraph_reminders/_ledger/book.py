@@ -1,0 +1,77 @@
+"""A working copy of the ledger, for one scope at one boundary."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph_reminders._ledger.merge import latches_of, ledger_of, rank_of, scopes_of
+from langgraph_reminders._ledger.schema import (
+    VERSION,
+    Entry,
+    Ledger,
+    Place,
+    Section,
+    checked_copy,
+    new_section,
+)
+
+_SPARE_ENTRIES = 64
+
+
+class NewerLedgerError(ValueError):
+    """The thread was last written by a newer release."""
+
+
+@dataclass
+class Book:
+    scope: str
+    reset: str
+    latches: set[str]
+    section: Section
+    other_scopes: dict[str, Any]
+
+    @classmethod
+    def open(cls, stored: Any, scope: str) -> "Book":
+        reset, version = rank_of(stored) or ("", 0)
+        if version > VERSION:
+            raise NewerLedgerError(
+                f"This thread's reminder ledger has format {version}, and this release reads up to {VERSION}. "
+                "It is left as it is, and no reminder is sent. Upgrade langgraph-reminders."
+            )
+        scopes = scopes_of(stored) if version else {}
+        section = checked_copy(scopes.pop(scope)) if scope in scopes else None
+        return cls(scope, reset, latches_of(stored) if version else set(), section or new_section(), scopes)
+
+    def close(self, declared: Collection[str]) -> Ledger:
+        """Return the ledger to write, forgetting all but the latest reminders that are no longer declared."""
+        section = self.section
+        section["seq"] += 1
+        entries, memory = section["entries"], section["memory"]
+        if max(len(entries), len(memory)) > len(declared) + _SPARE_ENTRIES:
+            strays = (entries.keys() | memory.keys()).difference(declared)
+            by_age = sorted(strays, key=lambda key: (entries[key]["at"] if key in entries else 0, key))
+            for key in by_age[:-_SPARE_ENTRIES]:
+                entries.pop(key, None)
+                memory.pop(key, None)
+        return ledger_of(self.reset, self.latches, {**self.other_scopes, self.scope: section})
+
+    def boundaries(self) -> list[int]:
+        """Count the boundaries so far: turns, batches, answers, and answers that the turn went on from."""
+        section = self.section
+        going_on = section["boundary"] == "answer"
+        return [section["turn"], section["batches"], section["answers"], section["continued"] + going_on]
+
+    def count_delivery(self, key: str, digest: str, place: Place, at: float) -> None:
+        section = self.section
+        before = section["entries"].get(key)
+        finished_turn = before["finished_turn"] if before else None
+        section["entries"][key] = Entry(
+            fires=before["fires"] + 1 if before else 1,
+            turn=section["turn"],
+            turn_fires=before["turn_fires"] + 1 if before and before["turn"] == section["turn"] else 1,
+            finished_turn=section["turn"] if section["boundary"] == "answer" else finished_turn,
+            boundaries=self.boundaries(),
+            at=at,
+            digest=digest,
+            place=place,
+        )

@@ -1,0 +1,213 @@
+"""Bringing a section up to date with the messages that came since the last boundary."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages.utils import count_tokens_approximately
+
+from langgraph_reminders._ledger import cursor
+from langgraph_reminders._ledger.book import Book
+from langgraph_reminders._ledger.history import History, mark_of, own_text
+from langgraph_reminders._ledger.locale import remember_locale
+from langgraph_reminders._ledger.schema import Notice, Place, ReplyTally, Request
+from langgraph_reminders._messages.fold import text_of
+from langgraph_reminders._messages.record import SOURCE, Record, parts_of, record_of, strings
+from langgraph_reminders._messages.render import estimate_tokens
+from langgraph_reminders._vocabulary.context import Boundary
+from langgraph_reminders._vocabulary.outcome import ToolOutcome
+from langgraph_reminders._vocabulary.reminder import MAX_NAME
+from langgraph_reminders._vocabulary.tallies import MAX_TOOL_NAME, MAX_TOOLS, ToolTallies
+
+_EXCERPT = 500
+_REPLIES = 8
+_TOKENS_PER_MESSAGE = 4
+
+
+class Observation:
+    """One pass over the new messages, which updates `book` in place.
+
+    Attributes:
+        outcomes: Every new tool outcome, oldest first.
+        batch: Those of the batch that the model has yet to see.
+        waiting: Whether the history ends in calls that still lack results. These are left for later,
+            so a batch is always counted whole, and once.
+    """
+
+    def __init__(self, book: Book, history: History, now: float, thread_id: str | None, locale: object) -> None:
+        self.outcomes: list[ToolOutcome] = []
+        self.batch: list[ToolOutcome] = []
+        self.waiting = False
+        self._book, self._section, self._history = book, book.section, history
+        self._now, self._run_locale = now, locale
+        self._rebuilding = book.section["seq"] == 0
+        self._notices: list[Notice] = []
+        self._run(thread_id)
+
+    def _run(self, thread_id: str | None) -> None:
+        section, history = self._section, self._history
+        start, removed, rewound = cursor.resume(section, history)
+        if removed or history.cutoff > section["cutoff"]:
+            self._notices.append("compacted")
+            section["context_tokens"] = _size(history[i] for i in range(history.cutoff, start))
+        if thread_id is not None and section["thread_id"] not in (None, thread_id):
+            self._notices.append("forked")
+        if rewound:
+            section["handled"] = True  # Whatever boundary the history now ends on has been here before.
+
+        index = start
+        while index < len(history) and not self.waiting:
+            index = self._observe(index)
+        if removed:  # Usage that was reported before the cut no longer describes the context.
+            section["context_tokens"] = _size(history[i] for i in range(history.cutoff, index))
+
+        cursor.advance(section, history, index)
+        section["cutoff"], section["thread_id"] = history.cutoff, thread_id or section["thread_id"]
+        section["notices"] = list(dict.fromkeys(section["notices"] + self._notices))
+
+    def _observe(self, index: int) -> int:
+        """Observe the message at `index`, with all that belongs to it, and return the next index."""
+        history = self._history
+        message = history[index]
+        if not isinstance(message, AIMessage):
+            self._other(index, message, may_start_turn=True)
+            return index + 1
+
+        batch = history.batch(index, message)
+        after = range(batch.last_result + 1, batch.end)
+        if not batch.complete and batch.end == len(history) and not any(history.is_user(history[i]) for i in after):
+            self.waiting = True
+            return index
+        self._model_call(message, batch.outcomes)
+        for later in range(index + 1, batch.end):
+            self._other(later, history[later], may_start_turn=later in after)
+        return batch.end
+
+    def _open(self, boundary: Boundary) -> None:
+        section = self._section
+        if section["handled"]:
+            section["notices"] = []
+        section["boundary"], section["handled"], section["undo"] = boundary, False, None
+
+    def _model_call(self, message: AIMessage, outcomes: list[ToolOutcome]) -> None:
+        section = self._section
+        if section["turn_steps"] == 0:
+            self._refresh_excerpts()
+        section["prompted"] = section["handled"]
+        section["continued"] += section["boundary"] == "answer"
+        section["messages"] += 1
+        section["turn_steps"] += 1
+        calls_tools = bool(message.tool_calls or outcomes)
+        section["batches" if calls_tools else "answers"] += 1
+        self._open("tools" if calls_tools else "answer")
+        self._count_usage(message)
+        self._count_reply(message, outcomes)
+        self.outcomes += outcomes
+        self.batch = outcomes
+
+        model = message.response_metadata.get("model_name") or message.response_metadata.get("model")
+        if isinstance(model, str) and model:
+            if section["model"] not in (None, model[:MAX_NAME]):
+                self._notices.append("model_changed")
+            section["model"] = model[:MAX_NAME]
+
+    def _count_usage(self, message: AIMessage) -> None:
+        section, usage = self._section, message.usage_metadata
+        if not usage or usage["total_tokens"] <= 0:
+            section["context_tokens"] += _size([message])
+            return
+        section["context_tokens"] = usage["total_tokens"]
+        for kind in ("input_tokens", "output_tokens", "total_tokens"):
+            section["usage"][kind] += max(usage[kind], 0)
+
+    def _count_reply(self, message: AIMessage, outcomes: list[ToolOutcome]) -> None:
+        section = self._section
+        turn, replies = section["turn"], section["replies"]
+        if not replies or replies[-1]["turn"] != turn:
+            replies[:] = [*replies[1 - _REPLIES :], ReplyTally(turn=turn, length=0, calls={})]
+        reply, tallies = replies[-1], ToolTallies(section["tallies"])
+        reply["length"] += len(text_of(message.content))
+        step = section["batches"] + section["answers"]
+        for outcome in outcomes:
+            tallies.record(outcome.name, outcome.input, outcome.state, turn=turn, step=step)
+            name = outcome.name[:MAX_TOOL_NAME]
+            if name in reply["calls"] or len(reply["calls"]) < MAX_TOOLS:
+                states = reply["calls"].setdefault(name, {})
+                states[outcome.state] = states.get(outcome.state, 0) + 1
+
+    def _other(self, index: int, message: BaseMessage, *, may_start_turn: bool) -> None:
+        section, metadata = self._section, message.additional_kwargs
+        record = record_of(metadata) if metadata else None
+        section["messages"] += metadata.get("lc_source") != SOURCE
+        section["context_tokens"] += _size([message])
+        if may_start_turn and self._history.is_user(message):
+            self._user_turn(index, message, record)
+        if record is not None:
+            self._take_up(index, message, record)
+
+    def _user_turn(self, index: int, message: BaseMessage, record: Record | None) -> None:
+        section, history = self._section, self._history
+        self._open("user")
+        section["turn"] += 1
+        section["turn_steps"] = 0
+        request = Request(place=history.place(index), excerpt=own_text(message)[:_EXCERPT])
+        section["previous_request"] = section["request"]["place"] if section["request"] else None
+        section["request"] = request
+        section["first_request"] = section["first_request"] or Request(
+            place=history.place(index), excerpt=request["excerpt"]
+        )
+
+        # Messages carry no time, so an older one has a time only if a reminder was folded into it.
+        is_latest = not any(history.is_user(history[i]) for i in range(index + 1, len(history)))
+        if (at := _time_of(record) or (self._now if is_latest else None)) is not None:
+            section["previous_request_at"], section["request_at"] = section["request_at"], at
+        if is_latest:
+            remember_locale(section, self._run_locale)
+        remember_locale(section, message.additional_kwargs.get("locale"))
+
+    def _refresh_excerpts(self) -> None:
+        """Redaction may have run after us. By the time the model has answered, it is done."""
+        section = self._section
+        for request in (section["request"], section["first_request"] if section["turn"] == 1 else None):
+            if request and (index := self._history.locate(request["place"])) is not None:
+                request["excerpt"] = own_text(self._history[index])[:_EXCERPT]
+
+    def _take_up(self, index: int, message: BaseMessage, record: Record) -> None:
+        """Count a delivery that this ledger doesn't know of: a host's, or one whose ledger was dropped."""
+        book, section = self._book, self._section
+        if self._was_reset(index, record):
+            return
+        book.latches.update(strings(record.get("once_ids")))
+        if record.get("scope") != book.scope or message.id == section["sent"]:
+            return
+        at = _time_of(record) or self._now
+        section["handled"], section["handled_turn"], section["handled_at"] = True, section["turn"], at
+        for part in parts_of(record):
+            for name in strings(part.get("names")):
+                place = Place(mark=mark_of(message), index=index)
+                book.count_delivery(name[:MAX_NAME], str(part.get("digest"))[:12], place, at)
+
+    def _was_reset(self, index: int, record: Record) -> bool:
+        if not self._rebuilding or str(record.get("reset", "")) >= self._book.reset:
+            return False
+        # A host's message names no reset. It is taken to be newer if the model has yet to answer it.
+        history = self._history
+        return "scope" in record or any(history[i].type == "ai" for i in range(index, len(history)))
+
+
+def _time_of(record: Record | None) -> float | None:
+    with suppress(KeyError, TypeError, ValueError, OverflowError, OSError):
+        if record and 0 < (at := datetime.fromisoformat(record["fired_at"]).timestamp()) < 2e11:
+            return at
+    return None
+
+
+def _size(messages: Iterable[BaseMessage]) -> int:
+    """Estimate tokens. Plain text, which is most messages, takes a shortcut."""
+    return sum(
+        estimate_tokens(message.content) + _TOKENS_PER_MESSAGE
+        if isinstance(message.content, str) and not (isinstance(message, AIMessage) and message.tool_calls)
+        else count_tokens_approximately([message])
+        for message in messages
+    )

@@ -1,0 +1,176 @@
+"""The ledger, format 1. `docs/formats.md` specifies it.
+
+Users have these stored, so a change here needs a new version and a migration.
+"""
+
+from functools import cache
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import ConfigDict, Field, JsonValue, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
+
+from langgraph_reminders._vocabulary.context import Boundary
+from langgraph_reminders._vocabulary.outcome import ToolState
+from langgraph_reminders._vocabulary.tallies import StoredTallies, no_tallies
+
+VERSION = 1
+GONE = -1
+
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+Seconds = Annotated[float, Field(gt=-6e10, lt=2.5e11)]  # Since 1970, within what `datetime` can hold.
+Notice = Literal["compacted", "model_changed", "forked"]
+
+
+class Place(TypedDict):
+    """Where a message is. The index is only a hint, or `GONE`."""
+
+    mark: str
+    index: int
+
+
+class Request(TypedDict):
+    """A user's message."""
+
+    place: Place
+    excerpt: str
+
+
+class ReplyTally(TypedDict):
+    turn: Count
+    length: Count
+    calls: dict[str, dict[ToolState, Count]]
+
+
+class Entry(TypedDict):
+    """How often one reminder has fired, and its last delivery."""
+
+    fires: Count
+    turn: Count
+    turn_fires: Count
+    finished_turn: Count | None
+    boundaries: Annotated[list[Count], Field(min_length=4, max_length=4)]
+    at: Seconds
+    digest: str
+    place: Place
+
+
+class Undo(TypedDict):
+    """What a fold spent, kept until it is answered, because a client can erase it by resending."""
+
+    latches: list[str]
+    entries: dict[str, Entry | None]
+    memory: dict[str, dict[str, JsonValue]]
+
+
+class Usage(TypedDict):
+    input_tokens: Count
+    output_tokens: Count
+    total_tokens: Count
+
+
+@with_config(ConfigDict(strict=True, allow_inf_nan=False))
+class Section(TypedDict):
+    """Everything that one scope knows."""
+
+    seq: Count
+
+    # Where observation stopped.
+    seen: Count
+    head: str
+    trail: list[str]
+    cutoff: Count
+
+    # The boundary after the last message seen.
+    boundary: Boundary | None
+    handled: bool
+    handled_turn: Count
+    handled_at: Seconds | None
+    notices: list[Notice]
+    prompted: bool
+    sent: str
+    undo: Undo | None
+
+    # Counts.
+    messages: Count
+    turn: Count
+    turn_steps: Count
+    batches: Count
+    answers: Count
+    continued: Count
+    usage: Usage
+    context_tokens: Count
+    tallies: StoredTallies
+    replies: list[ReplyTally]
+
+    # The user and the run.
+    first_request: Request | None
+    request: Request | None
+    request_at: Seconds | None
+    previous_request: Place | None
+    previous_request_at: Seconds | None
+    language: str | None
+    time_zone: str | None
+    model: str | None
+    thread_id: str | None
+
+    entries: dict[str, Entry]
+    memory: dict[str, dict[str, JsonValue]]
+
+
+class Ledger(TypedDict):
+    version: int
+    reset: NotRequired[str]
+    latches: list[str]
+    scopes: dict[str, Section]
+
+
+def new_section() -> Section:
+    return Section(
+        seq=0,
+        seen=0,
+        head="",
+        trail=[],
+        cutoff=0,
+        boundary=None,
+        handled=False,
+        handled_turn=0,
+        handled_at=None,
+        notices=[],
+        prompted=False,
+        sent="",
+        undo=None,
+        messages=0,
+        turn=0,
+        turn_steps=0,
+        batches=0,
+        answers=0,
+        continued=0,
+        usage=Usage(input_tokens=0, output_tokens=0, total_tokens=0),
+        context_tokens=0,
+        tallies=no_tallies(),
+        replies=[],
+        first_request=None,
+        request=None,
+        request_at=None,
+        previous_request=None,
+        previous_request_at=None,
+        language=None,
+        time_zone=None,
+        model=None,
+        thread_id=None,
+        entries={},
+        memory={},
+    )
+
+
+@cache
+def _adapter() -> TypeAdapter[Section]:
+    return TypeAdapter(Section)  # Built on first use, to keep it out of the import time.
+
+
+def checked_copy(section: object) -> Section | None:
+    """Return a deep copy of a section, or `None` if it is malformed."""
+    try:
+        return _adapter().validate_python(section)
+    except ValidationError:
+        return None
