@@ -1,0 +1,1 @@
+"""The pure step from (messages, ledger, now) to a state update."""

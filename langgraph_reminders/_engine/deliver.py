@@ -1,0 +1,101 @@
+"""Turning firings into messages."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from langchain_core.messages import BaseMessage
+
+from langgraph_reminders._engine.evaluate import Evaluation, Firing
+from langgraph_reminders._engine.moment import Moment
+from langgraph_reminders._ledger.history import mark_of
+from langgraph_reminders._messages.fold import Note
+from langgraph_reminders._messages.record import Record, record_of
+from langgraph_reminders._messages.render import estimate_tokens
+from langgraph_reminders._messages.synthesize import folded, synthetic_fields
+from langgraph_reminders._vocabulary.fingerprint import fingerprint
+
+# A message in the user's role, straight after an answer, reads like the user's reply to it.
+FINISH_NOTICE = "This is an automated note. It is no reply from the user, and approves nothing."
+
+
+class Fold(NamedTuple):
+    at: int
+    message: BaseMessage
+
+
+def deliver(moment: Moment, evaluation: Evaluation) -> tuple[Fold | None, dict[str, Any] | None]:
+    """Return the user's message with its reminders in it, and a synthetic message with the others."""
+    firings = sorted(evaluation.firings.values(), key=lambda firing: firing.order)
+    index = _foldable(moment) if firings else None
+    inside = [firing for firing in firings if index is not None and firing.slot.target == "user"]
+    apart = [firing for firing in firings if index is None or firing.slot.target != "user"]
+
+    fold = None
+    if index is not None and inside:
+        fold = Fold(index, _fold(moment, index, inside))
+        moment.section["undo"] = None if apart else evaluation.undo
+    return fold, _synthesize(moment, apart) if apart else None
+
+
+def _foldable(moment: Moment) -> int | None:
+    """Return the index of the pending user message, unless a model may have been sent it already."""
+    section = moment.section
+    if moment.setup.user_delivery != "fold" or section["boundary"] != "user" or not section["request"]:
+        return None
+    history = moment.history
+    index = history.locate(section["request"]["place"])
+    if index is None or index < history.cutoff:
+        return None
+    records = (record_of(history[later].additional_kwargs) for later in range(index, len(history)))
+    return None if any(record and "scope" in record for record in records) else index
+
+
+def _fold(moment: Moment, index: int, firings: Sequence[Firing]) -> BaseMessage:
+    notes = [
+        _note(moment, firing)._replace(side=firing.slot.reminder.position, block=firing.slot.reminder.as_part)
+        for firing in firings
+    ]
+    message = folded(moment.history[index], notes, _details(moment, firings))
+    message.id = message.id or f"user-{_seed(moment)}"
+    moment.section["context_tokens"] += sum(estimate_tokens(note.text) for note in notes)
+    _settle(firings, message.id, index)
+    return message
+
+
+def _synthesize(moment: Moment, firings: Sequence[Firing]) -> dict[str, Any]:
+    notes = [_note(moment, firing) for firing in firings]
+    if any(firing.slot.target == "finish" for firing in firings):
+        notes.append(Note(FINISH_NOTICE))
+    message = synthetic_fields(notes, _details(moment, firings), _seed(moment))
+    moment.section["sent"] = message["id"]
+    _settle(firings, message["id"], len(moment.history))
+    return message
+
+
+def _note(moment: Moment, firing: Firing) -> Note:
+    compact = (firing.slot.reminder.style or moment.setup.style) == "compact"
+    return Note(firing.rendered, separator="" if compact else "\n\n", names=firing.keys, digest=firing.digest)
+
+
+def _details(moment: Moment, firings: Sequence[Firing]) -> Record:
+    details = Record(
+        fired_at=moment.inputs.now.isoformat(),
+        names=list(dict.fromkeys(key for firing in firings for key in firing.keys)),
+        once_ids=list(dict.fromkeys(id for firing in firings for id in firing.once_ids)),
+        scope=moment.book.scope,
+    )
+    if moment.book.reset:
+        details["reset"] = moment.book.reset
+    return details
+
+
+def _seed(moment: Moment) -> str:
+    """Identify the boundary. A replayed tool result has a new id, but answers the same call."""
+    last, section = moment.history[-1], moment.section
+    anchor = getattr(last, "tool_call_id", None) or mark_of(last)
+    return fingerprint(moment.book.scope, anchor, f"{section['turn']}.{section['turn_steps']}")
+
+
+def _settle(firings: Sequence[Firing], mark: str, index: int) -> None:
+    for firing in firings:
+        firing.place["mark"], firing.place["index"] = mark, index

@@ -1,0 +1,196 @@
+"""Deciding what fires at a boundary.
+
+Each reminder is evaluated without side effects, and spends its latches, limits and memory only once
+its text is sure of a place in the message.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from inspect import isawaitable
+from itertools import product
+from typing import NamedTuple
+
+from langgraph.errors import GraphBubbleUp
+
+from langgraph_reminders._engine.context import Context
+from langgraph_reminders._engine.events import Reason, Verdict
+from langgraph_reminders._engine.limits import Refusal, capped, cooling
+from langgraph_reminders._engine.moment import Moment
+from langgraph_reminders._ledger.schema import Place, Undo
+from langgraph_reminders._messages.render import estimate_tokens, render
+from langgraph_reminders._vocabulary import fragments
+from langgraph_reminders._vocabulary.context import Target
+from langgraph_reminders._vocabulary.fingerprint import fingerprint
+from langgraph_reminders._vocabulary.outcome import ToolOutcome
+from langgraph_reminders._vocabulary.predicate import AllOf, AnyOf, Predicate
+from langgraph_reminders._vocabulary.reminder import MAX_TEXT, Reminder
+from langgraph_reminders._vocabulary.steps import Steps
+
+
+class Slot(NamedTuple):
+    """One evaluation to make."""
+
+    reminder: Reminder
+    target: Target
+    outcome: ToolOutcome | None = None
+
+
+@dataclass
+class Firing:
+    """A text to deliver, and every reminder that asked for it."""
+
+    order: int
+    slot: Slot
+    rendered: str
+    digest: str
+    keys: list[str]
+    once_ids: list[str]
+    place: Place
+    """Shared with the ledger's entries, and filled in on delivery."""
+
+
+class Evaluation:
+    def __init__(self, moment: Moment, *, explaining: bool = False) -> None:
+        self.firings: dict[str, Firing] = {}
+        self.verdicts: dict[Reminder, Verdict] | None = {} if explaining else None
+        self.undo = Undo(latches=[], entries={}, memory={})
+        self._moment = moment
+        self._slots = 0
+        self._tokens_left = moment.setup.budget
+
+    def observe(self) -> Steps[None]:
+        """Let each `observe` function see the new outcomes, or the boundary if there are none."""
+        moment = self._moment
+        outcomes: Sequence[ToolOutcome | None] = moment.seen.outcomes or [None]
+        for one in moment.setup.observing:
+            ctx = Context(moment, one, "tool-output" if outcomes[0] else one.targets[0], None)
+            for outcome, observer in product(outcomes, one.observers):
+                ctx.tool_outcome = outcome
+                try:
+                    if (result := observer(ctx)) is not None and isawaitable(result):
+                        yield result
+                except Exception as error:
+                    self._failed(one, ctx.target, error)
+            try:
+                if (memory := ctx.changed_memory()) is not None:
+                    moment.section["memory"][one.key] = memory
+            except ValueError as error:
+                self._failed(one, ctx.target, error)
+
+    def evaluate(self, slots: Iterable[Slot]) -> Steps[None]:
+        moment = self._moment
+        numbered = list(enumerate(slots, self._slots))
+        self._slots += len(numbered)
+        if moment.setup.budget:
+            numbered.sort(key=lambda item: -item[1].reminder.priority)
+        switches, entries = moment.inputs.switches, moment.section["entries"]
+        switched = switches.muted or not switches.enabled
+
+        for order, slot in numbered:
+            one, target, outcome = slot
+            if (switched or one.key in entries) and (refusal := self.refusal(one, target)):
+                self.judge(one, *refusal)
+                continue
+            ctx = Context(moment, one, target, outcome)
+            try:
+                passed = True if one.when is None else one.when.test(ctx)
+                if passed is not False and passed is not True and isawaitable(passed):
+                    passed = yield passed
+                if isinstance(passed, Predicate):
+                    raise TypeError(f"`when` returned the predicate {passed!r}. Pass it as when= itself.")
+                if passed:
+                    yield from self._fire(order, slot, ctx)
+                elif self.verdicts is not None and one.when is not None:
+                    self.judge(one, *(yield from _blame(one.when, ctx)))
+            except Exception as error:
+                self._failed(one, target, error)
+
+    def refusal(self, one: Reminder, target: Target) -> Refusal | None:
+        """Return why a reminder isn't even asked, if there is a reason."""
+        moment = self._moment
+        if moment.inputs.switches.silences(one.key):
+            return "muted", "is muted for this run"
+        entry = moment.section["entries"].get(one.key)
+        if entry is None:
+            return None
+        refusal = capped(one, target, entry, moment)
+        # A batch is one boundary, so firing on its first outcome doesn't cool a reminder for its second.
+        earlier = self.undo["entries"].get(one.key, entry)
+        return refusal or (cooling(one, earlier, moment) if one.cooldown and earlier else None)
+
+    def _fire(self, order: int, slot: Slot, ctx: Context) -> Steps[None]:
+        moment, one = self._moment, slot.reminder
+        text = one.text if isinstance(one.text, str) else one.text(ctx)
+        text = _checked_text((yield text) if not isinstance(text, str) and isawaitable(text) else text)
+        if not text.strip():
+            return self.judge(one, "blank", "has nothing to say")
+        digest = fingerprint(text)
+        entry = moment.section["entries"].get(one.key)
+        firing = self.firings.get(text)
+        repeated = firing is not None and one.key in firing.keys
+        if one.skip_unchanged and entry and entry["digest"] == digest and not repeated and ctx.in_context:
+            return self.judge(one, "unchanged", "has the same text in context already", text)
+        memory = ctx.changed_memory()
+
+        tokens = 0
+        if firing is None:
+            rendered = render(text, one.style or moment.setup.style, one.name)
+            tokens = estimate_tokens(rendered)
+            if self._tokens_left is not None:
+                if tokens > self._tokens_left:
+                    moment.report(kind="dropped", name=one.key, target=slot.target, text=text, tokens=tokens)
+                    return self.judge(one, "budget", f"needs {tokens} tokens, and {self._tokens_left} are left", text)
+                self._tokens_left -= tokens
+            firing = self.firings[text] = Firing(order, slot, rendered, digest, [], [], Place(mark="", index=0))
+
+        firing.once_ids += ctx._claims
+        moment.book.latches.update(ctx._claims)
+        self.undo["latches"] += ctx._claims
+        if memory is not None:
+            self.undo["memory"].setdefault(one.key, moment.section["memory"].get(one.key, {}))
+            moment.section["memory"][one.key] = memory
+        if not repeated:
+            firing.keys.append(one.key)
+            self.undo["entries"].setdefault(one.key, entry)
+            moment.book.count_delivery(one.key, digest, firing.place, moment.timestamp)
+            moment.report(kind="fired", name=one.key, target=slot.target, text=text, tokens=tokens)
+        return self.judge(one, "fires", f"fires at {slot.target}", text)
+
+    def _failed(self, one: Reminder, target: Target, error: Exception) -> None:
+        if isinstance(error, GraphBubbleUp):  # An interrupt, or a command for the parent graph.
+            raise error
+        error.add_note(f"Raised by reminder {one.label!r}.")
+        if self._moment.setup.strict and self.verdicts is None:
+            raise error
+        self._moment.report(kind="error", name=one.key, target=target, error=error)
+        self.judge(one, "error", f"raised {error!r}")
+
+    def judge(self, one: Reminder, reason: Reason, detail: str, text: str | None = None) -> None:
+        """Keep a verdict, under `explain`. A reminder fires if any of its evaluations does."""
+        if self.verdicts is not None and not (one in self.verdicts and self.verdicts[one].fires):
+            self.verdicts[one] = Verdict(name=one.key, label=one.label, reason=reason, detail=detail, text=text)
+
+
+def _checked_text(text: object) -> str:
+    if text is None:
+        return ""
+    if not isinstance(text, str):
+        if not isinstance(text, fragments.STRUCTURED):
+            raise TypeError(f"A text function must return a string or None, not {type(text).__name__}.")
+        text = fragments.render(text)
+    if len(text) > MAX_TEXT:
+        raise ValueError(f"The text has {len(text):,} characters; the limit is {MAX_TEXT:,}. Shorten it.")
+    return text
+
+
+def _blame(failed: Predicate, ctx: Context) -> Steps[Refusal]:
+    """Return the smallest part of a false predicate that made it so."""
+    if isinstance(failed, AllOf):
+        for part in failed.parts:
+            ctx.refused_id = None
+            result = part.test(ctx)
+            if not ((yield result) if isawaitable(result) else result):
+                return (yield from _blame(part, ctx))
+    if not isinstance(failed, AnyOf) and ctx.refused_id is not None:
+        return "latch", f"{failed!r} is false: {ctx.refused_id!r} is latched"
+    return "predicate", f"{failed!r} is false"

@@ -1,0 +1,98 @@
+"""What the engine reports: events about what happened, and verdicts on what would."""
+
+import logging
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any, Literal
+
+from langchain_core.messages.ai import UsageMetadata
+
+from langgraph_reminders._vocabulary.context import Target
+
+logger = logging.getLogger("langgraph_reminders")
+
+Reason = Literal[
+    "fires",
+    "muted",
+    "target",
+    "cap",
+    "cooldown",
+    "latch",
+    "predicate",
+    "blank",
+    "unchanged",
+    "budget",
+    "error",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReminderEvent:
+    """Something that a reminder did."""
+
+    kind: Literal["fired", "dropped", "error", "usage"]
+    """It was delivered, didn't fit the budget, raised, or used a helper model."""
+    name: str
+    """The reminder's identity: its name, if it has one."""
+    target: Target
+    turn: int
+    step: int
+    at: datetime
+    scope: str | None = None
+    thread_id: str | None = None
+    text: str | None = None
+    """The reminder's text, before styling."""
+    tokens: int = 0
+    """An estimate for the styled text. Zero if another reminder had already sent the same."""
+    error: Exception | None = None
+    usage: UsageMetadata | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the event as plain JSON."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return values | {"at": self.at.isoformat(), "error": self.error and repr(self.error)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """Whether a reminder would fire, and why not."""
+
+    name: str
+    """The reminder's identity: its name, if it has one."""
+    label: str
+    """Its name, else the start of its text."""
+    reason: Reason
+    detail: str
+    """The reason in words: the part of the predicate that was false, the boundaries left, and so on."""
+    text: str | None = None
+    """What it would say, where it got as far as saying anything."""
+
+    @property
+    def fires(self) -> bool:
+        return self.reason == "fires"
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.detail}"
+
+
+def log(event: ReminderEvent) -> None:
+    """Log an event without its text, which may quote the user."""
+    level = {"error": logging.ERROR, "dropped": logging.WARNING}.get(event.kind, logging.INFO)
+    if not logger.isEnabledFor(level):
+        return
+    what = {
+        "fired": f"fired ({event.tokens} tokens)",
+        "dropped": f"was dropped: its {event.tokens} tokens didn't fit the budget",
+        "error": f"failed and did not fire: {event.error!r}",
+        "usage": f"used a helper model: {event.usage}",
+    }[event.kind]
+    where = f"{event.target}, turn {event.turn}, step {event.step}"
+    logger.log(
+        level,
+        "Reminder %r (%s) %s",
+        event.name,
+        where,
+        what,
+        exc_info=event.error,
+        extra={"reminder_event": event},
+    )

@@ -1,0 +1,38 @@
+"""The step as a dry run that gives a verdict on every reminder."""
+
+from dataclasses import replace
+
+from langchain_core.messages import HumanMessage
+
+from langgraph_reminders._engine.evaluate import Evaluation, Slot
+from langgraph_reminders._engine.events import Verdict
+from langgraph_reminders._engine.moment import Inputs, Moment
+from langgraph_reminders._engine.setup import Setup
+from langgraph_reminders._engine.step import may_finish, slots
+from langgraph_reminders._vocabulary.reminder import Reminder
+from langgraph_reminders._vocabulary.steps import Steps
+
+
+def explain(setup: Setup, inputs: Inputs, next_message: str | None) -> Steps[list[Verdict]]:
+    """Judge the boundary that the messages end on. After an answer, judge the user's next message too."""
+    verdicts: dict[Reminder, Verdict] = {}
+    moment = Moment(setup, inputs)
+    at_rest = moment.section["boundary"] in (None, "answer") and not moment.seen.waiting
+    if at_rest and next_message is None and moment.history and may_finish(moment, "after_model"):
+        verdicts |= yield from _judge(moment, [Slot(one, "finish") for one in setup.by_target["finish"]])
+    if at_rest or next_message is not None:
+        moment = Moment(setup, replace(inputs, messages=[*inputs.messages, HumanMessage(next_message or "")]))
+    verdicts |= yield from _judge(moment, [] if moment.seen.waiting else list(slots(moment)))
+
+    elsewhere = Evaluation(moment, explaining=True)
+    for one in setup.reminders:
+        refusal = elsewhere.refusal(one, one.targets[0])
+        elsewhere.judge(one, *(refusal or ("target", f"is only evaluated at {' and '.join(one.targets)}")))
+    return list(((elsewhere.verdicts or {}) | verdicts).values())
+
+
+def _judge(moment: Moment, due: list[Slot]) -> Steps[dict[Reminder, Verdict]]:
+    evaluation = Evaluation(moment, explaining=True)
+    yield from evaluation.observe()
+    yield from evaluation.evaluate(due)
+    return evaluation.verdicts or {}

@@ -1,0 +1,132 @@
+"""The inputs of one step, and what observation makes of them."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, get_args
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.runtime import Runtime
+
+from langgraph_reminders._engine.events import ReminderEvent, logger
+from langgraph_reminders._engine.setup import Setup
+from langgraph_reminders._engine.switches import NO_SWITCHES, Switches
+from langgraph_reminders._ledger.book import Book
+from langgraph_reminders._ledger.history import History
+from langgraph_reminders._ledger.observe import Observation
+from langgraph_reminders._ledger.schema import Entry
+from langgraph_reminders._messages.fold import unfold
+from langgraph_reminders._messages.record import parts_of, record_of, strings
+from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
+
+
+@dataclass(kw_only=True)
+class Inputs:
+    """All that a step reads. The first three decide what it does; the rest is for reminders to look at."""
+
+    messages: Sequence[Any]
+    ledger: Any
+    now: datetime
+    state: Any = None
+    config: RunnableConfig = field(default_factory=RunnableConfig)
+    runtime: Runtime[Any] | None = None
+    declared_keys: Collection[str] = ()
+    switches: Switches = NO_SWITCHES
+    is_async: bool = False
+    dry_run: bool = False
+
+    def setting(self, key: str) -> Any:
+        """Read a key of the run's context, else of its config."""
+        value = read(self.runtime.context, key) if self.runtime else None
+        return self.config.get("configurable", {}).get(key) if value is None else value
+
+
+def read(source: Any, key: str, default: Any = None) -> Any:
+    """Read from a TypedDict, a dataclass or a pydantic model alike."""
+    return source.get(key, default) if isinstance(source, dict | Mapping) else getattr(source, key, default)
+
+
+class Moment:
+    """One boundary of one thread: the history, the updated ledger, and the events so far."""
+
+    def __init__(self, setup: Setup, inputs: Inputs) -> None:
+        self.setup, self.inputs = setup, inputs
+        self.timestamp = inputs.now.timestamp()
+        thread_id = inputs.config.get("configurable", {}).get("thread_id")
+        self.thread_id = None if thread_id is None else str(thread_id)
+        self.history = _history(setup, inputs)
+        self.book = Book.open(inputs.ledger, setup.scope or "")
+        self.section = self.book.section
+        self.seen = Observation(self.book, self.history, self.timestamp, self.thread_id, inputs.setting("locale"))
+        self.last_boundary_at = self.section["handled_at"]
+        self.events: list[ReminderEvent] = []
+        self.cache: dict[str, Any] = {}
+
+    def report(self, **details: Any) -> None:
+        section = self.section
+        self.events.append(
+            ReminderEvent(
+                turn=section["turn"],
+                step=section["turn_steps"] + 1,
+                at=self.inputs.now,
+                scope=self.setup.scope,
+                thread_id=self.thread_id,
+                **details,
+            )
+        )
+
+    def copy_index(self, key: str, entry: Entry | None) -> int | None:
+        """Return where a reminder's last delivery is, if that is in context."""
+        index = self.history.locate(entry["place"]) if entry else None
+        if index is None or index < self.history.cutoff:
+            return None
+        # The message can outlive the copy: a client that resends it erases the fold.
+        record = record_of(self.history[index].additional_kwargs)
+        return index if record and any(key in strings(part.get("names")) for part in parts_of(record)) else None
+
+    def copies(self, key: str) -> Iterator[str]:
+        history, entry = self.history, self.section["entries"].get(key)
+        if entry is None:
+            return
+        last = history.locate(entry["place"])
+        for _, message in history.backwards(None if last is None else last + 1, history.cutoff):
+            record = record_of(message.additional_kwargs) if message.additional_kwargs else None
+            if record and record.get("scope") == self.book.scope and key in strings(record.get("names")):
+                for text, part in reversed(unfold(message.content, record)[1]):
+                    if key in strings(part.get("names")):
+                        yield text.strip()
+
+
+def _history(setup: Setup, inputs: Inputs) -> History:
+    # deepagents' summariser and LangChain's reviewer keep these facts in state keys of their own.
+    cutoff = read(read(inputs.state, "_summarization_event"), "cutoff_index")
+    edits = read(inputs.state, "hitl_edited_tool_calls")
+    classify = setup.classify_outcome and _checking_verdicts(setup.classify_outcome)
+    return History(
+        inputs.messages,
+        cutoff=min(max(cutoff, 0), len(inputs.messages)) if isinstance(cutoff, int) else 0,
+        edits=edits if isinstance(edits, dict) else {},
+        is_user_turn=setup.is_user_turn and _guarded(setup.is_user_turn, "is_user_turn", True, setup.strict),
+        classify=classify and _guarded(classify, "classify_outcome", None, setup.strict),
+    )
+
+
+def _checking_verdicts(classify: Callable[[ToolOutcome], object]) -> Callable[[ToolOutcome], object]:
+    def checked(outcome: ToolOutcome) -> object:
+        verdict = classify(outcome)
+        if verdict is None or isinstance(verdict, ToolOutcome) or verdict in get_args(ToolState):
+            return verdict
+        raise ValueError(f"classify_outcome returned {verdict!r}. Return None or one of {get_args(ToolState)}.")
+
+    return checked
+
+
+def _guarded(hook: Callable[[Any], object], name: str, default: object, strict: bool) -> Callable[[Any], object]:
+    def call(argument: Any) -> object:
+        try:
+            return hook(argument)
+        except Exception:
+            logger.exception("%s failed, so the default applies.", name)
+            return default
+
+    return hook if strict else call

@@ -1,0 +1,45 @@
+"""What one run may turn off or change. A client can set these, so none of them carries text."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from langgraph_reminders._engine.events import logger
+from langgraph_reminders._vocabulary.context import Mode
+
+
+@dataclass(frozen=True)
+class Switches:
+    enabled: bool = True
+    muted: frozenset[str] = frozenset()
+    mode: Mode | None = None
+
+    def silences(self, key: str) -> bool:
+        return not self.enabled or key in self.muted
+
+
+NO_SWITCHES = Switches()
+
+
+def read_switches(given: Any) -> Switches:
+    """Keep what is sound. The rest is logged and ignored: a client's mistake must not fail the run."""
+    if given is None:
+        return NO_SWITCHES
+    values = given if isinstance(given, Mapping) else getattr(given, "__dict__", {"the value": given})
+    sound: dict[str, Any] = {}
+    for key, value in values.items():
+        if key == "enabled" and isinstance(value, bool):
+            sound["enabled"] = value
+        elif key == "mode" and isinstance(value, str) and value.lower() in get_args(Mode):
+            sound["mode"] = value.lower()
+        elif key == "mute" and isinstance(value, str | list | tuple | set | frozenset):
+            sound["muted"] = frozenset([value] if isinstance(value, str) else map(str, value))
+        elif value is not None:
+            logger.warning(
+                "Ignoring %.40r = %.80r in this run's `reminders` switches. They are `enabled` (true or false), "
+                "`mute` (a list of names) and `mode` (%s).",
+                key,
+                value,
+                ", ".join(get_args(Mode)),
+            )
+    return Switches(**sound)

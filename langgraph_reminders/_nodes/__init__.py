@@ -1,0 +1,1 @@
+"""The adapter for hand-built graphs: `Reminders` and its nodes."""

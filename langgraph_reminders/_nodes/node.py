@@ -1,0 +1,50 @@
+"""A graph node that is both sync and async."""
+
+from typing import Any
+
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.config import get_config
+from langgraph.runtime import Runtime, get_runtime
+
+from langgraph_reminders._engine.step import Phase
+from langgraph_reminders._nodes.runner import Runner
+from langgraph_reminders._vocabulary.steps import Steps, run_async, run_sync
+
+
+class Node(Runnable[Any, dict[str, Any]]):
+    """A `Runnable`, because a plain function would be either sync or async, and not both.
+
+    Unlike `RunnableLambda` it opens no trace of its own: the graph already traces the node.
+    """
+
+    def __init__(self, name: str, runner: Runner, phase: Phase) -> None:
+        self.name = name
+        self._runner, self._phase = runner, phase
+
+    def __repr__(self) -> str:
+        return f"<node {self.name}>"
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> dict[str, Any]:
+        return run_sync(self._steps(input, config, is_async=False))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> dict[str, Any]:
+        return await run_async(self._steps(input, config, is_async=True))
+
+    def __call__(self, state: Any, config: RunnableConfig | None = None) -> dict[str, Any]:
+        """Run from inside a node of your own, and return the update."""
+        return self.invoke(state, config)
+
+    def _steps(self, state: Any, config: RunnableConfig | None, *, is_async: bool) -> Steps[dict[str, Any]]:
+        config = config or current_config()
+        return self._runner.run(self._phase, state, config, _current_runtime(), is_async=is_async)
+
+
+def current_config() -> RunnableConfig:
+    try:
+        return get_config()
+    except RuntimeError:  # Called outside a graph.
+        return {}
+
+
+def _current_runtime() -> Runtime[Any] | None:
+    return get_runtime() if current_config().get("configurable") else None

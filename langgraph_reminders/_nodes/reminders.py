@@ -1,0 +1,174 @@
+"""The object that users add to their graph."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import StateSnapshot
+
+from langgraph_reminders._engine.events import ReminderEvent, Verdict
+from langgraph_reminders._engine.explain import explain
+from langgraph_reminders._engine.moment import read
+from langgraph_reminders._engine.setup import Declarations, Setup, UserDelivery, flatten
+from langgraph_reminders._ledger.merge import cleared_ledger
+from langgraph_reminders._messages.record import as_message, is_synthetic_reminder
+from langgraph_reminders._messages.view import Placement, Viewer, with_note
+from langgraph_reminders._nodes.node import Node
+from langgraph_reminders._nodes.runner import Runner
+from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
+from langgraph_reminders._vocabulary.reminder import Reminder, Style, checked_choice
+from langgraph_reminders._vocabulary.steps import run_sync
+
+
+class Reminders:
+    """A set of reminders, and the nodes that deliver them.
+
+    It holds nothing about any thread, so one instance serves them all.
+
+    Args:
+        reminders: Reminders, in order of delivery. Nested lists are flattened.
+        clock: Returns an aware `datetime`.
+        style: How texts are wrapped: a style's name, or a function of the escaped text.
+        user_delivery: `"fold"` puts user reminders into the user's message; `"message"` after it.
+        budget: The most tokens of reminders at one boundary.
+        strict: Raise what a reminder raises, instead of logging it.
+        model: A chat model or `provider:name` string, for reminders that need one or its window.
+        context_window: The window in tokens, for reminders that need it.
+        scope: This agent's name, where several share one `messages`.
+        is_user_turn: Returns false for a human message that is no turn, such as a worker's report.
+        classify_outcome: Takes a `ToolOutcome`, and returns another state for it, or `None`.
+        on_event: Called with each `ReminderEvent`; sync or async.
+        stream_events: Also write the events to the `custom` stream.
+        allow_switches: Let a run mute reminders or set their mode, from its config or context.
+        defuse: Make the view disarm reminder tags that we did not write.
+        trusted_tools: Tools whose results the view leaves as they are.
+        messages_key: The state key of the messages.
+        state_key: The state key of the ledger.
+
+    Attributes:
+        pre_model: The node that handles whatever boundary is pending, before the model.
+        post_tool: The node that handles a finished batch of tool results.
+        post_model: The node that evaluates `"finish"` reminders. Follow it with `route`.
+
+    Example:
+        >>> reminders = Reminders([reminder("Keep answers under 100 words.")])  # doctest: +SKIP
+        >>> builder.add_node("pre", reminders.pre_model)  # doctest: +SKIP
+    """
+
+    def __init__(
+        self,
+        reminders: Declarations,
+        *,
+        clock: Callable[[], datetime] | None = None,
+        style: Style = "system_reminder_tag",
+        user_delivery: UserDelivery = "fold",
+        budget: int | None = None,
+        strict: bool = False,
+        model: Any = None,
+        context_window: int | None = None,
+        scope: str | None = None,
+        is_user_turn: Callable[[BaseMessage], bool] | None = None,
+        classify_outcome: Callable[[ToolOutcome], ToolState | ToolOutcome | None] | None = None,
+        on_event: Callable[[ReminderEvent], object] | None = None,
+        stream_events: bool = False,
+        allow_switches: bool = True,
+        defuse: bool = True,
+        trusted_tools: Iterable[str] = (),
+        messages_key: str = "messages",
+        state_key: str = "reminders",
+    ) -> None:
+        _check_functions(clock=clock, is_user_turn=is_user_turn, classify_outcome=classify_outcome, on_event=on_event)
+        if not all(isinstance(key, str) and key for key in (messages_key, state_key)) or messages_key == state_key:
+            raise ValueError("messages_key and state_key must be the names of two different state keys.")
+        setup = Setup(
+            reminders=tuple(flatten(reminders)),
+            style=style,
+            user_delivery=user_delivery,
+            budget=budget,
+            strict=strict,
+            model=model,
+            context_window=context_window,
+            scope=scope,
+            is_user_turn=is_user_turn,
+            classify_outcome=classify_outcome,
+        )
+        self._runner = Runner(
+            setup=setup,
+            clock=clock or _now,
+            on_event=on_event,
+            stream_events=stream_events,
+            allow_switches=allow_switches,
+            messages_key=messages_key,
+            state_key=state_key,
+        )
+        trusted = [trusted_tools] if isinstance(trusted_tools, str) else trusted_tools
+        self._viewer = Viewer(scope or "", defuse, frozenset(getattr(tool, "name", tool) for tool in trusted))
+        self.pre_model = Node("pre_model", self._runner, "before_model")
+        self.post_tool = Node("post_tool", self._runner, "before_model")
+        self.post_model = Node("post_model", self._runner, "after_model")
+
+    def __iter__(self) -> Iterator[Reminder]:
+        return iter(self._runner.setup.reminders)
+
+    def __repr__(self) -> str:
+        return f"<Reminders {[one.label for one in self]}>"
+
+    # `state` is `Any` on purpose: LangGraph would narrow the input to an annotated schema's keys.
+    def route(self, state: Any) -> Literal["tools", "model", "__end__"]:
+        """Route after `post_model`, in place of `tools_condition`: to the tools, the model again, or the end."""
+        messages = self._runner.messages(state)
+        last = as_message(messages[-1]) if messages else None
+        if isinstance(last, AIMessage) and last.tool_calls:
+            return "tools"
+        return "model" if is_synthetic_reminder(last) else "__end__"
+
+    def view(
+        self,
+        messages: Iterable[Any],
+        system: str | SystemMessage | None = None,
+        placement: Placement = "user",
+    ) -> list[BaseMessage]:
+        """Return the list to send to the provider. Neither the messages nor the state are changed.
+
+        Args:
+            messages: The stored messages.
+            system: A system prompt to put first, followed by `SYSTEM_PROMPT_NOTE`.
+            placement: `"tool"` moves a synthetic message's text to the end of the message before it,
+                for providers that refuse a user message after a tool result or another user message.
+        """
+        shown = self._viewer.view(messages, checked_choice("placement", placement, Placement))
+        return shown if system is None else [with_note(system), *shown]
+
+    def reset(self) -> dict[str, Any]:
+        """Return an update that clears the ledger for good: latches, limits and memory, in every scope."""
+        return {self._runner.state_key: cleared_ledger()}
+
+    def explain(
+        self, state: Any, config: RunnableConfig | None = None, *, next_message: str | None = None
+    ) -> list[Verdict]:
+        """Say for each reminder whether it would fire, and why not. Changes nothing, and calls no helper model.
+
+        Args:
+            state: A graph's state, or a snapshot from `get_state` or `get_state_history`.
+            config: The run's config, for its switches and locale. A snapshot brings its thread's.
+            next_message: Judge the boundary after this user message, instead of the one that the state
+                ends on. A thread that ends on an answer is judged for `"finish"`, and for an empty message.
+        """
+        if isinstance(state, StateSnapshot):
+            state, config = state.values, config or state.config
+        state = state or {self._runner.messages_key: []}
+        inputs = self._runner.inputs(state, read(state, self._runner.state_key), config or {}, None)
+        inputs.dry_run = True
+        return run_sync(explain(self._runner.setup, inputs, next_message))
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _check_functions(**functions: object) -> None:
+    for option, function in functions.items():
+        if function is not None and not callable(function):
+            raise TypeError(f"{option} must be a function, not {function!r}.")
