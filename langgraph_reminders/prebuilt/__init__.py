@@ -1,0 +1,85 @@
+"""Ready-made reminders.
+
+Each takes the options of `reminder()`, `when=` for a further condition, and `text=` for your own wording.
+"""
+
+from langgraph_reminders.prebuilt._advisor import LLMReminderGenerator
+from langgraph_reminders.prebuilt._budgets import budget_reminder, context_large, token_usage
+from langgraph_reminders.prebuilt._coding import coding_reminders
+from langgraph_reminders.prebuilt._edits import file_churn, prefer_edit, read_before_edit, verify_after_change
+from langgraph_reminders.prebuilt._goal import ReminderGenerator, build_compact_transcript, transcript_generator
+from langgraph_reminders.prebuilt._inbox import anotify, inbox_reminder, notify
+from langgraph_reminders.prebuilt._lifecycle import model_switched, post_compaction, session_resumed
+from langgraph_reminders.prebuilt._periodic import periodic_reminder
+from langgraph_reminders.prebuilt._reads import (
+    file_changed,
+    file_empty,
+    file_truncated,
+    partial_reads,
+    untrusted_content,
+)
+from langgraph_reminders.prebuilt._skills import skills_reminder
+from langgraph_reminders.prebuilt._task import mode_reminder, pinned, plan_mode, todo_reminder, verify_before_finish
+from langgraph_reminders.prebuilt._time import (
+    date_reminder,
+    locale_reminder,
+    month_reminder,
+    season_reminder,
+    temporal_reminder,
+    time_reminder,
+    year_reminder,
+)
+from langgraph_reminders.prebuilt._tools import (
+    denied_reminder,
+    failure_spiral,
+    loop_reminder,
+    requires_prior,
+    tool_reminder,
+)
+from langgraph_reminders.prebuilt._tracker import ReminderTracker
+
+__all__ = [
+    "LLMReminderGenerator",
+    "ReminderGenerator",
+    "ReminderTracker",
+    "anotify",
+    "budget_reminder",
+    "build_compact_transcript",
+    "coding_reminders",
+    "context_large",
+    "date_reminder",
+    "denied_reminder",
+    "failure_spiral",
+    "file_changed",
+    "file_churn",
+    "file_empty",
+    "file_truncated",
+    "inbox_reminder",
+    "locale_reminder",
+    "loop_reminder",
+    "mode_reminder",
+    "model_switched",
+    "month_reminder",
+    "notify",
+    "partial_reads",
+    "periodic_reminder",
+    "pinned",
+    "plan_mode",
+    "post_compaction",
+    "prefer_edit",
+    "read_before_edit",
+    "requires_prior",
+    "season_reminder",
+    "session_resumed",
+    "skills_reminder",
+    "temporal_reminder",
+    "time_reminder",
+    "todo_reminder",
+    "token_usage",
+    "tool_reminder",
+    "transcript_generator",
+    "untrusted_content",
+    "verify_after_change",
+    "verify_before_finish",
+    "year_reminder",
+]

@@ -1,0 +1,57 @@
+"""The default set for coding agents."""
+
+from typing import Unpack
+
+from langgraph_reminders import Reminder, ReminderOptions
+from langgraph_reminders.prebuilt._edits import file_churn, prefer_edit, read_before_edit
+from langgraph_reminders.prebuilt._lifecycle import model_switched, post_compaction, session_resumed
+from langgraph_reminders.prebuilt._reads import Version, file_changed, file_empty, file_truncated, partial_reads
+from langgraph_reminders.prebuilt._tools import denied_reminder, failure_spiral, loop_reminder
+from langgraph_reminders.predicates._arguments import Tools, Words, checked, name_test
+
+
+@checked
+def coding_reminders(
+    *,
+    read: Tools = "read_file",
+    write: Tools = "write_file",
+    edit: Tools = "edit_file",
+    shell: Tools = "execute",
+    path_key: Words = "file_path",
+    version: Version | None = None,
+    **options: Unpack[ReminderOptions],
+) -> list[Reminder]:
+    """Return a quiet set for a coding agent: nothing in it fires on routine work.
+
+    It has `file_changed` only if you pass `version`. The options go to every reminder.
+    """
+    if clashing := options.keys() & {"name", "text", "target"}:
+        raise TypeError(f"coding_reminders(): {min(clashing)} can't apply to a whole set. Declare that reminder alone.")
+    reads, writes, edits = name_test(read), name_test(write), name_test(edit)
+
+    def changes(name: str) -> bool:
+        return bool(writes(name) or edits(name))
+
+    def renamed(name: str) -> ReminderOptions:
+        """Leave the general reminders' own names free, for an application that declares them too."""
+        return {**options, "name": f"coding-{name}"}
+
+    reminders = [
+        read_before_edit(read=read, write=write, edit=edit, path_key=path_key, **options),
+        file_churn(edit=edit, shell=shell, path_key=path_key, **options),
+        prefer_edit(write=write, shell=shell, path_key=path_key, **options),
+        file_empty(read=read, path_key=path_key, **options),
+        file_truncated(read=read, path_key=path_key, **options),
+        partial_reads(read=read, changes=changes, path_key=path_key, **options),
+        failure_spiral(**renamed("failure-spiral")),
+        loop_reminder(**renamed("loop")),
+        denied_reminder(**renamed("denied")),
+        post_compaction(**options),
+        model_switched(**options),
+        session_resumed(**options),
+    ]
+    if version is not None:
+        reminders.append(
+            file_changed(version, tools=lambda name: bool(reads(name)) or changes(name), path_key=path_key, **options)
+        )
+    return reminders

@@ -1,0 +1,50 @@
+"""Reading paths from tool arguments, and counting what happens to each."""
+
+import posixpath
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from langgraph_reminders import ReminderContext, ToolOutcome, quote
+from langgraph_reminders.prebuilt._build import Facts, Recent
+from langgraph_reminders.prebuilt._tools import on_outcome
+
+
+def path_in(arguments: Mapping[str, Any], key: str, root: str = "/") -> str | None:
+    """Return the path argument in one spelling, or `None` if the model sent something else."""
+    path = arguments.get(key)
+    if not isinstance(path, str) or not path.strip():
+        return None
+    return posixpath.normpath("/" + posixpath.join(root, path.strip().replace("\\", "/")).lstrip("/"))
+
+
+class PathCounter:
+    """Counts the successful outcomes that `counts` picks, by path, and reports a path that reaches `limit`."""
+
+    def __init__(self, counts: Callable[[ToolOutcome], object], limit: int, path_key: str) -> None:
+        self._counts, self._limit, self._path_key = counts, limit, path_key
+        self.find = on_outcome(self._find)
+
+    def _path(self, outcome: ToolOutcome) -> str | None:
+        return path_in(outcome.input, self._path_key) if outcome.succeeded and self._counts(outcome) else None
+
+    def _recent(self, ctx: ReminderContext) -> Recent:
+        return Recent(ctx, limit=max(100, min(self._limit * 4, 1000)))
+
+    def count(self, ctx: ReminderContext, outcome: ToolOutcome) -> None:
+        if path := self._path(outcome):
+            self._recent(ctx).add(path)
+
+    def forget(self, ctx: ReminderContext, outcome: ToolOutcome | None = None) -> None:
+        """Start again, for the outcome's path or for all."""
+        if outcome is None:
+            self._recent(ctx).clear()
+        else:
+            self._recent(ctx).discard(path_in(outcome.input, self._path_key))
+
+    def _find(self, ctx: ReminderContext, outcome: ToolOutcome) -> Facts:
+        path = self._path(outcome)
+        if path is None or (count := self._recent(ctx).count(path)) < self._limit:
+            return None
+        self.forget(ctx, outcome)
+        ctx.memory["warned"] = True
+        return {"path": quote(path, 200), "count": count}

@@ -1,0 +1,68 @@
+"""Bringing the goal back every few steps."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Unpack
+
+from langgraph_reminders import Predicate, Reminder, ReminderContext, predicates
+from langgraph_reminders.prebuilt._advisor import LLMReminderGenerator
+from langgraph_reminders.prebuilt._build import EVERY_CALL, Options, build
+from langgraph_reminders.prebuilt._goal import ReminderGenerator, goal_text, transcript_generator
+from langgraph_reminders.predicates._arguments import Must, Positive, checked, one_of
+
+_Generator = Annotated[
+    str | ReminderGenerator,
+    Must("a text, or a function of (ctx, step, messages)", (str, Callable), lambda one: callable(one) or one.strip()),
+]
+_Goal = Annotated[Literal["first", "latest", "both"], one_of("first", "latest", "both")]
+_Mode = Annotated[Literal["off", "first", "context", "llm"], one_of("off", "first", "context", "llm")]
+
+
+@checked
+def periodic_reminder(
+    generator: _Generator | None = None,
+    *,
+    every_n_steps: Positive = 10,
+    first_after: Positive = 5,
+    goal: _Goal = "both",
+    mode: _Mode | None = None,
+    **options: Unpack[Options],
+) -> Reminder:
+    """Remind the model of its goal before steps 5, 15, 25… of each turn.
+
+    Args:
+        generator: `None` quotes the goal. A string is sent as it is. A sync or async
+            `(ctx, step, messages) -> str` writes the text, as `transcript_generator()` and
+            `LLMReminderGenerator()` do.
+        every_n_steps: The steps between reminders.
+        first_after: The step of the first one. 1 includes the turn's first step.
+        goal: Quote the thread's `"first"` request, the `"latest"`, or `"both"` once they differ.
+        mode: Use a preset in place of the text and the cadence: `"off"`, `"first"` (the goal; step 5,
+            then every 10), `"context"` (the transcript; 5, then 10) or `"llm"` (a helper model; 5,
+            then 15). A run can ask for one too. An `LLMReminderGenerator` given here serves `"llm"`.
+        **options: Those of `reminder()`, such as `max_fires_per_turn`.
+    """
+    advisor = generator if isinstance(generator, LLMReminderGenerator) else LLMReminderGenerator()
+    plans: dict[str | None, tuple[Predicate, str | ReminderGenerator | None]] = {
+        None: (predicates.every_n_steps(every_n_steps, first_after), generator),
+        "off": (~predicates.always(), None),
+        "first": (predicates.every_n_steps(10, 5), None),
+        "context": (predicates.every_n_steps(10, 5), transcript_generator()),
+        "llm": (predicates.every_n_steps(15, 5), advisor),
+    }
+
+    def text(ctx: ReminderContext) -> Any:
+        chosen = plans[ctx.mode or mode][1]
+        if chosen is None:
+            return goal_text(ctx, goal)
+        return chosen if isinstance(chosen, str) else chosen(ctx, ctx.step, ctx.messages)
+
+    cadence, default = plans[mode]
+    return build(
+        text,
+        None,
+        options,
+        when=Predicate(lambda ctx: plans[ctx.mode or mode][0].test(ctx), label=f"{cadence!r}, or the run's mode"),
+        name="periodic",
+        target=EVERY_CALL if first_after == 1 else "steer",
+        needs=["model"] if default is advisor and advisor.model is None else [],
+    )

@@ -1,0 +1,83 @@
+"""Pointing the model to the skills that fit the user's message."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Mapping
+from functools import lru_cache
+from html import escape
+from typing import Any, Unpack
+
+from langgraph_reminders import Classifier, Match, Reminder, ReminderContext
+from langgraph_reminders.matching import BM25Classifier, Skill
+from langgraph_reminders.prebuilt._build import Facts, Options, build, named
+from langgraph_reminders.predicates._arguments import Flag, Positive, Words, checked, then
+from langgraph_reminders.predicates._content import Threshold, matches
+
+_MAX_FIELD = 1024
+
+
+@checked
+def skills_reminder(
+    skills: Iterable[Any] | Classifier[Any] | None = None,
+    top_n: Positive = 5,
+    threshold: Threshold = 0,
+    *,
+    state_key: Words | None = None,
+    repeat: Flag = False,
+    **options: Unpack[Options],
+) -> Reminder:
+    """List the skills that match each user message. It is silent when none does.
+
+    Args:
+        skills: Skills, or a classifier over them. Without, the catalogue is read from state.
+        top_n: The most skills to list.
+        threshold: The least score to list.
+        state_key: Where the catalogue is in state. By default, where `deepagents` loads it.
+        repeat: List a skill even while its earlier hint is in context.
+        **options: Those of `reminder()`.
+    """
+    if skills is not None and state_key is not None:
+        raise ValueError("skills_reminder(): give either skills or state_key, not both.")
+    if isinstance(skills, str | Mapping) or not isinstance(skills, Iterable | Classifier | None):
+        raise TypeError(
+            "skills_reminder(): skills must be a list or a classifier. To read a folder, use load_skills()."
+        )
+    fixed = skills if skills is None or isinstance(skills, Classifier) else BM25Classifier(list(map(Skill.of, skills)))
+
+    def listing(ctx: ReminderContext, found: list[Match[Any]]) -> Facts:
+        hinted = "\n".join(ctx.copies()) if found and not repeat else ""
+        lines = [_line(match) for match in found[:top_n] if _start(Skill.of(match.item)) not in hinted]
+        return {"skills": "\n".join(lines)} if lines else None
+
+    def find(ctx: ReminderContext) -> Facts | Awaitable[Facts]:
+        if fixed is not None:
+            return then(matches(fixed, ctx, top_n, threshold), lambda found: listing(ctx, found))
+        catalogue = tuple(map(Skill.of, ctx.state_value(state_key or "skills_metadata") or ()))
+
+        def search() -> list[Match[Any]]:
+            return _index(catalogue).match(ctx.content, top_n=top_n, threshold=threshold)
+
+        # The first search builds the index and imports its libraries, which would block an event loop.
+        found = asyncio.to_thread(search) if ctx.is_async else search()
+        return then(found, lambda found: listing(ctx, found))
+
+    return build("Relevant skills:\n{skills}", find, options, name=named("skills", state_key), as_part=True)
+
+
+@lru_cache(maxsize=32)
+def _index(catalogue: tuple[Skill, ...]) -> BM25Classifier[Skill]:
+    return BM25Classifier(catalogue)
+
+
+def _field(text: object) -> str:
+    """One escaped line, so that a skill can't leave the tag or forge an entry."""
+    return escape(" ".join(str(text).split())[:_MAX_FIELD], quote=False)
+
+
+def _start(skill: Skill) -> str:
+    return f"\n- {_field(skill.name)} ("
+
+
+def _line(match: Match[Any]) -> str:
+    skill = Skill.of(match.item)
+    path = f" [{_field(skill.path)}]" if skill.path else ""
+    return f"{_start(skill).lstrip()}{match.score:.2f}): {_field(skill.description)}{path}"

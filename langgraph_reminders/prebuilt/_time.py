@@ -1,0 +1,108 @@
+"""Time and place. Each is announced when it changes, or when the last announcement has left context."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, Literal, Unpack
+
+from langgraph_reminders import Reminder, ReminderContext
+from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, named
+from langgraph_reminders.predicates._arguments import Zone, checked, one_of, zone_of
+
+_Hemisphere = Annotated[Literal["north", "south"], one_of("north", "south")]
+_SEASONS = ("winter", "spring", "summer", "autumn")
+
+
+def _announce(ctx: ReminderContext, value: str, period: str | None = None) -> Facts:
+    """Return the value and what changed, unless the model knows it. `period` decides what counts as new."""
+    period, before = period or value, ctx.memory.get("value")
+    # A ledger that was rebuilt from the history has no memory, but it knows what was sent.
+    is_same = ctx.memory["period"] == period if before else value in next(ctx.copies(), "")
+    if is_same and ctx.in_context:
+        return None
+    ctx.memory.update(value=value, period=period)
+    return {"value": value, "change": f"It has changed from {before}." if before and not is_same else ""}
+
+
+def _calendar(
+    kind: str,
+    template: str,
+    describe: Callable[[datetime], str],
+    tz: Zone | None,
+    options: Options,
+    *,
+    period: Callable[[datetime], str] | None = None,
+) -> Reminder:
+    fixed = zone_of(tz)
+
+    def find(ctx: ReminderContext) -> Facts:
+        zone = fixed or ctx.time_zone
+        now = ctx.now.astimezone(zone)
+        return _announce(ctx, f"{describe(now)} ({zone})", period and f"{period(now)} {zone}")
+
+    return build(
+        template + " {change}", find, options, name=named(kind, fixed and str(fixed)), target=EVERY_CALL, as_part=True
+    )
+
+
+@checked
+def date_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminder:
+    """Say the date and the weekday, in `tz`, else the user's zone, else UTC."""
+    return _calendar("date", "Today is {value}.", lambda now: f"{now:%A, %Y-%m-%d}", tz, options)
+
+
+@checked
+def time_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminder:
+    """Say the 24-hour time, once in each hour."""
+    return _calendar(
+        "time", "The time is {value}.", lambda now: f"{now:%H:%M}", tz, options, period=lambda now: f"{now:%Y%m%d%H%z}"
+    )
+
+
+@checked
+def month_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminder:
+    """Say the month."""
+    return _calendar("month", "The month is {value}.", lambda now: f"{now:%B %Y}", tz, options)
+
+
+@checked
+def year_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminder:
+    """Say the year."""
+    return _calendar("year", "The year is {value}.", lambda now: str(now.year), tz, options)
+
+
+@checked
+def season_reminder(tz: Zone | None = None, hemisphere: _Hemisphere = "north", **options: Unpack[Options]) -> Reminder:
+    """Say the meteorological season."""
+    shift = 2 if hemisphere == "south" else 0
+    return _calendar(
+        named("season", hemisphere if shift else None),
+        "The season is {value}.",
+        lambda now: f"{_SEASONS[(now.month // 3 + shift) % 4]} in the {hemisphere}ern hemisphere",
+        tz,
+        options,
+    )
+
+
+@checked
+def temporal_reminder(
+    tz: Zone | None = None, hemisphere: _Hemisphere = "north", **options: Unpack[Options]
+) -> list[Reminder]:
+    """Return the date, time, month, year and season reminders."""
+    if "name" in options:
+        raise TypeError("temporal_reminder(): five reminders can't share one name. Declare them one by one.")
+    return [
+        *(make(tz, **options) for make in (date_reminder, time_reminder, month_reminder, year_reminder)),
+        season_reminder(tz, hemisphere, **options),
+    ]
+
+
+def locale_reminder(**options: Unpack[Options]) -> Reminder:
+    """Say the user's language and time zone, when they are first known and when either changes."""
+
+    def find(ctx: ReminderContext) -> Facts:
+        if ctx.locale is None:
+            return None
+        known = {"language": ctx.locale.language, "time zone": ctx.locale.time_zone}
+        return _announce(ctx, ", ".join(f"{what} {value}" for what, value in known.items() if value))
+
+    return build("The user's locale: {value}. {change}", find, options, name="locale", target=EVERY_CALL, as_part=True)

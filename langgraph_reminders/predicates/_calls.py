@@ -1,0 +1,111 @@
+"""Tool use over the latest reply, and over the thread."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from langgraph_reminders import Predicate, ReminderContext
+from langgraph_reminders.predicates._arguments import Must, Natural, Positive, Tools, count_test, described, name_test
+from langgraph_reminders.predicates._outcomes import InputFilter, State, TextFilter, content_test, implied_state
+
+Repeats = Annotated[int, Must("a whole number from 2 to 100", int, lambda n: 2 <= n <= 100)]
+
+_RAN: tuple[State, ...] = ("output-available", "output-error")
+_ANY: tuple[State, ...] = (*_RAN, "output-denied")
+
+
+def _count(ctx: ReminderContext, named: Callable[[str], object], states: tuple[State, ...]) -> int:
+    calls = ctx.reply.calls if ctx.reply else {}
+    return sum([counts.get(state, 0) for name, counts in calls.items() if named(name) for state in states])
+
+
+@described
+def tool_call(
+    name: Tools | None = None,
+    *,
+    state: State | None = None,
+    input: InputFilter | None = None,
+    output: TextFilter | None = None,
+    error_text: TextFilter | None = None,
+) -> Predicate:
+    """True when some call in the latest reply matches. A denied call counts only if `state` asks for it.
+
+    `input`, `output` and `error_text` read the reply's messages, so they miss calls that are gone from it.
+    """
+    state = implied_state("tool_call", state, output=output, error_text=error_text)
+    named, states = name_test(name), (state,) if state else _RAN
+    counted = Predicate(lambda ctx: _count(ctx, named, states) > 0)
+    if input is None and output is None and error_text is None:
+        return counted
+    fits = content_test(input, output, error_text)
+
+    def found(ctx: ReminderContext) -> bool:
+        outcomes = ctx.reply.outcomes() if ctx.reply else ()
+        return any(named(one.name) and one.state in states and fits(one) for one in outcomes)
+
+    return counted & found
+
+
+@described
+def tool_called(name: Tools) -> Predicate:
+    """True when the latest reply ran this tool."""
+    return tool_call(name)
+
+
+@described
+def any_tool_called() -> Predicate:
+    """True when the latest reply ran any tool."""
+    return tool_call()
+
+
+@described
+def tool_failed(name: Tools) -> Predicate:
+    """True when this tool failed in the latest reply."""
+    return tool_call(name, state="output-error")
+
+
+@described
+def tool_call_count(
+    name: Tools, *, eq: Natural | None = None, gte: Natural | None = None, lte: Natural | None = None
+) -> Predicate:
+    """True when the latest reply ran this tool that many times."""
+    named, fits = name_test(name), count_test("tool_call_count", eq, gte, lte)
+    return Predicate(lambda ctx: fits(_count(ctx, named, _RAN)))
+
+
+@described
+def every_n_tool_calls(n: Positive) -> Predicate:
+    """True when this batch took the turn's count of outcomes, of any state, to or past a multiple of `n`."""
+    named = name_test(None)
+
+    def test(ctx: ReminderContext) -> bool:
+        total = _count(ctx, named, _ANY) if ctx.batch else 0
+        return total // n > (total - len(ctx.batch)) // n
+
+    return Predicate(test)
+
+
+@described
+def tool_failed_streak(
+    name: Tools, *, eq: Natural | None = None, gte: Natural | None = None, lte: Natural | None = None
+) -> Predicate:
+    """True when the tool's consecutive errors, across turns, are that many. For several tools, the longest."""
+    named, fits = name_test(name), count_test("tool_failed_streak", eq, gte, lte)
+    return Predicate(lambda ctx: fits(max(map(ctx.failure_streak, filter(named, ctx.tools)), default=0)))
+
+
+@described
+def tool_idle(name: Tools, steps: Positive) -> Predicate:
+    """True when the last `steps` model calls, across turns, didn't call this tool."""
+    named = name_test(name)
+
+    def test(ctx: ReminderContext) -> bool:
+        last = max((ctx.tools[tool].last_step for tool in ctx.tools if named(tool)), default=0)
+        return ctx.total_steps - last >= steps
+
+    return Predicate(test)
+
+
+@described
+def repeated_call(times: Repeats = 3) -> Predicate:
+    """True when the latest call has now been made `times` times running in its turn, with the same input."""
+    return Predicate(lambda ctx: bool(ctx.batch) and ctx.tools.repeats >= times)

@@ -1,0 +1,58 @@
+"""What the user wrote."""
+
+import re
+from collections.abc import Awaitable, Collection
+from typing import Annotated, Any
+
+from langgraph_reminders import Classifier, Match, Predicate, ReminderContext
+from langgraph_reminders.matching import BM25Classifier
+from langgraph_reminders.predicates._arguments import Must, Positive, Regex, described, then
+
+_Phrases = Annotated[
+    str | Collection[str],
+    Must(
+        "a string or a collection of strings, none of them blank",
+        Collection,
+        lambda given: given and all(str.strip(one) for one in _listed(given)),
+    ),
+]
+Threshold = Annotated[float, Must("a number from 0", int | float, lambda score: score >= 0)]
+AnyClassifier = Annotated[Classifier[Any], Must("a classifier, with match(query, *, top_n, threshold)", Classifier)]
+
+
+def _listed(phrases: str | Collection[str]) -> list[str]:
+    return [phrases] if isinstance(phrases, str) else list(phrases)
+
+
+@described
+def content_includes(words: _Phrases) -> Predicate:
+    """True when the user's text has any of the words in it, in any letter case."""
+    folded = [word.casefold() for word in _listed(words)]
+    return Predicate(lambda ctx: any(map(ctx.content.casefold().__contains__, folded)))
+
+
+@described
+def content_pattern(regex: Regex) -> Predicate:
+    """True when the regular expression is found in the user's text."""
+    pattern = re.compile(regex)
+    return Predicate(lambda ctx: pattern.search(ctx.content) is not None)
+
+
+@described
+def content_matches(topics: _Phrases, threshold: Threshold = 0) -> Predicate:
+    """True when BM25 finds the user's text to be about any of the topics."""
+    return classifies(BM25Classifier(_listed(topics)), top_n=1, threshold=threshold)
+
+
+@described
+def classifies(classifier: AnyClassifier, top_n: Positive = 5, threshold: Threshold = 0) -> Predicate:
+    """True when the classifier has a match for the user's text."""
+    return Predicate(lambda ctx: then(matches(classifier, ctx, top_n, threshold), bool))
+
+
+def matches(
+    classifier: Classifier[Any], ctx: ReminderContext, top_n: int, threshold: float
+) -> list[Match[Any]] | Awaitable[list[Match[Any]]]:
+    """Match the user's text, through `amatch` if the graph is async and the classifier has one."""
+    match = getattr(classifier, "amatch", classifier.match) if ctx.is_async else classifier.match
+    return match(ctx.content, top_n=top_n, threshold=threshold)

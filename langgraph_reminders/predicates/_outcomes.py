@@ -1,0 +1,96 @@
+"""The tool outcome being evaluated. These are for the `"tool-output"` target, and false elsewhere."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal
+
+from langgraph_reminders import Predicate, ToolOutcome
+from langgraph_reminders.predicates._arguments import Must, Tools, Words, described, name_test, one_of
+
+State = Annotated[
+    Literal["output-available", "output-error", "output-denied"],
+    one_of("output-available", "output-error", "output-denied"),
+]
+TextFilter = Annotated[
+    str | re.Pattern[str] | Callable[[str], object],
+    Must("a substring, a compiled regex or a function of the text", (str, re.Pattern, Callable)),
+]
+InputFilter = Annotated[
+    Mapping[str, Any] | Callable[[Mapping[str, Any]], object],
+    Must("a function of the arguments, or a mapping from field to substring or regex", (Mapping, Callable)),
+]
+_Needle = Annotated[str, Must("a string that isn't empty", str, len)]
+
+_IMPLIED: dict[str, State] = {"output": "output-available", "error_text": "output-error", "reason": "output-denied"}
+
+
+def _fits(value: object, wanted: object) -> bool:
+    if isinstance(wanted, str):
+        return isinstance(value, str) and wanted in value
+    if isinstance(wanted, re.Pattern):
+        return isinstance(value, str) and wanted.search(value) is not None
+    return bool(wanted(value)) if callable(wanted) else value == wanted
+
+
+def implied_state(function: str, state: State | None, **texts: TextFilter | None) -> State | None:
+    given = {_IMPLIED[name]: name for name, text in texts.items() if text is not None}
+    states = {*given, *([state] if state else [])}
+    if len(states) > 1:
+        filters = " and ".join([*given.values(), *([f"state={state!r}"] if state else [])])
+        raise ValueError(f"{function}(): {filters} imply different states, so nothing could match. Combine with `|`.")
+    return next(iter(states), None)
+
+
+def content_test(input: InputFilter | None, *texts: TextFilter | None) -> Callable[[ToolOutcome], bool]:
+    wanted = [text for text in texts if text is not None]
+
+    def test(outcome: ToolOutcome) -> bool:
+        arguments = outcome.input
+        if isinstance(input, Mapping):
+            if not all(field in arguments and _fits(arguments[field], one) for field, one in input.items()):
+                return False
+        elif input is not None and not input(arguments):
+            return False
+        return all(_fits(outcome.text, one) for one in wanted)
+
+    return test
+
+
+@described
+def tool_output(
+    name: Tools | None = None,
+    *,
+    state: State | None = None,
+    input: InputFilter | None = None,
+    output: TextFilter | None = None,
+    error_text: TextFilter | None = None,
+    reason: TextFilter | None = None,
+) -> Predicate:
+    """True when every given filter matches the outcome.
+
+    `output` implies success, `error_text` an error, and `reason` a denial.
+    """
+    state = implied_state("tool_output", state, output=output, error_text=error_text, reason=reason)
+    named, fits = name_test(name), content_test(input, output, error_text, reason)
+    return Predicate(
+        lambda ctx: (
+            (outcome := ctx.tool_outcome) is not None
+            and bool(named(outcome.name))
+            and state in (None, outcome.state)
+            and fits(outcome)
+        )
+    )
+
+
+@described
+def result_contains(text: _Needle) -> Predicate:
+    """True when the outcome's raw result has this text in it, whatever its state. Case matters."""
+    return Predicate(
+        lambda ctx: (outcome := ctx.tool_outcome) is not None and text in (outcome.text or outcome.message.text)
+    )
+
+
+@described
+def input_matches(field: Words, text: _Needle) -> Predicate:
+    """True when the outcome's argument `field` is a string with this text in it. Case matters."""
+    return tool_output(input={field: text})

@@ -1,0 +1,48 @@
+"""What the assistant wrote, and windows over its replies."""
+
+import re
+from collections.abc import Awaitable
+from itertools import islice
+from typing import Annotated
+
+from langgraph_reminders import Predicate, ReminderContext
+from langgraph_reminders.predicates._arguments import Must, Natural, Regex, Test, count_test, described
+from langgraph_reminders.predicates._logic import all_of, any_of, predicate
+
+_Window = Annotated[int, Must("a whole number from 1 to 200", int, lambda n: 1 <= n <= 200)]
+
+
+@described
+def last_assistant_length(
+    *, eq: Natural | None = None, gte: Natural | None = None, lte: Natural | None = None
+) -> Predicate:
+    """True when the latest reply has that many characters. No reply has 0."""
+    fits = count_test("last_assistant_length", eq, gte, lte)
+    return Predicate(lambda ctx: fits(ctx.reply.length if ctx.reply else 0))
+
+
+@described
+def last_assistant_matches(regex: Regex) -> Predicate:
+    """True when the regular expression is found in the text of the latest reply."""
+    pattern = re.compile(regex)
+    return Predicate(lambda ctx: ctx.reply is not None and pattern.search(ctx.reply.text) is not None)
+
+
+@described
+def within_last_n(n: _Window, condition: Test) -> Predicate:
+    """True when the condition holds for any of the last `n` replies."""
+    return any_of(*(_replies_ago(age, predicate(condition)) for age in range(n)))
+
+
+@described
+def every_of_last_n(n: _Window, condition: Test) -> Predicate:
+    """True when there are `n` replies, and the condition holds for each of the last `n`."""
+    return all_of(*(_replies_ago(age, predicate(condition)) for age in range(n)))
+
+
+def _replies_ago(age: int, condition: Predicate) -> Predicate:
+    def test(ctx: ReminderContext) -> bool | Awaitable[bool]:
+        reply = next(islice(ctx.replies(), age, None), None)
+        return reply is not None and condition(ctx.as_of(reply))
+
+    return Predicate(test, needs=condition.needs)
