@@ -153,9 +153,7 @@ def report_speed(skills: list[Skill], queries: list[Query]) -> None:
         "`match`, no word seen before": cold,
         "`match`, every word seen before": ours.match,
         "`rank_bm25` `get_scores`": lambda text: okapi.get_scores(text.lower().split()),
-        "`bm25s`, defaults": lambda text: unstemmed.retrieve(
-            tokenize(text, stemmer=None), k=5, show_progress=False
-        ),
+        "`bm25s`, defaults": lambda text: unstemmed.retrieve(tokenize(text, stemmer=None), k=5, show_progress=False),
         "`bm25s`, stemming": lambda text: sparse.retrieve(tokenize(text), k=5, show_progress=False),
     }
     # Taking turns and keeping each query's best time cancels other load on the machine.
@@ -169,9 +167,7 @@ def report_speed(skills: list[Skill], queries: list[Query]) -> None:
 
     log = pastes.service_log()
     long = {"200-line log": log, "1 MB log": (log * 100)[: 1 << 20]}
-    rows = (
-        [label, f"{min(seconds(cold, text) for _ in range(5)) * 1e3:.0f} ms"] for label, text in long.items()
-    )
+    rows = ([label, f"{min(seconds(cold, text) for _ in range(5)) * 1e3:.0f} ms"] for label, text in long.items())
     table("Long queries, no word seen before", ["Query", "Time"], rows)
 
 

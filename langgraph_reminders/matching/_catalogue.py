@@ -28,9 +28,7 @@ class Catalogue(Generic[T]):
             )
         check_fraction("relative_threshold", relative_threshold)
         self.items = tuple(items)
-        self.texts = [
-            item if isinstance(item, str) else ": ".join(name_and_description(item)) for item in self.items
-        ]
+        self.texts = [item if isinstance(item, str) else ": ".join(name_and_description(item)) for item in self.items]
         self._relative_threshold = relative_threshold
 
     def best(self, scores: NDArray[np.float64], top_n: int, threshold: float) -> list[Match[T]]:

@@ -38,9 +38,7 @@ def _decode(data: bytes) -> str:
     try:
         return data.decode("utf-16" if utf16 else "utf-8").lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        raise ValueError(
-            f"byte {error.start} is not valid {error.encoding}; save the file as UTF-8"
-        ) from error
+        raise ValueError(f"byte {error.start} is not valid {error.encoding}; save the file as UTF-8") from error
 
 
 def _parse(block: str) -> object:

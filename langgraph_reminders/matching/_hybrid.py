@@ -59,9 +59,7 @@ class HybridClassifier(Generic[T]):
         self._weight = weight
         self._catalogue = Catalogue(items, relative_threshold)
         self._index = Index(self._catalogue.texts, language, stop_words)
-        self._vectors = (
-            Vectors(self._catalogue.items, embeddings) if self._catalogue.items and weight else None
-        )
+        self._vectors = Vectors(self._catalogue.items, embeddings) if self._catalogue.items and weight else None
 
     def match(self, query: str, *, top_n: int = 5, threshold: float = 0) -> list[Match[T]]:
         """Rank the items against a query.

@@ -71,9 +71,7 @@ def _skill_files(folder: Path, seen: set[Path]) -> Iterator[Path]:
     seen.add(real)
     try:
         entries = sorted(folder.iterdir())
-        subfolders = [
-            entry for entry in entries if entry.is_dir() and entry.name not in (".git", "node_modules")
-        ]
+        subfolders = [entry for entry in entries if entry.is_dir() and entry.name not in (".git", "node_modules")]
     except OSError as error:
         logger.warning("Skipped the skills in %s: %s", folder, error)
         return

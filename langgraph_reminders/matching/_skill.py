@@ -53,8 +53,7 @@ def name_and_description(item: object) -> tuple[str, str]:
         if not isinstance(value, str):
             problem = f"has no {field}" if value is None else f"has a {field} that is not a string"
             raise TypeError(
-                f"{item!r:.80} {problem}. Pass Skill(name, description), or a mapping or an object "
-                "with those fields."
+                f"{item!r:.80} {problem}. Pass Skill(name, description), or a mapping or an object with those fields."
             )
     return name, description
 

@@ -13,8 +13,7 @@ from langgraph_reminders.matching._stop_words import stop_words_of
 # Scripts that put no spaces between words, or glue particles to them: Thai, Lao, Myanmar, Khmer,
 # kana, Han and Hangul.
 _UNSPACED = re.compile(
-    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\U00020000-\U000323af]+)"
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af]+)"
 )
 _HIRAGANA = re.compile("[\u3040-\u309f]+")
 # Marks that writers often leave out: accents on Latin and Greek letters, the dots of Cyrillic yo, and
@@ -81,8 +80,7 @@ def _words(chunk: str) -> list[str]:
         return _ASCII_WORD.findall(chunk)
     # `\w` would cut Hindi and Thai words at every vowel sign, so this goes by Unicode category.
     letters = "".join(
-        char if unicodedata.category(char)[0] in "LMN" else " "
-        for char in unicodedata.normalize("NFKC", chunk)
+        char if unicodedata.category(char)[0] in "LMN" else " " for char in unicodedata.normalize("NFKC", chunk)
     )
     runs = chain.from_iterable(map(_UNSPACED.split, letters.split()))
     # A run of marks alone is what remains of an emoji.
@@ -129,7 +127,5 @@ def _stemmer(language: str) -> Any:
 
     if language not in Stemmer.algorithms():
         known = ", ".join(Stemmer.algorithms())
-        raise ValueError(
-            f"language={language!r} has no stemmer. Use None for no stemming, or one of: {known}."
-        )
+        raise ValueError(f"language={language!r} has no stemmer. Use None for no stemming, or one of: {known}.")
     return Stemmer.Stemmer(language, maxCacheSize=0)

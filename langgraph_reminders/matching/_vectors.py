@@ -20,9 +20,7 @@ class Vectors:
         texts = list(dict.fromkeys(text for wording in wordings for text in wording))
         vectors = embeddings.embed_documents(texts)
         if len(vectors) != len(texts):
-            raise ValueError(
-                f"embeddings.embed_documents returned {len(vectors)} vectors for {len(texts)} texts."
-            )
+            raise ValueError(f"embeddings.embed_documents returned {len(vectors)} vectors for {len(texts)} texts.")
         by_text = dict(zip(texts, _unit(vectors), strict=True))
         self._rows = np.array([np.mean([by_text[text] for text in wording], axis=0) for wording in wordings])
 
@@ -30,8 +28,7 @@ class Vectors:
         """Return each item's mean cosine with `vector`, counting opposites as unrelated."""
         if len(vector) != (width := self._rows.shape[1]):
             raise ValueError(
-                f"embeddings gave the query {len(vector)} dimensions and the items {width}. "
-                "Use one model for both."
+                f"embeddings gave the query {len(vector)} dimensions and the items {width}. Use one model for both."
             )
         # A matrix product may round equal rows differently, which would put ties out of input order.
         cosines: NDArray[np.float64] = np.einsum("ij,j->i", self._rows, _unit(vector))

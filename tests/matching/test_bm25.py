@@ -112,9 +112,7 @@ def test_stop_words_can_be_replaced():
     assert [match.item for match in classifier.match("help acme")] == ["help"]
 
 
-@pytest.mark.parametrize(
-    "layout", ["{request}\n{log}", "{log}\n\n{request}", "Hi!\n{request}\n```\n{log}\n```"]
-)
+@pytest.mark.parametrize("layout", ["{request}\n{log}", "{log}\n\n{request}", "Hi!\n{request}\n```\n{log}\n```"])
 def test_a_pasted_log_neither_hides_the_skill_nor_adds_one(layout):
     request = "Please deploy the release"
     classifier = BM25Classifier(SKILLS)

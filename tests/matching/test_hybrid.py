@@ -15,9 +15,7 @@ class Topics(Embeddings):
         self.calls = []
 
     def vector(self, text):
-        return [
-            3.0 * any(word in text for word in topic) for topic in (("ship", "release"), ("rain", "weather"))
-        ]
+        return [3.0 * any(word in text for word in topic) for topic in (("ship", "release"), ("rain", "weather"))]
 
     def embed_documents(self, texts):
         self.calls.append("documents")

@@ -1,0 +1,13 @@
+"""Helpers for testing reminders with no key and no network."""
+
+from langgraph_reminders.testing._clock import Clock
+from langgraph_reminders.testing._fired import fired, tool_exchange
+from langgraph_reminders.testing._model import ScriptedModel, call
+
+__all__ = [
+    "Clock",
+    "ScriptedModel",
+    "call",
+    "fired",
+    "tool_exchange",
+]
