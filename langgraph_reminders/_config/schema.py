@@ -1,0 +1,131 @@
+"""The tables of a TOML file, as pydantic models."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, StrictInt, ValidationError
+
+from langgraph_reminders._config.problems import nearest, unknown
+from langgraph_reminders._config.values import duration
+from langgraph_reminders._config.when import When, parse_when
+from langgraph_reminders._vocabulary.context import Mode, Target
+from langgraph_reminders._vocabulary.reminder import Position, StyleName
+
+TABLES = ("reminder", "prebuilt")
+
+
+def _choice(given: object, choices: Any) -> str:
+    if (word := str(given).strip().lower()) not in get_args(choices):
+        raise ValueError(unknown("value", given, get_args(choices)))
+    return word
+
+
+def _any_case(choices: Any) -> BeforeValidator:
+    return BeforeValidator(lambda given: _choice(given, choices))
+
+
+def _targets(given: object) -> list[str]:
+    return [_choice(one, Target) for one in (given if isinstance(given, list) else [given])]
+
+
+def _cooldown(given: object) -> int | timedelta:
+    if type(given) is int:
+        return given
+    if isinstance(given, str | dict):
+        return duration(given)
+    raise ValueError(f'must be a whole number of boundaries, or a duration such as "10m", not {given!r:.80}.')
+
+
+def _text(given: object) -> object:
+    if not isinstance(given, str | dict):
+        raise ValueError(f"must be a string or a table, not {given!r:.80}.")
+    return given
+
+
+def _model_name(given: object) -> str:
+    provider, _, name = given.partition(":") if isinstance(given, str) else ("", "", "")
+    if not (provider.strip() and name.strip()):
+        raise ValueError(f'must be "provider:name", such as "anthropic:claude-haiku-4-5", not {given!r:.80}.')
+    return f"{provider.strip()}:{name.strip()}"
+
+
+Text = Annotated[Any, PlainValidator(_text)]
+
+
+class Settings(BaseModel):
+    """The keys above the first table. `None` leaves a setting as earlier files had it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    periodic_reminder: bool | None = None
+    reminder_mode: Annotated[Mode | None, _any_case(Mode)] = None
+    reminder_model: Annotated[str | None, BeforeValidator(_model_name)] = None
+
+
+class Options(BaseModel):
+    """What both kinds of entry take. Only the keys that a file gives are passed on, so defaults stay in one place."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    text: Text = None
+    when: Annotated[When | None, PlainValidator(parse_when)] = None
+    target: Annotated[list[Target] | None, BeforeValidator(_targets)] = None
+    name: str | None = None
+    as_part: bool | None = None
+    position: Annotated[Position | None, _any_case(Position)] = None
+    cooldown: Annotated[int | timedelta | None, PlainValidator(_cooldown)] = None
+    max_fires: StrictInt | None = None
+    max_fires_per_turn: StrictInt | None = None
+    skip_unchanged: bool | None = None
+    priority: StrictInt | None = None
+    style: Annotated[StyleName | None, _any_case(StyleName)] = None
+
+    def arguments(self) -> dict[str, Any]:
+        given = {key: value for key, value in self if value is not None and key != "use"}
+        return given if self.when is None else given | {"when": self.when.predicate}
+
+
+class ReminderEntry(Options):
+    """A `[[reminder]]` table."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    text: Text
+
+
+class PrebuiltEntry(Options):
+    """A `[[prebuilt]]` table. Its other keys are the factory's own arguments."""
+
+    model_config = ConfigDict(extra="allow")
+
+    use: str
+    mode: Annotated[Mode | None, _any_case(Mode)] = None
+
+
+def causes(error: ValidationError, model: type[BaseModel]) -> Iterator[str]:
+    """Put pydantic's findings in the words of someone who is editing the file."""
+    findings = error.errors()
+    strays = [one["loc"][0] for one in findings if one["type"] == "extra_forbidden"]
+    for finding in findings:
+        key = str(finding["loc"][0])
+        match finding["type"]:
+            case "extra_forbidden":
+                yield _stray(key, model)
+            case "missing" if any(nearest(stray, [key]) for stray in strays):
+                pass  # It is only misspelt, which is reported.
+            case "missing":
+                yield f'{key} is missing. Add {key} = "...".'
+            case "value_error":
+                yield f"{key}: {finding['ctx']['error']}"
+            case kind:
+                wanted = {"bool": "true or false", "int": "a whole number", "string": "text in quotes"}
+                yield f"{key}: must be {wanted.get(kind.split('_')[0], 'something else')}, not {finding['input']!r:.80}."
+
+
+def _stray(key: str, model: type[BaseModel]) -> str:
+    if model is Settings and key in Options.model_fields:
+        return f"{key} belongs to a reminder. Put a [[reminder]] line above it."
+    if key == "use":
+        return "use belongs to a prebuilt reminder. Put a [[prebuilt]] line above it."
+    return unknown("key", key, [*model.model_fields, *(TABLES if model is Settings else ())])

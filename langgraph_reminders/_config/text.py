@@ -1,0 +1,54 @@
+"""Reading a file as people save it."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from langgraph_reminders._config.problems import BrokenFileError, Problem
+
+MAX_BYTES = 1_000_000
+
+_PLACE = re.compile(r" \(at line (\d+), column \d+\)$")
+_HINTS = {
+    "[\u2018\u2019\u201c\u201d]": "If the curly quotes enclose a value, make them straight.",
+    "[\u00a0\u200b\u3000\ufeff]": "The line has an invisible or non-breaking space: type it again.",
+    r"=\s*\".*\\": "Put text that has backslashes in 'single quotes'.",
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*\d*[A-Za-z]": "Put text in quotes.",
+    r"=\s*\".*\".*\"": "Put text that has double quotes in 'single quotes'.",
+}
+
+
+def read_text(path: Path) -> str:
+    """Return the text of a UTF-8, UTF-16 or UTF-32 file, with or without a BOM, whatever its line ends."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BrokenFileError(Problem(path, None, f"can't be read: {error.strerror or error}.")) from error
+    if len(data) > MAX_BYTES:
+        raise BrokenFileError(Problem(path, None, f"is over the limit of {MAX_BYTES:,} bytes. Split it."))
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        # Legacy code pages can't be told apart, and a wrong guess would garble what the model is told.
+        line = data.count(b"\n", 0, error.start) + 1
+        cause = f"is not valid {error.encoding.upper()}. Save the file as UTF-8."
+        raise BrokenFileError(Problem(path, f"line {line}", cause)) from None
+    return re.sub(r"\r+\n|\r", "\n", text)
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise BrokenFileError(Problem(path, None, "is nested too deeply.")) from None
+    except ValueError as error:
+        if (place := _PLACE.search(str(error))) is None:
+            raise BrokenFileError(Problem(path, None, f"invalid TOML: {error}.")) from None
+        line = text.split("\n")[int(place[1]) - 1]
+        hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, line[:500])), "")
+        cause = f"invalid TOML in {line.strip(' ')[:80]!r}: {str(error)[: place.start()]}. {hint}"
+        raise BrokenFileError(Problem(path, f"line {place[1]}", cause.strip())) from None

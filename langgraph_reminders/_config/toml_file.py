@@ -1,0 +1,105 @@
+"""From a TOML file to its settings and reminders."""
+
+import logging
+from collections.abc import Callable
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from langgraph_reminders import prebuilt
+from langgraph_reminders._config.problems import BrokenFileError, Problem, unknown
+from langgraph_reminders._config.schema import TABLES, Options, PrebuiltEntry, ReminderEntry, Settings, causes
+from langgraph_reminders._config.text import parse_toml
+from langgraph_reminders._config.values import call
+from langgraph_reminders._engine.setup import flatten
+from langgraph_reminders._vocabulary.reminder import Reminder, reminder
+from langgraph_reminders.matching import Skill, load_skills
+
+logger = logging.getLogger("langgraph_reminders")
+
+FACTORIES: dict[str, Callable[..., Any]] = {
+    name: factory
+    for name in prebuilt.__all__
+    if signature(factory := getattr(prebuilt, name)).return_annotation in (Reminder, list[Reminder])
+}
+_ON_OUTCOMES = {"tool_output", "result_contains", "input_matches"}
+
+
+def read_toml(text: str, path: Path) -> tuple[Settings, list[Reminder]]:
+    """Return what the text of the file at `path` declares, or raise `BrokenFileError` with all of its mistakes."""
+    document = parse_toml(text, path)
+    problems: list[Problem] = []
+    settings, reminders = Settings(), []
+    try:
+        settings = Settings.model_validate({key: value for key, value in document.items() if key not in TABLES})
+    except ValidationError as error:
+        problems += [Problem(path, None, cause) for cause in causes(error, Settings)]
+
+    for kind in (key for key in document if key in TABLES):
+        tables = document[kind] if isinstance(document[kind], list) else [document[kind]]
+        for number, table in enumerate(tables, 1):
+            made, mistakes = _read_entry(kind, table, path)
+            reminders += made
+            problems += [Problem(path, _entry_name(kind, number, table), cause) for cause in mistakes]
+    if problems:
+        raise BrokenFileError(*problems)
+    return settings, reminders
+
+
+def _entry_name(kind: str, number: int, table: Any) -> str:
+    name = table.get("name", table.get("use")) if isinstance(table, dict) else None
+    return f"[[{kind}]] {number}" + (f" ({name!r:.80})" if name else "")
+
+
+def _read_entry(kind: str, table: Any, path: Path) -> tuple[list[Reminder], list[str]]:
+    """Return an entry's reminders and its mistakes."""
+    if not isinstance(table, dict):
+        key = "text" if kind == "reminder" else "use"
+        return [], [f'must be a table: a [[{kind}]] line, and then {key} = "...".']
+    # TOML gives every line after a table's header to that table, which surprises people.
+    mistakes = [f"{key} is a setting. Move it above the first table." for key in table if key in Settings.model_fields]
+    model = ReminderEntry if kind == "reminder" else PrebuiltEntry
+    try:
+        entry = model.model_validate({key: value for key, value in table.items() if key not in Settings.model_fields})
+        made = _prebuilt(entry, path) if isinstance(entry, PrebuiltEntry) else [reminder(**entry.arguments())]
+        _check_target(entry, made)
+    except ValidationError as error:
+        return [], [*mistakes, *causes(error, model)]
+    except (TypeError, ValueError, OSError, RecursionError) as error:
+        return [], [*mistakes, str(error)]
+    return made, mistakes
+
+
+def _prebuilt(entry: PrebuiltEntry, path: Path) -> list[Reminder]:
+    if entry.use not in FACTORIES:
+        raise ValueError(f"use: {unknown('prebuilt reminder', entry.use, FACTORIES)}")
+    arguments = entry.arguments()
+    if entry.use == "skills_reminder" and "skills" in arguments:
+        arguments["skills"] = _skills(arguments["skills"], path)
+    return list(flatten(call(FACTORIES[entry.use], (), arguments, Options.model_fields)))
+
+
+def _skills(given: object, path: Path) -> list[Skill]:
+    folders = given if isinstance(given, list) else [given]
+    if not folders or not all(isinstance(one, str) and one.strip() for one in folders):
+        raise ValueError(f'skills: must be a folder or a list of folders, such as "skills", not {given!r:.80}.')
+    skills = load_skills(*(path.absolute().parent / expanded(one) for one in folders))
+    if not skills:
+        logger.warning("%s: there is no SKILL.md under %s, so skills_reminder has nothing to list.", path, given)
+    return skills
+
+
+def expanded(path: str | Path) -> Path:
+    """Expand `~`. If there is no such user, leave the path to be reported as missing."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        return Path(path)
+
+
+def _check_target(entry: Options, made: list[Reminder]) -> None:
+    used = _ON_OUTCOMES & entry.when.uses if entry.when else set()
+    if used and not any("tool-output" in one.targets for one in made):
+        raise ValueError(f'when: {min(used)}() is only ever true for a tool\'s result. Set target = "tool-output".')
