@@ -22,6 +22,7 @@ class Note(NamedTuple):
     block: bool = False
     separator: str = "\n\n"
     names: Sequence[str] = ()
+    target: str = ""
     digest: str = ""
 
 
@@ -67,7 +68,7 @@ def fold(content: Content, notes: Sequence[Note]) -> tuple[Content, Record]:
 def _piece(content: Content, note: Note) -> Piece:
     part: Part = {"side": note.side}
     if note.names:
-        part["names"], part["digest"] = list(note.names), note.digest
+        part.update({"names": list(note.names), "target": note.target, "digest": note.digest})
     host = _host(content, note.side)
     if note.block or host is None:
         part["block"] = True

@@ -25,6 +25,7 @@ class Part(TypedDict):
     marker: NotRequired[str]
     count: NotRequired[int]
     names: NotRequired[list[str]]
+    target: NotRequired[str]
     digest: NotRequired[str]
 
 
