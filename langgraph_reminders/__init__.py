@@ -4,6 +4,9 @@ The catalogue is in `predicates`, `prebuilt` and `matching`; LangChain's adapter
 and helpers for your tests are in `testing`.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from langgraph_reminders._engine.events import ReminderEvent, Verdict
 from langgraph_reminders._ledger.merge import ReminderState, merge_reminders
 from langgraph_reminders._messages.outcomes import mark_denied, outcome_of
@@ -21,6 +24,26 @@ from langgraph_reminders._vocabulary.predicate import Predicate
 from langgraph_reminders._vocabulary.reminder import Reminder, ReminderOptions, reminder
 from langgraph_reminders._vocabulary.tallies import ToolTallies
 
+# The tools load when first used, so that an application which only runs reminders never pays for them.
+_TOOLS = {
+    "load_reminders": "_config",
+    "replay": "_inspection",
+    "Replay": "_inspection",
+    "timeline": "_inspection",
+    "Timeline": "_inspection",
+}
+
+if TYPE_CHECKING:
+    from langgraph_reminders._config import load_reminders
+    from langgraph_reminders._inspection import Replay, Timeline, replay, timeline
+else:
+
+    def __getattr__(name):
+        if name not in _TOOLS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_TOOLS[name]}"), name)
+
+
 __all__ = [
     "SYSTEM_PROMPT_NOTE",
     "Classifier",
@@ -33,7 +56,9 @@ __all__ = [
     "ReminderOptions",
     "ReminderState",
     "Reminders",
+    "Replay",
     "Reply",
+    "Timeline",
     "ToolOutcome",
     "ToolTallies",
     "Verdict",
@@ -42,13 +67,16 @@ __all__ = [
     "fragment",
     "hint",
     "is_synthetic_reminder",
+    "load_reminders",
     "mark_denied",
     "merge_reminders",
     "outcome_of",
     "quote",
     "reminder",
+    "replay",
     "strip_reminders",
     "synthesize_reminder_message",
+    "timeline",
     "visible_messages",
     "visible_stream",
     "workflow",
