@@ -1,0 +1,1 @@
+"""What reminders do to a real model: its prompt cache and its answers. See docs/evaluation.md."""
