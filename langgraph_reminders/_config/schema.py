@@ -13,6 +13,7 @@ from langgraph_reminders._vocabulary.context import Mode, Target
 from langgraph_reminders._vocabulary.reminder import Position, StyleName
 
 TABLES = ("reminder", "prebuilt")
+_TYPES = {"bool": "true or false", "int": "a whole number", "string": "text in quotes"}
 
 
 def _choice(given: object, choices: Any) -> str:
@@ -119,8 +120,8 @@ def causes(error: ValidationError, model: type[BaseModel]) -> Iterator[str]:
             case "value_error":
                 yield f"{key}: {finding['ctx']['error']}"
             case kind:
-                wanted = {"bool": "true or false", "int": "a whole number", "string": "text in quotes"}
-                yield f"{key}: must be {wanted.get(kind.split('_')[0], 'something else')}, not {finding['input']!r:.80}."
+                wanted = _TYPES.get(kind.split("_")[0], "something else")
+                yield f"{key}: must be {wanted}, not {finding['input']!r:.80}."
 
 
 def _stray(key: str, model: type[BaseModel]) -> str:

@@ -81,7 +81,7 @@ def _prebuilt(entry: PrebuiltEntry, path: Path) -> list[Reminder]:
     return list(flatten(call(FACTORIES[entry.use], (), arguments, Options.model_fields)))
 
 
-def _skills(given: object, path: Path) -> list[Skill]:
+def _skills(given: Any, path: Path) -> list[Skill]:
     folders = given if isinstance(given, list) else [given]
     if not folders or not all(isinstance(one, str) and one.strip() for one in folders):
         raise ValueError(f'skills: must be a folder or a list of folders, such as "skills", not {given!r:.80}.')

@@ -1,0 +1,107 @@
+"""The playground's agent: a model, two harmless tools and the reminders, on one thread."""
+
+import operator
+import random
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage, message_chunk_to_message
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import tool
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import END, START, StateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import StateSnapshot
+
+from langgraph_reminders import Reminders, ReminderState
+from langgraph_reminders._messages.view import Placement
+
+MAX_STEPS = 50
+_NODES_A_STEP = 4
+_SYSTEM = "You are a helpful assistant in a terminal. Use your tools for arithmetic and dice."
+_OPERATIONS = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
+
+
+@tool
+def calculate(operation: Literal["add", "subtract", "multiply", "divide"], a: float, b: float) -> str:
+    """Do one arithmetic operation on a and b."""
+    return f"{_OPERATIONS[operation](a, b):.15g}"
+
+
+@tool
+def roll_die(sides: int = 6) -> str:
+    """Roll one die."""
+    if sides < 2:
+        raise ValueError("A die has at least 2 sides.")
+    return str(random.randint(1, sides))
+
+
+TOOLS = [calculate, roll_die]
+
+
+class Agent:
+    """Runs turns that count whole or not at all.
+
+    Each turn starts from the last finished one. So an error, a Ctrl-C or a killed process leaves no tool
+    call without its result, which providers refuse, and spends no latch.
+    """
+
+    def __init__(
+        self,
+        model: BaseChatModel,
+        reminders: Reminders,
+        saver: BaseCheckpointSaver[Any],
+        *,
+        thread: str,
+        placement: Placement,
+        on_text: Callable[[str], None],
+    ) -> None:
+        self.reminders, self.thread = reminders, thread
+        with_tools = model.bind_tools(TOOLS)
+
+        # The "messages" stream mode would move this to a worker thread, where Ctrl-C can't stop a request.
+        def call_model(state: ReminderState) -> dict[str, Any]:
+            answer: Any = None
+            for chunk in with_tools.stream(reminders.view(state["messages"], _SYSTEM, placement)):
+                on_text(chunk.text)
+                answer = chunk if answer is None else answer + chunk
+            if answer.invalid_tool_calls:
+                raise ValueError(
+                    f"The model wrote a malformed tool call: {answer.invalid_tool_calls[0]['args']!r:.200}"
+                )
+            return {"messages": [message_chunk_to_message(answer)]}
+
+        builder = StateGraph(ReminderState)
+        builder.add_node("pre", reminders.pre_model)
+        builder.add_node("model", call_model)
+        builder.add_node("answered", reminders.post_model)
+        builder.add_node("tools", ToolNode(TOOLS, handle_tool_errors=True))
+        builder.add_edge(START, "pre")
+        builder.add_edge("pre", "model")
+        builder.add_edge("model", "answered")
+        builder.add_conditional_edges("answered", reminders.route, {"tools": "tools", "model": "model", END: END})
+        builder.add_edge("tools", "pre")
+        self._graph = builder.compile(checkpointer=saver, store=InMemoryStore())
+
+    def settled(self) -> StateSnapshot:
+        """Return the state after the last finished turn."""
+        config = RunnableConfig(configurable={"thread_id": self.thread})
+        snapshot = self._graph.get_state(config)
+        while snapshot.tasks and snapshot.parent_config:
+            snapshot = self._graph.get_state(snapshot.parent_config)
+        if snapshot.created_at is None:  # The first turn needs a checkpoint to fall back to as well.
+            snapshot = self._graph.get_state(self._graph.update_state(config, {"messages": []}, as_node="answered"))
+        return snapshot
+
+    def config(self, snapshot: StateSnapshot, switches: dict[str, Any]) -> RunnableConfig:
+        configurable = {**snapshot.config["configurable"], "reminders": switches}
+        return RunnableConfig(configurable=configurable, recursion_limit=MAX_STEPS * _NODES_A_STEP)
+
+    def say(self, text: str, switches: dict[str, Any]) -> Iterator[BaseMessage]:
+        """Run a turn, and yield the model's and the tools' messages as they are finished."""
+        inputs: Any = {"messages": [("user", text)]}
+        for update in self._graph.stream(inputs, self.config(self.settled(), switches), stream_mode="updates"):
+            for node in update.keys() & {"model", "tools"}:
+                yield from update[node]["messages"]

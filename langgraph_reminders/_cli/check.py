@@ -1,0 +1,113 @@
+"""The `check` command."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from langgraph_reminders._cli.common import console, errors, plain
+from langgraph_reminders._inspection.text import counted
+
+if TYPE_CHECKING:
+    from langgraph_reminders._config.loading import Loaded
+
+_LIMITS = ("cooldown", "max_fires", "max_fires_per_turn", "skip_unchanged", "priority")
+_ARGUMENTS = {"model", "context_window"}
+
+
+def check(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="TOML files and folders; later ones override.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the reminders and the problems as JSON.")] = False,
+) -> None:
+    """Validate reminder files, and list the reminders that they add up to.
+
+    It reports every problem, and exits with 1 if there is any. Python files in the folders are run.
+    """
+    from langgraph_reminders._config.loading import Layers, check_together
+
+    layers = Layers()
+    problems: list[dict[str, str | None]] = []
+
+    def report(cause: object, file: object = None, entry: str | None = None) -> None:
+        problems.append({"file": None if file is None else str(file), "entry": entry, "cause": str(cause)})
+
+    # What a Python file prints must not end up in the JSON.
+    with warnings_to(lambda record: report(record.getMessage())), redirect_stdout(sys.stderr):
+        for error, _ in layers.read(paths):
+            for problem in error.problems:
+                report(problem.cause, problem.path, problem.entry)
+    try:
+        check_together(layers.reminders)
+    except ValueError as clash:
+        report(clash)
+    if not layers.files and not problems:
+        report(f"There is no .toml or .py file in {', '.join(paths)}. Subfolders are not searched.")
+
+    listed = [_described(one) for one in layers.loaded]
+    if as_json:
+        typer.echo(json.dumps({"ok": not problems, "reminders": listed, "problems": problems}, indent=2))
+    else:
+        _show(listed, problems, len(layers.files))
+    if problems:
+        raise typer.Exit(1)
+
+
+@contextmanager
+def warnings_to(receive: Callable[[logging.LogRecord], None]) -> Iterator[None]:
+    """Pass on the library's warnings, which Python would otherwise print with their tracebacks."""
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            receive(record)
+
+    logger, handler = logging.getLogger("langgraph_reminders"), Handler(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def _described(loaded: "Loaded") -> dict[str, Any]:
+    one = loaded.reminder
+    limits = {key: value for key in _LIMITS if (value := getattr(one, key))}
+    if isinstance(one.cooldown, timedelta) and one.cooldown:
+        limits["cooldown"] = f"{one.cooldown.total_seconds():.15g}s"
+    return {
+        "name": one.key,
+        "label": one.label,
+        "targets": list(one.targets),
+        "when": None if one.when is None else repr(one.when),
+        "text": one.text if isinstance(one.text, str) else None,
+        "limits": limits,
+        "needs": sorted(one.needs & _ARGUMENTS),
+        "file": str(loaded.path),
+        "overrides": loaded.overrides and str(loaded.overrides),
+    }
+
+
+def _show(listed: list[dict[str, Any]], problems: list[dict[str, str | None]], files: int) -> None:
+    for one in listed:
+        origin = one["file"] + (f", overriding {one['overrides']}" if one["overrides"] else "")
+        console.print(plain(one["label"], "bold"), plain(f"({origin})", "dim"), soft_wrap=True)
+        text = " ".join((one["text"] or "").split())
+        details = {
+            "at": ", ".join(one["targets"]),
+            "when": one["when"] if one["when"] != "always()" else None,
+            "text": text if len(text) <= 100 else text[:99] + "…",
+            "limits": ", ".join(f"{key} = {json.dumps(value)}" for key, value in one["limits"].items()),
+            "needs": ", ".join(f"Reminders({need}=...)" for need in one["needs"]),
+        }
+        for key, value in details.items():
+            if value:
+                console.print(plain(f"  {key:<6}", "cyan"), plain(value), soft_wrap=True)
+    for problem in problems:
+        errors.print(plain("Problem:", "bold red"), plain(": ".join(filter(None, problem.values()))), soft_wrap=True)
+    found = counted(len(problems), "problem") if problems else "no problems"
+    summary = f"{counted(len(listed), 'reminder')} from {counted(files, 'file')}, {found}."
+    console.print(plain(summary, "red" if problems else "green"))
