@@ -1,6 +1,7 @@
 """The adapter for `create_agent` and `deepagents`. It needs the `langchain` extra."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -15,6 +16,7 @@ from langgraph_reminders._messages.fold import Note
 from langgraph_reminders._messages.render import render
 from langgraph_reminders._messages.view import Placement, after_summary, with_note
 from langgraph_reminders._nodes.node import current_config
+from langgraph_reminders._nodes.platform import has_node
 from langgraph_reminders._nodes.reminders import Reminders
 from langgraph_reminders._vocabulary.reminder import Reminder, checked_choice
 from langgraph_reminders._vocabulary.steps import Steps, run_async, run_sync
@@ -46,7 +48,8 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
     """Runs reminders in a LangChain agent, on the same engine as the nodes.
 
     List it after summarisation and PII redaction, so that it sees what the model will see, and after
-    model fallback, so that it sees which model is called. List it before `LLMToolSelectorMiddleware`.
+    model fallback, so that it sees which model is called. List it before `LLMToolSelectorMiddleware`, with
+    `placement="tool"`, so that tools are picked for the user's request and not for a reminder.
 
     It adds one graph step to each model call. It adds one to each run if a reminder has the `"finish"`
     target or needs `"usage"`.
@@ -90,9 +93,10 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
     @property
     def name(self) -> str:
         """LangChain refuses two middleware of one name, so it has the scope in it."""
-        scope = self._runner.setup.scope
-        suffix = "" if scope is None else f"[{scope}]".replace(":", "_").replace("|", "_")
-        return type(self).__name__ + suffix
+        return self._name_for(self._runner.setup.scope)
+
+    def _name_for(self, scope: str | None) -> str:
+        return type(self).__name__ + (f"[{scope}]".replace(":", "_").replace("|", "_") if scope else "")
 
     def before_model(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
         return run_sync(self._step("before_model", state, runtime, is_async=False))
@@ -120,8 +124,12 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
 
     def _viewed(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         rules = self._rules_to_carry(request)
-        placement = self._placement or _placement_for(request.model)
-        messages: Any = self.reminders._viewer.view(request.messages, placement, without={one.key for one in rules})
+        viewer = replace(
+            self.reminders._viewer,
+            shares=lambda scope: has_node(current_config(), f"{self._name_for(scope)}.before_model"),
+            without=frozenset(one.key for one in rules),
+        )
+        messages: Any = viewer.view(request.messages, self._placement or _placement_for(request.model))
         if rules:
             style = self._runner.setup.style
             messages = after_summary(messages, [Note(render(str(r.text), r.style or style, r.name)) for r in rules])

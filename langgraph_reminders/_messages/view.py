@@ -1,6 +1,6 @@
 """What the provider gets: stored messages, made safe and valid to send."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -24,14 +24,23 @@ Placement = Literal["user", "tool"]
 
 @dataclass(frozen=True)
 class Viewer:
-    """Maps each message on its own, so a longer history gives a longer view with the same start."""
+    """Maps each message on its own, so a longer history gives a longer view with the same start.
+
+    Attributes:
+        scope: Whose view this is. Other scopes' reminders are left out.
+        defuses: Whether to disarm tags that we did not write.
+        trusted_tools: The tools whose results are never defused.
+        shares: Tells another scope that runs in the same agent, and so stays in.
+        without: The reminders to leave out, because the caller places them itself.
+    """
 
     scope: str
     defuses: bool
     trusted_tools: frozenset[str]
+    shares: Callable[[str], bool] = lambda scope: False
+    without: frozenset[str] = frozenset()
 
-    def view(self, messages: Iterable[Any], placement: Placement, without: Collection[str] = ()) -> list[BaseMessage]:
-        """Return the messages to send, less the texts of the reminders named in `without`."""
+    def view(self, messages: Iterable[Any], placement: Placement) -> list[BaseMessage]:
         shown: list[BaseMessage] = []
         for message in messages:
             try:
@@ -46,7 +55,7 @@ class Viewer:
             if not metadata and isinstance(stored, str) and "<" not in stored:
                 shown.append(message)
                 continue
-            content = self._content(message, record_of(metadata), without)
+            content = self._content(message, record_of(metadata))
             if metadata.get("lc_source") == SOURCE:
                 if not content:
                     continue
@@ -57,22 +66,19 @@ class Viewer:
             shown.append(message if content is stored else _with_content(message, content))
         return shown
 
-    def _content(self, message: BaseMessage, record: Record | None, without: Collection[str]) -> Content:
+    def _content(self, message: BaseMessage, record: Record | None) -> Content:
         stored = message.content
         defuses = self.defuses and not (message.type == "tool" and message.name in self.trusted_tools)
         if record is None:
             return _defused(stored) if defuses else stored
-        foreign = record.get("scope", self.scope) != self.scope
+        scope = record.get("scope", self.scope)
+        foreign = scope != self.scope and not self.shares(str(scope))
         all_ours = message.additional_kwargs.get("lc_source") == SOURCE
-        if not (foreign or without) and (all_ours or not defuses):
+        if not (foreign or self.without) and (all_ours or not defuses):
             return stored
         original, pieces = unfold(stored, record)
         safe = _defused(original) if defuses else original
-        kept = [
-            piece
-            for piece in pieces
-            if not foreign and not any(name in without for name in strings(piece.part.get("names")))
-        ]
+        kept = [] if foreign else [one for one in pieces if self.without.isdisjoint(strings(one.part.get("names")))]
         return stored if safe is original and len(kept) == len(pieces) else refold(safe, kept)
 
 

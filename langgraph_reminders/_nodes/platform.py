@@ -1,7 +1,7 @@
-"""The two things that we need from LangGraph's internals.
+"""What we need from LangGraph's internals.
 
-Both are looked up by duck typing and have a fallback, so a release that moves them costs an early
-error message or a filtered chunk, never a run. `tests/core/test_platform.py` pins them.
+Each is looked up by duck typing and has a fallback, so a release that moves one costs an early
+error message or a filtered chunk, never a run. The tests of schemas and streams pin them.
 """
 
 from collections.abc import Mapping
@@ -19,6 +19,10 @@ def channels_of(config: RunnableConfig) -> Mapping[str, BaseChannel[Any, Any, An
         if isinstance(argument, dict) and isinstance(next(iter(argument.values()), None), BaseChannel):
             return argument
     return {}
+
+
+def has_node(config: RunnableConfig, name: str) -> bool:
+    return f"branch:to:{name}" in channels_of(config)
 
 
 def write_behaviour(
