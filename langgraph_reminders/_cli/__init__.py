@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from langgraph_reminders._cli import demo, replay
 from langgraph_reminders._cli.common import UserError, errors, plain
 
 
@@ -21,7 +22,11 @@ class _Commands(TyperGroup):
 
 
 # A rich traceback would print local variables, and a key may be among them.
-app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, rich_markup_mode=None, add_completion=False, pretty_exceptions_enable=False
+)
+for _command in (demo.demo, replay.replay):
+    app.command()(_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -3,6 +3,7 @@
 import os
 
 from langchain_core.language_models import BaseChatModel
+from pydantic import ValidationError
 from rich.console import Console
 from rich.text import Text
 
@@ -40,6 +41,8 @@ def load_model(name: str) -> BaseChatModel:
         ) from None
     try:
         loaded: BaseChatModel = init_chat_model(model, model_provider=provider)
+    except ValidationError as error:  # Its own text repeats the settings, and a key may be among them.
+        raise UserError(f"Can't load {name}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
     except Exception as error:  # Each provider has exceptions of its own.
         raise UserError(f"Can't load {name}: {error}") from None
     _check_key(provider)

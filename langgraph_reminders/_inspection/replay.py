@@ -1,18 +1,29 @@
 """Running reminders over a recorded conversation."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import RunnableConfig
 
 from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.setup import Declarations
 from langgraph_reminders._engine.step import Phase, step
-from langgraph_reminders._messages.record import as_message
-from langgraph_reminders._messages.strip import visible_messages
+from langgraph_reminders._inspection import page
+from langgraph_reminders._inspection.recording import Recording, load
+from langgraph_reminders._inspection.totals import Total, summary
+from langgraph_reminders._messages.record import as_message, is_synthetic_reminder
+from langgraph_reminders._messages.strip import strip_reminders
 from langgraph_reminders._nodes.reminders import Reminders
 from langgraph_reminders._vocabulary.steps import run_sync
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_NO_TIMES = "The recording has no times, so all of it is replayed at the clock's time."
+_NO_STATUSES = 'The tool results have no "status", so each counts as a success unless it is classified otherwise.'
 
 
 class PlacedEvent(NamedTuple):
@@ -21,33 +32,90 @@ class PlacedEvent(NamedTuple):
     event: ReminderEvent
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Replay:
-    """What a set of reminders would have done in a conversation."""
+    """What a set of reminders would have done in a conversation. It prints as a table of its totals."""
 
     conversation: list[BaseMessage]
     """The recording, without the reminders that it had."""
     messages: list[BaseMessage]
     """What would have been stored."""
     events: list[PlacedEvent]
+    """Each firing, drop and error, as `(after, event)`: it came after `conversation[after]`."""
+    totals: dict[str, Total]
+    """`fired`, `tokens`, `dropped` and `errors` by reminder name, for those that never fired too."""
+    notes: list[str]
+    """What to know before trusting the totals: what the recording lacks, and which reminders raised."""
+    _is_user_turn: Callable[[BaseMessage], bool] | None = field(default=None, compare=False)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the totals, events and notes as plain JSON."""
+        return {
+            "messages": len(self.conversation),
+            "totals": {name: asdict(total) for name, total in self.totals.items()},
+            "events": [{"after": after, **event.as_dict()} for after, event in self.events],
+            "notes": self.notes,
+        }
+
+    def __repr__(self) -> str:
+        return f"<Replay of {summary(len(self.conversation), self.totals.values())}>"
+
+    def __str__(self) -> str:
+        from langgraph_reminders._inspection import terminal
+
+        return terminal.as_text(self)
+
+    def __rich__(self) -> "RenderableType":
+        from langgraph_reminders._inspection import terminal
+
+        return terminal.totals(self.totals.values(), self.notes)
+
+    def _repr_html_(self) -> str:
+        return page.fragment(page.totals(self.totals.values(), self.notes))
 
 
 def replay(
-    reminders: Reminders | Declarations, messages: Iterable[Any], *, state: Mapping[str, Any] | None = None
+    reminders: Reminders | Declarations,
+    messages: Any,
+    *,
+    state: Mapping[str, Any] | None = None,
+    config: RunnableConfig | None = None,
+    on_progress: Callable[[int, int], object] | None = None,
 ) -> Replay:
-    """Run reminders over a recorded conversation, with no agent model and no helper model."""
+    """Run reminders over a recorded conversation, with no agent model and no helper model.
+
+    Reminders that the recording already has are taken out first. The model's recorded answers stay as
+    they are, so this shows what would have been sent, and not how the model would have reacted.
+
+    Args:
+        reminders: A `Reminders`, a reminder or a list.
+        messages: LangChain or OpenAI messages, a state, a snapshot or a server's thread state; or the
+            path of a JSON or JSON Lines file that holds one of these.
+        state: Other keys of the graph's state, which stay the same throughout.
+        config: The run's config, for its switches and locale.
+        on_progress: Called after each message with the number done and the number in all.
+
+    Raises:
+        ValueError: For a broken recording, naming the file, the line or message, and the cause.
+
+    Example:
+        >>> from langgraph_reminders import reminder
+        >>> result = replay(reminder("Be brief.", name="brief"), [("user", "Hi"), ("ai", "Hello"), ("user", "Bye")])
+        >>> result.totals["brief"].fired
+        2
+    """
     runner = (reminders if isinstance(reminders, Reminders) else Reminders(reminders))._runner
-    conversation = visible_messages(map(as_message, messages))
-    for index, message in enumerate(conversation):
-        message.id = message.id or f"message-{index}"
+    recording = load(messages, runner.messages_key)
+    conversation, times = _without_reminders(recording)
+    configurable = {"thread_id": recording.thread_id, **(config or {}).get("configurable", {})}
+    run_config: RunnableConfig = {**(config or {}), "configurable": configurable}
     stored: list[BaseMessage] = []
     events: list[PlacedEvent] = []
     values: dict[str, Any] = {**(state or {}), runner.messages_key: stored, runner.state_key: {}}
 
     def boundary(phase: Phase, after: int) -> None:
-        inputs = runner.inputs(values, values[runner.state_key], {}, None)
-        inputs.dry_run = True
-        result = run_sync(step(runner.setup, inputs, phase))
+        inputs = runner.inputs(values, values[runner.state_key], run_config, None)
+        result = run_sync(step(runner.setup, replace(inputs, dry_run=True, now=times[after] or inputs.now), phase))
         values[runner.state_key] = result.ledger or values[runner.state_key]
         if result.fold:
             stored[result.fold.at] = result.fold.message
@@ -56,11 +124,51 @@ def replay(
         events.extend(PlacedEvent(after, event) for event in result.events)
 
     for index, message in enumerate(conversation):
-        if isinstance(message, AIMessage):
-            boundary("before_model", index - 1)
         stored.append(message)
+        is_last = index + 1 == len(conversation)
         if isinstance(message, AIMessage):
             boundary("after_model", index)
-    if conversation and not isinstance(conversation[-1], AIMessage):
-        boundary("before_model", len(conversation) - 1)
-    return Replay(conversation, stored, events)
+        if (not isinstance(message, AIMessage)) if is_last else isinstance(conversation[index + 1], AIMessage):
+            boundary("before_model", index)
+        if on_progress:
+            on_progress(index + 1, len(conversation))
+
+    totals = {one.key: Total(one.label, list(one.targets)) for one in runner.setup.reminders}
+    for _, event in events:
+        _count(totals[event.name], event)
+    notes = list(_notes(recording, events, totals))
+    return Replay(conversation, stored, events, totals, notes, runner.setup.is_user_turn)
+
+
+def _without_reminders(recording: Recording) -> tuple[list[BaseMessage], list[datetime | None]]:
+    """Return the conversation, and the time of the boundary after each message, as near as it is known."""
+    conversation: list[BaseMessage] = []
+    times: list[datetime | None] = []
+    for message, time in zip(recording.messages, recording.times, strict=True):
+        # A synthetic message was made, and an answer was asked for, at the boundary before it.
+        if times and (is_synthetic_reminder(message) or isinstance(message, AIMessage)):
+            times[-1] = times[-1] or time
+        if not is_synthetic_reminder(message):
+            copy = strip_reminders(message)
+            copy.id = copy.id or f"message-{len(conversation)}"
+            conversation.append(copy)
+            times.append(time)
+    known = next(filter(None, times), None)
+    return conversation, [known := time or known for time in times]
+
+
+def _count(total: Total, event: ReminderEvent) -> None:
+    total.fired += event.kind == "fired"
+    total.tokens += event.tokens if event.kind == "fired" else 0
+    total.dropped += event.kind == "dropped"
+    total.errors += event.kind == "error"
+
+
+def _notes(recording: Recording, events: Sequence[PlacedEvent], totals: Mapping[str, Total]) -> Iterator[str]:
+    if not any(recording.times):
+        yield _NO_TIMES
+    if recording.statuses == {False}:
+        yield _NO_STATUSES
+    firsts = {event.name: (after, event) for after, event in reversed(events) if event.error}
+    for name, (after, event) in firsts.items():
+        yield f"{totals[name].label} raised {event.error!r}, first after message {after + 1}."

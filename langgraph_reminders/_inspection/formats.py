@@ -1,0 +1,124 @@
+"""One recorded message, in any of the forms that it gets saved in, as a LangChain message.
+
+LangChain's `convert_to_messages` is made for prompts: it loses usage and invalid calls, which reminders
+read, and refuses a call whose arguments a model garbled.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages.utils import message_chunk_to_message
+from pydantic import BaseModel, ValidationError
+
+_CLASSES: dict[str, type[BaseMessage]] = {
+    "user": HumanMessage,
+    "human": HumanMessage,
+    "assistant": AIMessage,
+    "ai": AIMessage,
+    "tool": ToolMessage,
+    "system": SystemMessage,
+    "developer": SystemMessage,
+}
+
+
+def unwrapped(entry: Any) -> BaseMessage | Mapping[Any, Any]:
+    """Return a message object, or the flat fields of a message."""
+    match entry:
+        case BaseMessage():
+            return message_chunk_to_message(entry)
+        case BaseModel():  # From a provider's SDK.
+            return unwrapped(entry.model_dump())
+        case str():
+            return {"role": "user", "content": entry}
+        case [str() as role, str() | list() as content]:
+            return {"role": role, "content": content}
+        case {"lc": 1, "id": [*_, str() as kind], "kwargs": {**fields}} | {"type": str() as kind, "data": {**fields}}:
+            return {**fields, "type": kind}
+        case {"type": "function_call", **fields}:  # This and the next are items of OpenAI's Responses API.
+            return {**fields, "role": "ai", "tool_calls": [{"id": fields.get("call_id"), "function": fields}]}
+        case {"type": "function_call_output", **fields}:
+            answer = {"tool_call_id": fields.get("call_id"), "content": fields.get("output")}
+            return {**fields, **answer, "role": "tool", "status": None}
+        case Mapping():
+            return entry
+    raise ValueError(f"expected a message with a role and content, not {entry!r:.60}.")
+
+
+def message_of(fields: Mapping[str, Any]) -> BaseMessage:
+    """Build a message from its flat fields. Raises `ValueError` with the cause."""
+    kind = _class_of(fields)
+    if "content" not in fields and not fields.get("tool_calls"):
+        raise ValueError(f'it has no "content", only {_keys(fields)}.')
+    known = {key: value for key, value in fields.items() if key in kind.model_fields and value is not None}
+    known.pop("type", None)
+    known["content"] = _content(fields.get("content"))
+    if "locale" in fields and isinstance(metadata := known.get("additional_kwargs", {}), dict):
+        known["additional_kwargs"] = {"locale": fields["locale"], **metadata}
+    if kind is ToolMessage and "tool_call_id" not in known:
+        raise ValueError('a tool result needs the "tool_call_id" of its call.')
+    if kind is AIMessage:
+        known |= _calls(fields)
+    try:
+        return kind(**known)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = f'"{first["loc"][0]}"' if first["loc"] else "a field"
+        raise ValueError(f"{field} can't be {first['input']!r:.60}. {first['msg']}.") from None
+    except (AttributeError, TypeError) as error:  # LangChain's own validators assume the right types.
+        raise ValueError(f"a field has the wrong type: {error}.") from None
+
+
+def _class_of(fields: Mapping[str, Any]) -> type[BaseMessage]:
+    role = fields.get("role") or fields.get("type")
+    if role is None:
+        raise ValueError(f'it has no "role" or "type", only {_keys(fields)}.')
+    kind = _CLASSES.get(str(role).strip().lower().removesuffix("chunk").removesuffix("message"))
+    if kind is None:
+        raise ValueError(f"unknown role {role!r:.60}. Use user, assistant, tool or system.")
+    return kind
+
+
+def _keys(fields: Mapping[str, Any]) -> str:
+    return f"the keys {list(fields)!r:.120}"
+
+
+def _content(content: Any) -> Any:
+    if not isinstance(content, list):
+        return "" if content is None else content
+    blocks = []
+    for block in content:
+        match block:
+            case {"type": "input_text" | "output_text"}:
+                block = {**block, "type": "text"}
+            case {"type": "tool_result"}:  # Read as it stands, each result would start a turn.
+                raise ValueError("Anthropic's tool_result blocks aren't read. Save each as a message with role tool.")
+        blocks.append(block)
+    return blocks
+
+
+def _calls(fields: Mapping[str, Any]) -> dict[str, list[Any]]:
+    given, invalid = fields.get("tool_calls") or [], fields.get("invalid_tool_calls") or []
+    if not (isinstance(given, list) and isinstance(invalid, list)):
+        raise ValueError('"tool_calls" and "invalid_tool_calls" must be lists.')
+    calls: dict[str, list[Any]] = {"tool_calls": [], "invalid_tool_calls": list(invalid)}
+    for call in given:
+        match call:
+            case {"function": {"name": str() as name} as function}:
+                args = function.get("arguments") or {}
+            case {"name": str() as name}:
+                args = call.get("args") or {}
+            case _:
+                raise ValueError(f"a tool call needs a name, and this has none: {call!r:.80}.")
+        if call.get("id") is None:
+            raise ValueError(f'the call to {name!r:.60} needs an "id", to tie it to its result.')
+        if isinstance(args, str):
+            with suppress(ValueError, RecursionError):
+                args = json.loads(args, strict=False)
+        if isinstance(args, dict):
+            calls["tool_calls"].append({"name": name, "args": args, "id": str(call["id"])})
+        else:
+            calls["invalid_tool_calls"].append({"name": name, "args": str(args), "id": str(call["id"])})
+    return calls

@@ -1,0 +1,130 @@
+"""Stored messages as the rows of a timeline: what people see, and what was added for the model."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+
+from langgraph_reminders._engine.deliver import FINISH_NOTICE
+from langgraph_reminders._inspection.text import printable
+from langgraph_reminders._inspection.totals import Total
+from langgraph_reminders._ledger.history import History
+from langgraph_reminders._messages.fold import Content, Piece, text_of_block, unfold
+from langgraph_reminders._messages.outcomes import outcome_of
+from langgraph_reminders._messages.record import is_synthetic_reminder, record_of, strings
+from langgraph_reminders._messages.render import estimate_tokens
+from langgraph_reminders._vocabulary.context import Target
+
+_UNNAMED = "(added by a tool or the host)"
+_TAGS = re.compile(r"</?system-reminder[^<>]*>")
+_STATUS = {"output-available": "", "output-error": "failed", "output-denied": "denied"}
+_SPEAKERS = {"ai": "model", "tool": "tool", "system": "system"}
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A text that was added for the model."""
+
+    text: str
+    target: Target
+    names: Sequence[str]
+    """The reminders that asked for it. The notice after a `"finish"` reminder has none."""
+    tokens: int
+    before: bool
+
+
+@dataclass(frozen=True)
+class Row:
+    """One stored message. Its texts hold no control characters."""
+
+    turn: int
+    speaker: str
+    """`user`, `model`, `tool`, `system`, `app` for a human message that is no turn, or blank for reminders alone."""
+    text: str
+    calls: Sequence[str]
+    status: str
+    """`failed` or `denied`, for such a tool result."""
+    marks: Sequence[Mark]
+
+
+def rows_of(messages: Sequence[BaseMessage], is_user_turn: Callable[[BaseMessage], bool] | None = None) -> list[Row]:
+    history, rows, turn = History(messages, is_user_turn=is_user_turn), [], 0
+    for index, message in enumerate(messages):
+        record = record_of(message.additional_kwargs)
+        content, pieces = unfold(message.content, record) if record else (message.content, [])
+        if history.starts_turn(index):
+            turn, speaker = turn + 1, "user"
+        else:
+            speaker = _SPEAKERS.get(message.type, "app")
+        if is_synthetic_reminder(message):
+            if leftover := _text(content):  # Hidden from people, whether or not the record accounts for it.
+                pieces.insert(0, Piece(leftover, {"side": "after"}))
+            speaker, content = "", ""
+        status = _STATUS[outcome_of(message).state] if isinstance(message, ToolMessage) else ""
+        marks = [_mark(piece, speaker) for piece in _in_reading_order(pieces)]
+        rows.append(Row(turn, speaker, printable(_text(content)), list(_calls(message)), status, marks))
+    return rows
+
+
+def _in_reading_order(pieces: Sequence[Piece]) -> list[Piece]:
+    """Pieces are recorded from the inside out."""
+    ahead = [piece for piece in reversed(pieces) if piece.part.get("side") == "before"]
+    return ahead + [piece for piece in pieces if piece.part.get("side") != "before"]
+
+
+def _mark(piece: Piece, speaker: str) -> Mark:
+    text, part = piece.text.strip("\n"), piece.part
+    target: Any = part.get("target")
+    names = strings(part.get("names"))
+    if text == FINISH_NOTICE and not names:
+        target = "finish"
+    else:
+        names = names or [_UNNAMED]
+    if target not in get_args(Target):
+        target = {"user": "user", "tool": "tool-output"}.get(speaker, "steer")
+    return Mark(printable(text), target, names, estimate_tokens(text), part.get("side") == "before")
+
+
+def _text(content: Content) -> str:
+    return content if isinstance(content, str) else "\n".join(filter(None, map(_block, content)))
+
+
+def _block(block: Any) -> str:
+    if (text := text_of_block(block)) is not None:
+        return text
+    kind = block.get("type", "data")
+    return "" if kind in ("tool_use", "tool_call", "function_call") else f"[{kind}]"  # Calls are listed apart.
+
+
+def _calls(message: BaseMessage) -> Iterator[str]:
+    if isinstance(message, AIMessage):
+        for call in message.tool_calls:
+            args = (
+                f"{key}={json.dumps(value, ensure_ascii=False, default=str)}" for key, value in call["args"].items()
+            )
+            yield printable(" ".join([call["name"], *args]))
+        for invalid in message.invalid_tool_calls:
+            yield printable(f"{invalid['name']} {invalid['args']}")
+
+
+def totals_of(rows: Iterable[Row]) -> dict[str, Total]:
+    """Count what a stored thread was sent. A text that several reminders asked for is charged to the first."""
+    totals: dict[str, Total] = {}
+    for mark in (mark for row in rows for mark in row.marks):
+        for name in mark.names:
+            total = totals.setdefault(name, Total(_label(name, mark.text)))
+            total.fired += 1
+            total.tokens += mark.tokens if name == mark.names[0] else 0
+            if mark.target not in total.targets:
+                total.targets.append(mark.target)
+    return totals
+
+
+def _label(name: str, text: str) -> str:
+    if not name.startswith("text:"):
+        return name.removeprefix("function:")
+    words = " ".join(_TAGS.sub("", text[:300]).split())
+    return words if len(words) <= 40 else words[:39] + "…"

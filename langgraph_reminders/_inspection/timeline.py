@@ -1,0 +1,81 @@
+"""A thread as the user saw it, beside the same thread as the model did."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from langgraph_reminders._inspection import page
+from langgraph_reminders._inspection.recording import load
+from langgraph_reminders._inspection.replay import Replay
+from langgraph_reminders._inspection.rows import Row, rows_of, totals_of
+from langgraph_reminders._inspection.totals import Total, summary
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+@dataclass(frozen=True, repr=False)
+class Timeline:
+    """The two views of a thread. Jupyter displays it, and so do `print` and, in colour, `show`."""
+
+    rows: list[Row]
+    """A row for each stored message."""
+    totals: dict[str, Total]
+    """`fired` and `tokens` by reminder name."""
+    notes: list[str]
+    """A replay's notes."""
+
+    def show(self) -> None:
+        """Print to the terminal, in colour."""
+        from rich.console import Console
+
+        Console().print(self)
+
+    def to_html(self) -> str:
+        """Return one self-contained page, with no script and no request."""
+        return page.document(self._summary, self._body())
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the page to a file."""
+        Path(path).expanduser().write_text(self.to_html(), encoding="utf-8")
+
+    @property
+    def _summary(self) -> str:
+        return summary(sum(bool(row.speaker) for row in self.rows), self.totals.values())
+
+    def _body(self) -> str:
+        return page.conversation(self.rows) + page.totals(self.totals.values(), self.notes)
+
+    def __repr__(self) -> str:
+        return f"<Timeline of {self._summary}>"
+
+    def __str__(self) -> str:
+        from langgraph_reminders._inspection import terminal
+
+        return terminal.as_text(self)
+
+    def __rich__(self) -> "RenderableType":
+        from langgraph_reminders._inspection import terminal
+
+        return terminal.timeline(self.rows, self.totals.values(), self.notes)
+
+    def _repr_html_(self) -> str:
+        return page.fragment(self._body())
+
+
+def timeline(thread: Any, *, messages_key: str = "messages") -> Timeline:
+    """Lay out the user's view beside the model's, with reminders marked by target, and totals.
+
+    Args:
+        thread: A `Replay`, or stored messages in any form that `replay` reads: a list, a state, a
+            snapshot, a server's thread state or a path.
+        messages_key: The state key of the messages.
+
+    Raises:
+        ValueError: For a broken recording, naming the file, the line or message, and the cause.
+    """
+    if isinstance(thread, Replay):
+        return Timeline(rows_of(thread.messages, thread._is_user_turn), thread.totals, thread.notes)
+    rows = rows_of(load(thread, messages_key).messages)
+    return Timeline(rows, totals_of(rows), [])

@@ -1,0 +1,39 @@
+"""What each reminder came to over a conversation."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from langgraph_reminders._inspection.text import counted, printable
+from langgraph_reminders._vocabulary.context import Target
+
+
+@dataclass
+class Total:
+    """One reminder's counts."""
+
+    label: str
+    """Its name, else the start of its text."""
+    targets: list[Target] = field(default_factory=list)
+    fired: int = 0
+    tokens: int = 0
+    """An estimate of what it added to the thread. Each later request carries these tokens again."""
+    dropped: int = 0
+    errors: int = 0
+
+
+def table(totals: Collection[Total]) -> list[list[str]]:
+    """Return a header, a row for each reminder, and the sums. Drops and errors get columns only if there are any."""
+    columns = ["fired", "tokens", *(key for key in ("dropped", "errors") if any(getattr(one, key) for one in totals))]
+    return [
+        ["Reminder", "Target", *map(str.capitalize, columns)],
+        *(
+            [printable(one.label), ", ".join(one.targets), *(f"{getattr(one, key):,}" for key in columns)]
+            for one in totals
+        ),
+        ["Total", "", *(f"{sum(getattr(one, key) for one in totals):,}" for key in columns)],
+    ]
+
+
+def summary(messages: int, totals: Collection[Total]) -> str:
+    fired, tokens = sum(one.fired for one in totals), sum(one.tokens for one in totals)
+    return f"{counted(messages, 'message')}, {counted(fired, 'reminder')}, about {counted(tokens, 'token')} added"
