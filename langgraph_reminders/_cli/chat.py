@@ -11,7 +11,6 @@ import typer
 from langgraph_reminders import Reminder, Reminders
 from langgraph_reminders._cli.check import warnings_to
 from langgraph_reminders._cli.common import UserError, errors, load_model, plain
-from langgraph_reminders._messages.view import Placement
 
 _STARTER = Path(__file__).with_name("chat_starter.toml")
 
@@ -55,11 +54,10 @@ def chat(
         raise UserError(f"{error}{hint}") from None
 
     database = expanded(database) if database else default_database()
-    placement: Placement = "tool" if "mistral" in model.lower() or "deepseek" in model.lower() else "user"
     try:
         with closing(_connect(database)) as connection, warnings_to(screen.warning):
             saver = SqliteSaver(connection)
-            agent = Agent(chat_model, reminders, saver, thread=thread, placement=placement, on_text=screen.stream)
+            agent = Agent(chat_model, reminders, saver, thread=thread, on_text=screen.stream)
             Session(agent, screen, has_paths=bool(paths)).run()
     except sqlite3.Error as error:
         raise UserError(f"Can't keep the thread in {database}: {error}. Choose another file with --db.") from None

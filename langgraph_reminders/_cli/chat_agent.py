@@ -16,7 +16,6 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import StateSnapshot
 
 from langgraph_reminders import Reminders, ReminderState
-from langgraph_reminders._messages.view import Placement
 
 MAX_STEPS = 50
 _NODES_A_STEP = 4
@@ -55,11 +54,13 @@ class Agent:
         saver: BaseCheckpointSaver[Any],
         *,
         thread: str,
-        placement: Placement,
         on_text: Callable[[str], None],
     ) -> None:
+        # It needs LangChain, whose absence `load_model` has explained by now.
+        from langgraph_reminders.middleware import _placement_for
+
         self.reminders, self.thread = reminders, thread
-        with_tools = model.bind_tools(TOOLS)
+        with_tools, placement = model.bind_tools(TOOLS), _placement_for(model)
 
         # The "messages" stream mode would move this to a worker thread, where Ctrl-C can't stop a request.
         def call_model(state: ReminderState) -> dict[str, Any]:

@@ -31,7 +31,8 @@ class BrokenFileError(ValueError):
 
 
 def nearest(given: object, valid: Iterable[str], cutoff: float = 0.6) -> str | None:
-    return next(iter(get_close_matches(str(given)[:100].lower(), list(valid), 1, cutoff)), None)
+    names = {name.casefold(): name for name in valid}
+    return next((names[near] for near in get_close_matches(str(given)[:100].casefold(), names, 1, cutoff)), None)
 
 
 def unknown(kind: str, given: object, valid: Iterable[str]) -> str:

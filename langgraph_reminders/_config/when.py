@@ -85,7 +85,7 @@ class _Builder:
         if name in _WINDOWS:
             size = _value(node.args[0] if node.args else keywords.get("n", ast.Constant(1)), depth)
             repeats *= size if type(size) is int and size > 0 else 1
-        elif name not in _COMBINERS:
+        elif name not in _COMBINERS or not node.args:
             self._tests += repeats
             if self._tests > MAX_TESTS:
                 raise ValueError(
