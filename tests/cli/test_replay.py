@@ -1,0 +1,107 @@
+"""The `replay` command."""
+
+import json
+from io import StringIO
+from pathlib import Path
+
+import pytest
+from rich.console import Console
+from typer.testing import CliRunner
+
+from langgraph_reminders._cli import app, replay
+
+TOML = """
+[[reminder]]
+name = "brief"
+text = "Be [/brief]."
+
+[[reminder]]
+name = "refunds"
+text = "Refunds need approval."
+when = 'content_includes("refund")'
+"""
+
+
+def write_chat(turns):
+    pair = [{"role": "user", "content": "<b>hi</b>"}, {"role": "assistant", "content": "hello"}]
+    Path("chat.jsonl").write_text("\n".join(map(json.dumps, pair * turns)))
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("set").mkdir()
+    Path("set/a.toml").write_text(TOML)
+    write_chat(2)
+
+
+def run(*args):
+    result = CliRunner().invoke(app, ["replay", *args])
+    assert result.exception is None or isinstance(result.exception, SystemExit), result.exception
+    return result
+
+
+def test_it_lists_what_fired_where_and_the_totals():
+    result = run("set/a.toml", "chat.jsonl")
+    lines = [" ".join(line.split()) for line in result.stdout.splitlines()]
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert {"3 2 1 brief user Be [/brief].", "brief user 2 32", "refunds user 0 0"} <= set(lines)
+
+
+def test_json_stays_clean_beside_a_page():
+    result = run("set", "chat.jsonl", "--json", "--html", "out.html")
+    report = json.loads(result.stdout)
+    assert [(event["after"], event["name"]) for event in report["events"]] == [(0, "brief"), (2, "brief")]
+    assert report["totals"]["refunds"]["fired"] == 0
+    assert "&lt;b&gt;hi" in Path("out.html").read_text("utf-8")
+
+
+def test_a_long_file_shows_progress_and_a_short_list(monkeypatch):
+    terminal = Console(file=StringIO(), force_terminal=True, force_interactive=True, width=100)
+    monkeypatch.setattr(replay, "errors", terminal)
+    write_chat(100)
+    result = run("set", "chat.jsonl")
+    assert "200/200" in terminal.file.getvalue()
+    assert "and 60 more" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "report"),
+    [
+        ("reminders = (", "b.py"),
+        ("from langgraph_reminders import reminder\nreminders = reminder(lambda ctx: 1 / 0)", "ZeroDivisionError"),
+    ],
+)
+def test_a_broken_reminder_is_reported_and_fails_the_command_but_stops_no_other(source, report):
+    Path("set/b.py").write_text(source)
+    result = run("set", "chat.jsonl")
+    assert result.exit_code == 1
+    assert report in result.output
+    assert "Be [/brief]." in result.stdout
+
+
+def test_reminders_that_need_a_model_or_a_window_can_be_replayed():
+    Path("set/b.toml").write_text('reminder_mode = "llm"\n[[prebuilt]]\nuse = "token_usage"\nname = "full"')
+    assert "Pass --context-window" in run("set", "chat.jsonl").stderr
+    totals = json.loads(run("set", "chat.jsonl", "--context-window", "60", "--json").stdout)["totals"]
+    assert "periodic" in totals
+    assert totals["full"]["fired"] == 1
+
+
+@pytest.mark.parametrize(
+    ("args", "error"),
+    [
+        (["nope.toml", "chat.jsonl"], "nope.toml: does not exist"),
+        ([".", "chat.jsonl"], "has no reminders"),
+        (["set", "nope.json"], "nope.json: No such file"),
+        (["set", "set/a.toml"], "a.toml, line 2, column 3: not valid JSON"),
+        (["set", "chat.jsonl", "--html", "nowhere/out.html"], "out.html: No such file"),
+        (["set", "chat.jsonl", "--html", "./chat.jsonl"], "would overwrite"),
+    ],
+)
+def test_a_mistake_is_explained_and_harms_nothing(args, error):
+    before = Path("chat.jsonl").read_bytes()
+    result = run(*args)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert error in result.stderr
+    assert Path("chat.jsonl").read_bytes() == before
