@@ -10,16 +10,17 @@ from langgraph_reminders.prebuilt._edits import file_churn, prefer_edit, read_be
 from langgraph_reminders.prebuilt._goal import ReminderGenerator, build_compact_transcript, transcript_generator
 from langgraph_reminders.prebuilt._inbox import anotify, inbox_reminder, notify
 from langgraph_reminders.prebuilt._lifecycle import model_switched, post_compaction, session_resumed
+from langgraph_reminders.prebuilt._modes import mode_reminder, plan_mode
 from langgraph_reminders.prebuilt._periodic import periodic_reminder
+from langgraph_reminders.prebuilt._prior import requires_prior
 from langgraph_reminders.prebuilt._reads import (
-    file_changed,
     file_empty,
     file_truncated,
     partial_reads,
     untrusted_content,
 )
 from langgraph_reminders.prebuilt._skills import skills_reminder
-from langgraph_reminders.prebuilt._task import mode_reminder, pinned, plan_mode, todo_reminder, verify_before_finish
+from langgraph_reminders.prebuilt._task import pinned, todo_reminder, verify_before_finish
 from langgraph_reminders.prebuilt._time import (
     date_reminder,
     locale_reminder,
@@ -33,10 +34,10 @@ from langgraph_reminders.prebuilt._tools import (
     denied_reminder,
     failure_spiral,
     loop_reminder,
-    requires_prior,
     tool_reminder,
 )
 from langgraph_reminders.prebuilt._tracker import ReminderTracker
+from langgraph_reminders.prebuilt._versions import file_changed
 
 __all__ = [
     "LLMReminderGenerator",

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
-from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, named
+from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.predicates._arguments import Amount, Must, Positive, checked
 
 _Shares = Annotated[
@@ -45,7 +45,8 @@ def _crossing(
         ctx.memory["level"] = level
         return facts(level)
 
-    return build(f"{template} {_NEUTRAL}", find, options, observe=watch, target=EVERY_CALL, **defaults)
+    found = finding("a new level has been crossed", find)
+    return build(f"{template} {_NEUTRAL}", options, found=found, observe=watch, target=EVERY_CALL, **defaults)
 
 
 @checked
@@ -103,8 +104,8 @@ def budget_reminder(
     given = [(kind, limit, used) for kind, (limit, used) in budgets.items() if limit is not None]
     if len(given) != 1:
         raise ValueError("budget_reminder(): give exactly one of tokens=, steps= and cost=.")
-    if cost is not None and (input_price is None or output_price is None):
-        raise ValueError("budget_reminder(): cost= needs input_price= and output_price=, each for a million tokens.")
+    if len({cost is None, input_price is None, output_price is None}) > 1:
+        raise ValueError("budget_reminder(): cost=, input_price= and output_price= go together. Give all or none.")
     [(kind, limit, used)] = given
     return _crossing(
         "This thread has used {share} of its {kind} budget.",

@@ -2,17 +2,27 @@
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from inspect import isawaitable
-from typing import Any
+from html import escape
+from typing import Any, TypeVar
 
-from langgraph_reminders import Predicate, Reminder, ReminderContext, ReminderOptions, fingerprint, reminder
-from langgraph_reminders.predicates import always
-from langgraph_reminders.predicates._arguments import Test, source
+from langgraph_reminders import (
+    Predicate,
+    Reminder,
+    ReminderContext,
+    ReminderOptions,
+    ToolOutcome,
+    fingerprint,
+    reminder,
+)
+from langgraph_reminders.predicates import all_of, always
+from langgraph_reminders.predicates._arguments import Test, source, then
 
+T = TypeVar("T")
 Facts = Mapping[str, object] | None
 EVERY_CALL = ("user", "steer")
 
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
+_FACTS = "_facts"
 
 
 class Options(ReminderOptions, total=False):
@@ -22,86 +32,80 @@ class Options(ReminderOptions, total=False):
     """A further condition."""
 
 
+def finding(claim: str, find: Callable[[ReminderContext], Facts | Awaitable[Facts]]) -> Predicate:
+    """Return a predicate that holds when `find` returns facts for the text. `explain` shows `claim`."""
+
+    def keep(ctx: ReminderContext, facts: Facts) -> bool:
+        if facts is not None:
+            ctx.memory[_FACTS] = facts  # The text takes them out again, so they are never stored.
+        return facts is not None
+
+    def test(ctx: ReminderContext) -> bool | Awaitable[bool]:
+        return then(find(ctx), lambda facts: keep(ctx, facts))
+
+    return Predicate(test, label=f"<{claim}>")
+
+
 def build(
     template: Any,
-    find: Callable[[ReminderContext], Facts | Awaitable[Facts]] | None,
     options: Mapping[str, Any],
     *,
     when: Predicate | None = None,
+    found: Predicate | None = None,
     **defaults: Any,
 ) -> Reminder:
-    """Return a reminder that fills `template` with what `find` finds, and is silent if that is `None`.
+    """Declare a prebuilt reminder.
 
-    Without `find`, `template` is any text that `reminder()` takes.
+    Args:
+        template: The text. With `found`, its `{placeholders}` are filled in.
+        options: The user's, which override `defaults`.
+        when: A cheap condition. The user's own `when` comes after it.
+        found: A `finding`. It is asked last, since it may be slow.
+        **defaults: Arguments of `reminder()`.
     """
-    settings: dict[str, Any] = {**defaults, **options}
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"Reminder {defaults['name']!r} takes no argument {', '.join(map(repr, sorted(unknown)))}.")
+    settings: dict[str, Any] = {"text": template, **defaults, **options}
+    if settings["name"] is None:
+        settings["name"] = defaults["name"]
     if "as_part" not in options and "user" not in str(settings.get("target", "user")):
         settings.pop("as_part", None)
+    extra = settings.pop("when", None)
     # Declared as given first, so that `reminder()` checks the user's text and condition.
-    given = reminder(**{"text": template, "when": always(), **settings, "observe": None})
-    if "when" in settings and given.when is not None:
-        when = given.when if when is None else when & given.when
-    settings["when"] = always() if when is None else when
-    settings["text"] = given.text if find is None else _text(given.text, find)
-    return reminder(**settings)
+    given = reminder(**settings, when=always() if extra is None else extra)
+    if found is not None:
+        settings["text"] = _filled(given, template)
+    return reminder(**settings, when=all_of(*(part for part in (when, extra, found) if part is not None)))
 
 
-def _text(wording: Any, find: Callable[[ReminderContext], Facts | Awaitable[Facts]]) -> Any:
-    def word(ctx: ReminderContext, facts: Facts) -> Any:
-        if facts is None:
-            return None
-        if callable(wording):
-            return wording(ctx)
-        return _PLACEHOLDER.sub(lambda found: str(facts.get(found[1], found[0])), wording).strip()
-
-    async def later(ctx: ReminderContext, pending: Awaitable[Facts]) -> Any:
-        text = word(ctx, await pending)
-        return await text if isawaitable(text) else text
+def _filled(given: Reminder, template: str) -> Callable[[ReminderContext], Any]:
+    wording, known = given.text, _PLACEHOLDER.findall(template)
+    if known and isinstance(wording, str) and (unknown := set(_PLACEHOLDER.findall(wording)).difference(known)):
+        choices = ", ".join(f"{{{name}}}" for name in known)
+        raise ValueError(f"Reminder {given.label!r}: text has the placeholder {{{min(unknown)}}}; it knows {choices}.")
 
     def text(ctx: ReminderContext) -> Any:
-        facts = find(ctx)
-        return later(ctx, facts) if facts is not None and isawaitable(facts) else word(ctx, facts)
+        facts = ctx.memory.pop(_FACTS)
+        if callable(wording):
+            return wording(ctx)
+        return _PLACEHOLDER.sub(lambda slot: str(facts.get(slot[1], slot[0])), wording).strip()
 
     return text
 
 
 def named(kind: str, *arguments: object) -> str:
     """Derive a name from arguments, so that a reminder can be declared twice. Long ones are digested."""
-    words = [one if isinstance(one, str) else source(one) for one in arguments if one is not None]
+    words = [one if isinstance(one, str) else source(one).strip("'") for one in arguments if one is not None]
     return ":".join(
         [kind, *(word if re.fullmatch(r"[\w./+-]{1,40}", word) else fingerprint(word)[:8] for word in words)]
     )
 
 
-class Recent:
-    """The fingerprints of the last `limit` values, kept in a reminder's memory as one short string."""
+def on_outcome(function: Callable[[ReminderContext, ToolOutcome], T]) -> Callable[[ReminderContext], T | None]:
+    """Call `function` only where there is an outcome to look at."""
+    return lambda ctx: function(ctx, ctx.tool_outcome) if ctx.tool_outcome else None
 
-    def __init__(self, ctx: ReminderContext, key: str = "recent", limit: int = 200) -> None:
-        self._memory, self._key, self._limit = ctx.memory, key, limit
 
-    @property
-    def _marks(self) -> str:
-        return str(self._memory.get(self._key, ""))
-
-    @staticmethod
-    def _mark(value: object) -> str:
-        return f"{fingerprint(value)} "
-
-    @property
-    def is_full(self) -> bool:
-        return self._marks.count(" ") >= self._limit
-
-    def count(self, value: object) -> int:
-        return self._marks.count(self._mark(value))
-
-    def add(self, value: object) -> None:
-        mark = self._mark(value)
-        self._memory[self._key] = (self._marks + mark)[-self._limit * len(mark) :]
-
-    def discard(self, value: object) -> None:
-        self._memory[self._key] = self._marks.replace(self._mark(value), "")
-
-    def clear(self) -> None:
-        self._memory[self._key] = ""
+def tool_name(name: str) -> str:
+    """A model can call a tool by any name it makes up, so a name is text like any other."""
+    return f"`{escape(' '.join(name[:80].replace('`', ' ').split()), quote=False)}`"

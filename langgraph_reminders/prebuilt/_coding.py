@@ -5,8 +5,9 @@ from typing import Unpack
 from langgraph_reminders import Reminder, ReminderOptions
 from langgraph_reminders.prebuilt._edits import file_churn, prefer_edit, read_before_edit
 from langgraph_reminders.prebuilt._lifecycle import model_switched, post_compaction, session_resumed
-from langgraph_reminders.prebuilt._reads import Version, file_changed, file_empty, file_truncated, partial_reads
+from langgraph_reminders.prebuilt._reads import file_empty, file_truncated, partial_reads
 from langgraph_reminders.prebuilt._tools import denied_reminder, failure_spiral, loop_reminder
+from langgraph_reminders.prebuilt._versions import Version, file_changed
 from langgraph_reminders.predicates._arguments import Tools, Words, checked, name_test
 
 
@@ -18,6 +19,7 @@ def coding_reminders(
     edit: Tools = "edit_file",
     shell: Tools = "execute",
     path_key: Words = "file_path",
+    root: Words = "/",
     version: Version | None = None,
     **options: Unpack[ReminderOptions],
 ) -> list[Reminder]:
@@ -32,12 +34,15 @@ def coding_reminders(
     def changes(name: str) -> bool:
         return bool(writes(name) or edits(name))
 
+    def shows_file(name: str) -> bool:
+        return bool(reads(name)) or changes(name) or name == "delete"
+
     def renamed(name: str) -> ReminderOptions:
         """Leave the general reminders' own names free, for an application that declares them too."""
         return {**options, "name": f"coding-{name}"}
 
     reminders = [
-        read_before_edit(read=read, write=write, edit=edit, path_key=path_key, **options),
+        read_before_edit(read=read, write=write, edit=edit, path_key=path_key, root=root, **options),
         file_churn(edit=edit, shell=shell, path_key=path_key, **options),
         prefer_edit(write=write, shell=shell, path_key=path_key, **options),
         file_empty(read=read, path_key=path_key, **options),
@@ -51,7 +56,5 @@ def coding_reminders(
         session_resumed(**options),
     ]
     if version is not None:
-        reminders.append(
-            file_changed(version, tools=lambda name: bool(reads(name)) or changes(name), path_key=path_key, **options)
-        )
+        reminders.append(file_changed(version, tools=shows_file, path_key=path_key, **options))
     return reminders

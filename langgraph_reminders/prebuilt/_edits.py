@@ -3,9 +3,9 @@
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome
-from langgraph_reminders.prebuilt._build import Options, build
+from langgraph_reminders.prebuilt._build import Options, build, on_outcome
 from langgraph_reminders.prebuilt._paths import PathCounter, path_in
-from langgraph_reminders.prebuilt._tools import on_outcome, requires_prior
+from langgraph_reminders.prebuilt._prior import missed_prior
 from langgraph_reminders.predicates import tool_output
 from langgraph_reminders.predicates._arguments import Positive, Tools, Words, checked, name_test
 
@@ -22,10 +22,13 @@ def read_before_edit(
 ) -> Reminder:
     """Speak up at an edit of a path that was never read or written. Relative paths start from `root`."""
     reads, writes = name_test(read), name_test(write)
-    options.setdefault("name", "read-before-edit")
-    options.setdefault("text", "You edited {key} without reading it. Read it, and check that the edit fits.")
-    return requires_prior(
-        edit, lambda name: bool(reads(name) or writes(name)), lambda args: path_in(args, path_key, root), **options
+    return missed_prior(
+        "read-before-edit",
+        "You haven't read {path}, but went to edit it. Read it, and check that the edit fits.",
+        edit,
+        lambda name: bool(reads(name) or writes(name)),
+        lambda arguments: path_in(arguments, path_key, root),
+        options,
     )
 
 
@@ -43,7 +46,7 @@ def _repeated_change(
             counter.forget(ctx)
 
     return build(
-        template, counter.find, options, when=tool_output(tool), observe=watch, name=name, target="tool-output"
+        template, options, when=tool_output(tool), found=counter.found, observe=watch, name=name, target="tool-output"
     )
 
 
@@ -80,7 +83,6 @@ def verify_after_change(tools: Tools = ("edit_file", "write_file", "execute"), *
     """After a successful edit, write or shell command, ask the model to check its effect."""
     return build(
         "Check that this had the effect you intended before you build on it.",
-        None,
         options,
         when=tool_output(tools, state="output-available"),
         name="verify-after-change",

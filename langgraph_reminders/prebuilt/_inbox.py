@@ -1,16 +1,17 @@
 """Outside events, delivered through LangGraph's store."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import count
 from typing import Annotated, Any, Unpack
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from langgraph.store.base import BaseStore, PutOp, SearchOp
 
 from langgraph_reminders import Reminder, ReminderContext, quote
-from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, named
-from langgraph_reminders.predicates._arguments import Must, checked
+from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
+from langgraph_reminders.predicates._arguments import Must, check, checked
 
 _MAX_TEXT = 10_000
 _MAX_DELIVERY = 50
@@ -19,15 +20,17 @@ _EVERYTHING = 1_000_000
 
 
 def _is_namespace(labels: Any) -> bool:
-    return not isinstance(labels, str) and len(labels) > 0 and all(map(str.strip, labels))
+    return isinstance(labels, tuple | list) and len(labels) > 0 and all(map(str.strip, labels))
 
 
-_Namespace = Annotated[Sequence[str], Must("a tuple of strings", (tuple, list), _is_namespace)]
+_LABELS = Must("a tuple of strings that aren't blank", (tuple, list), _is_namespace)
+_Namespace = Annotated[Sequence[str], _LABELS]
 _AnyNamespace = Annotated[
     Sequence[str] | Callable[[ReminderContext], Sequence[str]],
     Must("a tuple of strings, or a function of the context", object, lambda one: callable(one) or _is_namespace(one)),
 ]
 _Event = Annotated[str, Must(f"1 to {_MAX_TEXT:,} characters", str, lambda text: 0 < len(text.strip()) <= _MAX_TEXT)]
+_Thread = Annotated[str | int | UUID, Must("a thread's id", (str, int, UUID), lambda id: str(id).strip())]
 _Store = Annotated[BaseStore, Must("a LangGraph store", BaseStore)]
 
 _DEFAULT = ("reminders",)
@@ -44,16 +47,21 @@ def _new_key() -> str:
     return f"{time.time_ns():020d}-{next(_tiebreak) % 1_000_000:06d}-{uuid4().hex[:8]}"
 
 
+def _event(text: str) -> dict[str, str]:
+    # Postgres refuses NUL, and a lone surrogate can't be encoded at all.
+    return {"text": re.sub("[\0\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)}
+
+
 @checked
-def notify(store: _Store, thread_id: object, text: _Event, *, namespace: _Namespace = _DEFAULT) -> None:
+def notify(store: _Store, thread_id: _Thread, text: _Event, *, namespace: _Namespace = _DEFAULT) -> None:
     """Queue an event for a thread's `inbox_reminder`. Call it from anywhere, during a run or between runs."""
-    store.put(_address(namespace, thread_id), _new_key(), {"text": text}, index=False)
+    store.put(_address(namespace, thread_id), _new_key(), _event(text), index=False)
 
 
 @checked
-async def anotify(store: _Store, thread_id: object, text: _Event, *, namespace: _Namespace = _DEFAULT) -> None:
+async def anotify(store: _Store, thread_id: _Thread, text: _Event, *, namespace: _Namespace = _DEFAULT) -> None:
     """The async form of `notify`."""
-    await store.aput(_address(namespace, thread_id), _new_key(), {"text": text}, index=False)
+    await store.aput(_address(namespace, thread_id), _new_key(), _event(text), index=False)
 
 
 @checked
@@ -71,9 +79,9 @@ def inbox_reminder(namespace: _AnyNamespace = _DEFAULT, **options: Unpack[Option
             return None
         if store is None:
             raise ValueError("inbox_reminder needs a store. Compile the graph with store=.")
-        search = SearchOp(
-            _address(namespace(ctx) if callable(namespace) else namespace, ctx.thread_id), limit=_EVERYTHING
-        )
+        labels = namespace(ctx) if callable(namespace) else namespace
+        check("inbox_reminder", "namespace", labels, _LABELS)
+        search = SearchOp(_address(labels, ctx.thread_id), limit=_EVERYTHING)
         if ctx.is_async:
             return _find_async(ctx, store, search)
         facts, deletions = _take(ctx, search, store.batch([search])[0])
@@ -81,8 +89,13 @@ def inbox_reminder(namespace: _AnyNamespace = _DEFAULT, **options: Unpack[Option
             store.batch(deletions)
         return facts
 
-    name = named("inbox", None if namespace == _DEFAULT else namespace)
-    return build("New events from outside this conversation:\n{events}", find, options, name=name, target=EVERY_CALL)
+    return build(
+        "New events from outside this conversation:\n{events}",
+        options,
+        found=finding("a real run found new events in the store", find),
+        name=named("inbox", None if namespace == _DEFAULT else namespace),
+        target=EVERY_CALL,
+    )
 
 
 async def _find_async(ctx: ReminderContext, store: BaseStore, search: SearchOp) -> Facts:

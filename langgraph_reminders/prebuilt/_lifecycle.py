@@ -14,7 +14,6 @@ def post_compaction(**options: Unpack[Options]) -> Reminder:
     return build(
         "Earlier messages were summarised or removed. Look details up again, such as a file's contents, instead of "
         "relying on memory.",
-        None,
         options,
         when=compacted(),
         name="post-compaction",
@@ -26,7 +25,6 @@ def model_switched(**options: Unpack[Options]) -> Reminder:
     """Say that another model has taken over, at the boundary after its first message."""
     return build(
         "The model changed during this conversation. Check the earlier work instead of assuming how it was done.",
-        None,
         options,
         when=model_changed(),
         name="model-switched",
@@ -39,7 +37,6 @@ def session_resumed(idle: Duration = timedelta(hours=1), **options: Unpack[Optio
     """When the user returns after `idle`, warn that the world may have moved on."""
     return build(
         "The user is back after a break. Files and other state may have changed, so check before you rely on them.",
-        None,
         options,
         when=resumed(idle),
         name="session-resumed",

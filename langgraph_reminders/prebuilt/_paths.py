@@ -5,15 +5,17 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from langgraph_reminders import ReminderContext, ToolOutcome, quote
-from langgraph_reminders.prebuilt._build import Facts, Recent
-from langgraph_reminders.prebuilt._tools import on_outcome
+from langgraph_reminders.prebuilt._build import Facts, finding, on_outcome
+from langgraph_reminders.prebuilt._recent import Recent
 
 
 def path_in(arguments: Mapping[str, Any], key: str, root: str = "/") -> str | None:
     """Return the path argument in one spelling, or `None` if the model sent something else."""
     path = arguments.get(key)
-    if not isinstance(path, str) or not path.strip():
-        return None
+    return normalised(path, root) if isinstance(path, str) and path.strip() else None
+
+
+def normalised(path: str, root: str = "/") -> str:
     return posixpath.normpath("/" + posixpath.join(root, path.strip().replace("\\", "/")).lstrip("/"))
 
 
@@ -22,7 +24,7 @@ class PathCounter:
 
     def __init__(self, counts: Callable[[ToolOutcome], object], limit: int, path_key: str) -> None:
         self._counts, self._limit, self._path_key = counts, limit, path_key
-        self.find = on_outcome(self._find)
+        self.found = finding(f"the count for this path has reached {limit}", on_outcome(self._find))
 
     def _path(self, outcome: ToolOutcome) -> str | None:
         return path_in(outcome.input, self._path_key) if outcome.succeeded and self._counts(outcome) else None

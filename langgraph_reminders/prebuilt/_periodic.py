@@ -1,17 +1,22 @@
 """Bringing the goal back every few steps."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Annotated, Any, Literal, Unpack
 
 from langgraph_reminders import Predicate, Reminder, ReminderContext, predicates
 from langgraph_reminders.prebuilt._advisor import LLMReminderGenerator
-from langgraph_reminders.prebuilt._build import EVERY_CALL, Options, build
+from langgraph_reminders.prebuilt._build import EVERY_CALL, Options, build, named
 from langgraph_reminders.prebuilt._goal import ReminderGenerator, goal_text, transcript_generator
 from langgraph_reminders.predicates._arguments import Must, Positive, checked, one_of
 
+
+def _is_generator(given: Any) -> object:
+    return signature(given).bind("ctx", "step", "messages") if callable(given) else given.strip()
+
+
 _Generator = Annotated[
-    str | ReminderGenerator,
-    Must("a text, or a function of (ctx, step, messages)", (str, Callable), lambda one: callable(one) or one.strip()),
+    str | ReminderGenerator, Must("a text, or a function of (ctx, step, messages)", (str, Callable), _is_generator)
 ]
 _Goal = Annotated[Literal["first", "latest", "both"], one_of("first", "latest", "both")]
 _Mode = Annotated[Literal["off", "first", "context", "llm"], one_of("off", "first", "context", "llm")]
@@ -54,15 +59,16 @@ def periodic_reminder(
         chosen = plans[ctx.mode or mode][1]
         if chosen is None:
             return goal_text(ctx, goal)
+        if chosen is advisor:
+            return advisor.advise(ctx, fallback=goal_text(ctx, goal))
         return chosen if isinstance(chosen, str) else chosen(ctx, ctx.step, ctx.messages)
 
     cadence, default = plans[mode]
     return build(
         text,
-        None,
         options,
         when=Predicate(lambda ctx: plans[ctx.mode or mode][0].test(ctx), label=f"{cadence!r}, or the run's mode"),
-        name="periodic",
+        name=named("periodic", generator if isinstance(generator, str) else None),
         target=EVERY_CALL if first_after == 1 else "steer",
         needs=["model"] if default is advisor and advisor.model is None else [],
     )

@@ -1,18 +1,21 @@
 """Pointing the model to the skills that fit the user's message."""
 
 import asyncio
+import os
+import re
 from collections.abc import Awaitable, Iterable, Mapping
 from functools import lru_cache
-from html import escape
 from typing import Any, Unpack
 
 from langgraph_reminders import Classifier, Match, Reminder, ReminderContext
 from langgraph_reminders.matching import BM25Classifier, Skill
-from langgraph_reminders.prebuilt._build import Facts, Options, build, named
+from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named
 from langgraph_reminders.predicates._arguments import Flag, Positive, Words, checked, then
-from langgraph_reminders.predicates._content import Threshold, matches
+from langgraph_reminders.predicates._content import Threshold, check_threshold, matches
 
 _MAX_FIELD = 1024
+_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")  # With controls and bidi overrides.
+_SCORE = re.compile(r" \(-?\d+\.\d\d\)(?=: )")
 
 
 @checked
@@ -37,15 +40,16 @@ def skills_reminder(
     """
     if skills is not None and state_key is not None:
         raise ValueError("skills_reminder(): give either skills or state_key, not both.")
-    if isinstance(skills, str | Mapping) or not isinstance(skills, Iterable | Classifier | None):
+    if isinstance(skills, str | bytes | os.PathLike | Mapping) or not isinstance(skills, Iterable | Classifier | None):
         raise TypeError(
             "skills_reminder(): skills must be a list or a classifier. To read a folder, use load_skills()."
         )
     fixed = skills if skills is None or isinstance(skills, Classifier) else BM25Classifier(list(map(Skill.of, skills)))
+    check_threshold("skills_reminder", fixed, threshold)
 
     def listing(ctx: ReminderContext, found: list[Match[Any]]) -> Facts:
-        hinted = "\n".join(ctx.copies()) if found and not repeat else ""
-        lines = [_line(match) for match in found[:top_n] if _start(Skill.of(match.item)) not in hinted]
+        lines = [_line(match) for match in found[:top_n]]
+        lines = lines if repeat else _not_in_context(ctx, lines)
         return {"skills": "\n".join(lines)} if lines else None
 
     def find(ctx: ReminderContext) -> Facts | Awaitable[Facts]:
@@ -60,7 +64,13 @@ def skills_reminder(
         found = asyncio.to_thread(search) if ctx.is_async else search()
         return then(found, lambda found: listing(ctx, found))
 
-    return build("Relevant skills:\n{skills}", find, options, name=named("skills", state_key), as_part=True)
+    return build(
+        "Relevant skills:\n{skills}",
+        options,
+        found=finding("a skill matches, and its hint isn't in context", find),
+        name=named("skills", state_key),
+        as_part=True,
+    )
 
 
 @lru_cache(maxsize=32)
@@ -68,16 +78,21 @@ def _index(catalogue: tuple[Skill, ...]) -> BM25Classifier[Skill]:
     return BM25Classifier(catalogue)
 
 
-def _field(text: object) -> str:
-    """One escaped line, so that a skill can't leave the tag or forge an entry."""
-    return escape(" ".join(str(text).split())[:_MAX_FIELD], quote=False)
+def _not_in_context(ctx: ReminderContext, lines: list[str]) -> list[str]:
+    """Leave out the hints that the model has, whatever their score was. History is read only while any are left."""
+    copies = ctx.copies()
+    while lines and (copy := next(copies, None)):
+        hinted = _SCORE.sub("", copy)
+        lines = [line for line in lines if _SCORE.sub("", line) not in hinted]
+    return lines
 
 
-def _start(skill: Skill) -> str:
-    return f"\n- {_field(skill.name)} ("
+def _field(text: str) -> str:
+    """One line with no tags, so that a skill can't leave the reminder or forge an entry. `&` stays, for paths."""
+    return _BREAKS.sub(" ", text).strip()[:_MAX_FIELD].replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _line(match: Match[Any]) -> str:
     skill = Skill.of(match.item)
     path = f" [{_field(skill.path)}]" if skill.path else ""
-    return f"{_start(skill).lstrip()}{match.score:.2f}): {_field(skill.description)}{path}"
+    return f"- {_field(skill.name)} ({match.score:.2f}): {_field(skill.description)}{path}"

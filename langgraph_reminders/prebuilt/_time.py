@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Literal, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
-from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, named
+from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.predicates._arguments import Zone, checked, one_of, zone_of
 
 _Hemisphere = Annotated[Literal["north", "south"], one_of("north", "south")]
@@ -21,6 +21,11 @@ def _announce(ctx: ReminderContext, value: str, period: str | None = None) -> Fa
         return None
     ctx.memory.update(value=value, period=period)
     return {"value": value, "change": f"It has changed from {before}." if before and not is_same else ""}
+
+
+def _announcement(name: str, template: str, find: Callable[[ReminderContext], Facts], options: Options) -> Reminder:
+    found = finding("there is a value that the model doesn't know", find)
+    return build(template + " {change}", options, found=found, name=name, target=EVERY_CALL, as_part=True)
 
 
 def _calendar(
@@ -39,9 +44,7 @@ def _calendar(
         now = ctx.now.astimezone(zone)
         return _announce(ctx, f"{describe(now)} ({zone})", period and f"{period(now)} {zone}")
 
-    return build(
-        template + " {change}", find, options, name=named(kind, fixed and str(fixed)), target=EVERY_CALL, as_part=True
-    )
+    return _announcement(named(kind, fixed and str(fixed)), template, find, options)
 
 
 @checked
@@ -105,4 +108,4 @@ def locale_reminder(**options: Unpack[Options]) -> Reminder:
         known = {"language": ctx.locale.language, "time zone": ctx.locale.time_zone}
         return _announce(ctx, ", ".join(f"{what} {value}" for what, value in known.items() if value))
 
-    return build("The user's locale: {value}. {change}", find, options, name="locale", target=EVERY_CALL, as_part=True)
+    return _announcement("locale", "The user's locale: {value}.", find, options)

@@ -1,25 +1,12 @@
-"""Failures, loops, denials and missed prerequisites, for any tools."""
+"""Failures, loops and denials, for any tools."""
 
-from collections.abc import Callable, Mapping
-from itertools import dropwhile
-from typing import Annotated, Any, Unpack
+from typing import Any, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ReminderOptions, ToolOutcome, fingerprint, quote
-from langgraph_reminders.prebuilt._build import Facts, Options, Recent, build, named
-from langgraph_reminders.prebuilt._goal import tool_name
+from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, on_outcome, tool_name
 from langgraph_reminders.predicates import tool_output
-from langgraph_reminders.predicates._arguments import Must, Positive, Test, Tools, checked, name_test
+from langgraph_reminders.predicates._arguments import Positive, Test, Tools, checked, name_test
 from langgraph_reminders.predicates._calls import Repeats
-
-_Key = Annotated[
-    str | Callable[[Mapping[str, Any]], object],
-    Must("an argument's name, or a function of the arguments", (str, Callable)),
-]
-
-
-def on_outcome(function: Callable[[ReminderContext, ToolOutcome], Any]) -> Callable[[ReminderContext], Any]:
-    """Call `function` only where there is an outcome to look at."""
-    return lambda ctx: function(ctx, ctx.tool_outcome) if ctx.tool_outcome else None
 
 
 @checked
@@ -27,7 +14,7 @@ def tool_reminder(tool: Tools, text: Any, when: Test | None = None, **options: U
     """Send `text` after each outcome of `tool`, or those for which `when` holds."""
     name = named("tool", tool, fingerprint(named("", text if callable(text) else str(text), when))[:8])
     given = options if when is None else {"when": when, **options}
-    return build(text, None, given, when=tool_output(tool), name=name, target="tool-output")
+    return build(text, given, when=tool_output(tool), name=name, target="tool-output")
 
 
 @checked
@@ -48,9 +35,9 @@ def failure_spiral(tool: Tools | None = None, after: Positive = 3, **options: Un
 
     return build(
         "{tool} has failed {count} times in a row. {advice}",
-        find,
         options,
         when=tool_output(tool, state="output-error"),
+        found=finding(f"the tool has failed {after} times in a row", find),
         name=named("failure-spiral", tool),
         target="tool-output",
     )
@@ -82,9 +69,9 @@ def loop_reminder(times: Repeats = 3, exempt: Tools = (), **options: Unpack[Opti
 
     return build(
         "You have {pattern}. Repeating won't change that: use what you have, or try something else.",
-        find,
         options,
         when=tool_output(),
+        found=finding("the latest calls make a new loop", find),
         observe=watch,
         name="loop",
         target="tool-output",
@@ -101,58 +88,9 @@ def denied_reminder(**options: Unpack[Options]) -> Reminder:
 
     return build(
         "The call to {tool} was denied and did not run. Don't retry it or work around it. {reason}",
-        find,
         options,
         when=tool_output(state="output-denied"),
+        found=finding("the call was denied", find),
         name="denied",
-        target="tool-output",
-    )
-
-
-@checked
-def requires_prior(tool: Tools, prior: Tools, key: _Key, **options: Unpack[Options]) -> Reminder:
-    """Speak up, once for each key, when `tool` ran with no earlier successful `prior` call for the same key.
-
-    Args:
-        tool: The tool that has a prerequisite.
-        prior: The tool that should have come first.
-        key: The argument that ties the two together, or a function of the arguments. `None` is ignored.
-        **options: Those of `reminder()`.
-    """
-    needs_prior, is_prior = name_test(tool), name_test(prior)
-
-    def key_of(outcome: ToolOutcome) -> object:
-        return key(outcome.input) if callable(key) else outcome.input.get(key)
-
-    @on_outcome
-    def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:
-        ran = outcome.executed and needs_prior(outcome.name)
-        if (ran or (outcome.succeeded and is_prior(outcome.name))) and (value := key_of(outcome)) is not None:
-            known = Recent(ctx, "known")
-            if ran and not known.count(value):
-                Recent(ctx, "due", 20).add(outcome.message.tool_call_id)
-            known.discard(value)
-            known.add(value)
-
-    @on_outcome
-    def find(ctx: ReminderContext, outcome: ToolOutcome) -> Facts:
-        due, value = Recent(ctx, "due", 20), key_of(outcome)
-        if not due.count(outcome.message.tool_call_id):
-            return None
-        due.discard(outcome.message.tool_call_id)
-        if Recent(ctx, "known").is_full:  # Memory may have forgotten the key, so ask the history.
-            earlier = dropwhile(lambda other: other.message is not outcome.message, ctx.outcomes())
-            if any(other.succeeded and is_prior(other.name) and key_of(other) == value for other in earlier):
-                return None
-        before = tool_name(prior) if isinstance(prior, str) else "the step that it depends on"
-        return {"tool": tool_name(outcome.name), "prior": before, "key": quote(value, 200)}
-
-    return build(
-        "You ran {tool} for {key} without {prior} first. Do that now, and check your work against it.",
-        find,
-        options,
-        when=tool_output(tool),
-        observe=watch,
-        name=named("requires-prior", tool, prior, key),
         target="tool-output",
     )

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from datetime import timedelta, tzinfo
 from functools import wraps
 from inspect import isawaitable, signature
-from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, get_args
+from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, cast, get_args
 from zoneinfo import ZoneInfo
 
 from langgraph_reminders import Predicate, ReminderContext
@@ -13,6 +13,8 @@ from langgraph_reminders import Predicate, ReminderContext
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 
 
 class Must(NamedTuple):
@@ -28,7 +30,13 @@ def _is_name(value: object) -> bool:
 
 
 def _are_names(value: Any) -> bool:
-    return callable(value) or _is_name(value) or (not isinstance(value, str) and all(map(_is_name, value)))
+    if isinstance(value, str) or not isinstance(value, Collection):
+        return callable(value) or _is_name(value)
+    return all(map(_is_name, value))
+
+
+def _is_no_factory(function: object) -> bool:
+    return not getattr(function, "makes_predicate", False)
 
 
 def one_of(*choices: str) -> Must:
@@ -45,7 +53,8 @@ Duration = Annotated[timedelta, Must("a timedelta, such as timedelta(hours=1)", 
 Regex = Annotated[str | re.Pattern[str], Must("a valid regular expression", str | re.Pattern, re.compile)]
 Zone = Annotated[str | tzinfo, Must("a time zone, such as 'Asia/Tokyo'", str | tzinfo, lambda tz: zone_of(tz))]
 Test = Annotated[
-    Callable[[ReminderContext], bool | Awaitable[bool]], Must("a predicate or a function of the context", Callable)
+    Callable[[ReminderContext], bool | Awaitable[bool]],
+    Must("a predicate such as first(), with its brackets, or a function of the context", Callable, _is_no_factory),
 ]
 Tools = Annotated[
     str | Collection[str] | Callable[[str], bool],
@@ -64,19 +73,25 @@ def checked(factory: Callable[P, T]) -> Callable[P, T]:
         except TypeError as error:
             raise TypeError(f"{label}(): {error}.") from None
         for name, value in given.items():
-            options = get_args(declared.parameters[name].annotation)
-            if value is None and type(None) in options:
-                continue
-            for must in (*options, *(inner for option in options for inner in get_args(option))):
-                if isinstance(must, Must):
-                    check(label, name, value, must)
+            parameter = declared.parameters[name]
+            for one in value if parameter.kind is parameter.VAR_POSITIONAL else [value]:
+                if must := _must_of(parameter.annotation, one):
+                    check(label, name, one, must)
         return factory(*args, **kwargs)
 
     return call
 
 
+def _must_of(annotation: object, value: object) -> Must | None:
+    """Find the `Must` in `Annotated[...]` or in `Annotated[...] | None`."""
+    options = get_args(annotation)
+    if type(None) in options:
+        return None if value is None else _must_of(options[0], value)
+    return next((option for option in options if isinstance(option, Must)), None)
+
+
 def check(function: str, name: str, value: object, must: Must) -> None:
-    complaint = f"{function}(): {name} must be {must.be}, not {value!r:.80}."
+    complaint = f"{function}(): {name} must be {must.be}, not {source(value):.80}."
     if not isinstance(value, must.types) or (isinstance(value, bool) and must.types is not bool):
         raise TypeError(complaint)
     try:
@@ -109,12 +124,16 @@ def source(value: object) -> str:
             return repr(value).removeprefix("datetime.")
         case set() | frozenset():
             return f"{{{', '.join(sorted(map(source, value)))}}}"
+        case list():
+            return f"[{', '.join(map(source, value))}]"
+        case tuple():
+            return f"({', '.join(map(source, value))}{',' * (len(value) == 1)})"
         case Mapping():
             return f"{{{', '.join(f'{key!r}: {source(item)}' for key, item in value.items())}}}"
         case _ if callable(value):
             return str(getattr(value, "__name__", type(value).__name__))
         case _:
-            return repr(getattr(value, "name", value))
+            return _ADDRESS.sub("", repr(getattr(value, "name", value)))
 
 
 def zone_of(tz: str | tzinfo | None) -> tzinfo | None:
@@ -146,4 +165,5 @@ def then(result: T | Awaitable[T], finish: Callable[[T], R]) -> R | Awaitable[R]
     async def later(pending: Awaitable[T]) -> R:
         return finish(await pending)
 
-    return later(result) if isawaitable(result) else finish(result)
+    # `None` is the usual result, and `isawaitable` is slow to say no.
+    return later(result) if result is not None and isawaitable(result) else finish(cast(T, result))

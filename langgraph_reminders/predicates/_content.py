@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Collection
 from typing import Annotated, Any
 
 from langgraph_reminders import Classifier, Match, Predicate, ReminderContext
-from langgraph_reminders.matching import BM25Classifier
-from langgraph_reminders.predicates._arguments import Must, Positive, Regex, described, then
+from langgraph_reminders.matching import BM25Classifier, HybridClassifier
+from langgraph_reminders.predicates._arguments import Must, Positive, Regex, Share, described, then
 
 _Phrases = Annotated[
     str | Collection[str],
@@ -39,15 +39,29 @@ def content_pattern(regex: Regex) -> Predicate:
 
 
 @described
-def content_matches(topics: _Phrases, threshold: Threshold = 0) -> Predicate:
-    """True when BM25 finds the user's text to be about any of the topics."""
-    return classifies(BM25Classifier(_listed(topics)), top_n=1, threshold=threshold)
+def content_matches(topics: _Phrases, threshold: Share = 0) -> Predicate:
+    """True when BM25 finds the user's text to be about any of the topics.
+
+    A topic that BM25 would ignore, such as the stop word "help", matches where it stands as a whole phrase.
+    """
+    listed = _listed(topics)
+    classifier = BM25Classifier(listed)
+    by_score = classifies(classifier, top_n=1, threshold=threshold)
+    phrases = [r"\s+".join(map(re.escape, topic.split())) for topic in listed if not classifier.match(topic)]
+    return by_score | content_pattern(rf"(?i)(?<!\w)({'|'.join(phrases)})(?!\w)") if phrases else by_score
 
 
 @described
 def classifies(classifier: AnyClassifier, top_n: Positive = 5, threshold: Threshold = 0) -> Predicate:
     """True when the classifier has a match for the user's text."""
+    check_threshold("classifies", classifier, threshold)
     return Predicate(lambda ctx: then(matches(classifier, ctx, top_n, threshold), bool))
+
+
+def check_threshold(function: str, classifier: Classifier[Any] | None, threshold: float) -> None:
+    """Our classifiers score from 0 to 1, and `None` stands for one of them. Others have their own scale."""
+    if threshold > 1 and isinstance(classifier, BM25Classifier | HybridClassifier | None):
+        raise ValueError(f"{function}(): threshold must be a number from 0 to 1, not {threshold!r}.")
 
 
 def matches(

@@ -1,14 +1,14 @@
 """Combining predicates, and latching."""
 
-from collections.abc import Awaitable, Callable
 from functools import reduce
 from operator import and_, or_
 
 from langgraph_reminders import Predicate, ReminderContext, fingerprint
-from langgraph_reminders.predicates._arguments import Share, Test, Words, described
+from langgraph_reminders.predicates._arguments import Share, Test, Words, checked, described
 
 
-def predicate(fn: Callable[[ReminderContext], bool | Awaitable[bool]]) -> Predicate:
+@checked
+def predicate(fn: Test) -> Predicate:
     """Make a sync or async function composable. It also works as a decorator."""
     return fn if isinstance(fn, Predicate) else Predicate(fn)
 
@@ -19,16 +19,19 @@ def always() -> Predicate:
     return Predicate(lambda ctx: True)
 
 
+@checked
 def all_of(*predicates: Test) -> Predicate:
     """True when all are, as `&`."""
     return reduce(and_, map(predicate, predicates)) if predicates else always()
 
 
+@checked
 def any_of(*predicates: Test) -> Predicate:
     """True when any is, as `|`."""
     return reduce(or_, map(predicate, predicates)) if predicates else ~always()
 
 
+@checked
 def not_(condition: Test) -> Predicate:
     """True when it is false, as `~`."""
     return ~predicate(condition)

@@ -1,7 +1,8 @@
 """What the assistant wrote, and windows over its replies."""
 
 import re
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from itertools import islice
 from typing import Annotated
 
@@ -31,18 +32,20 @@ def last_assistant_matches(regex: Regex) -> Predicate:
 @described
 def within_last_n(n: _Window, condition: Test) -> Predicate:
     """True when the condition holds for any of the last `n` replies."""
-    return any_of(*(_replies_ago(age, predicate(condition)) for age in range(n)))
+    return _window(any_of, n, predicate(condition))
 
 
 @described
 def every_of_last_n(n: _Window, condition: Test) -> Predicate:
     """True when there are `n` replies, and the condition holds for each of the last `n`."""
-    return all_of(*(_replies_ago(age, predicate(condition)) for age in range(n)))
+    return _window(all_of, n, predicate(condition))
 
 
-def _replies_ago(age: int, condition: Predicate) -> Predicate:
-    def test(ctx: ReminderContext) -> bool | Awaitable[bool]:
+def _window(combine: Callable[..., Predicate], n: int, condition: Predicate) -> Predicate:
+    def holds(age: int, ctx: ReminderContext) -> bool | Awaitable[bool]:
         reply = next(islice(ctx.replies(), age, None), None)
         return reply is not None and condition(ctx.as_of(reply))
 
-    return Predicate(test, needs=condition.needs)
+    window = Predicate(combine(*(partial(holds, age) for age in range(n))), needs=condition.needs)
+    window.observers = condition.observers  # Once each, however wide the window is.
+    return window

@@ -1,0 +1,35 @@
+"""A bounded memory of values, which keeps the ledger flat however many files an agent touches."""
+
+from langgraph_reminders import ReminderContext, fingerprint
+
+
+class Recent:
+    """The fingerprints of the last `limit` values, kept in a reminder's memory as one short string."""
+
+    def __init__(self, ctx: ReminderContext, key: str = "recent", limit: int = 200) -> None:
+        self._memory, self._key, self._limit = ctx.memory, key, limit
+
+    @property
+    def _marks(self) -> str:
+        return str(self._memory.get(self._key, ""))
+
+    @staticmethod
+    def _mark(value: object) -> str:
+        return f"{fingerprint(value)} "
+
+    @property
+    def is_full(self) -> bool:
+        return self._marks.count(" ") >= self._limit
+
+    def count(self, value: object) -> int:
+        return self._marks.count(self._mark(value))
+
+    def add(self, value: object) -> None:
+        mark = self._mark(value)
+        self._memory[self._key] = (self._marks + mark)[-self._limit * len(mark) :]
+
+    def discard(self, value: object) -> None:
+        self._memory[self._key] = self._marks.replace(self._mark(value), "")
+
+    def clear(self) -> None:
+        self._memory[self._key] = ""
