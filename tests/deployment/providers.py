@@ -1,0 +1,93 @@
+"""The real provider clients, pointed at a server on loopback that speaks just enough of each API."""
+
+import json
+import threading
+from collections.abc import Callable
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+from langchain_anthropic import ChatAnthropic
+from langchain_aws import ChatBedrock, ChatBedrockConverse
+from langchain_google_genai import ChatGoogleGenerativeAI
+from langchain_mistralai import ChatMistralAI
+from langchain_openai import ChatOpenAI
+
+from tests.deployment import wire
+
+
+class Provider(NamedTuple):
+    connect: Callable
+    api: wire.Api
+    placement: str = "user"
+
+
+def openai(model, **options):
+    return lambda url: ChatOpenAI(model=model, base_url=url, api_key="dummy", max_retries=0, **options)
+
+
+def anthropic(url):
+    return ChatAnthropic(model="claude-sonnet-4-5", base_url=url, api_key="dummy", max_tokens=100, max_retries=0)
+
+
+def gemini(url):
+    return ChatGoogleGenerativeAI(model="gemini-2.5-flash", base_url=url, api_key="dummy", vertexai=False)
+
+
+def bedrock(kind, model):
+    keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy", "region_name": "us-east-1"}
+    return lambda url: kind(model=model, endpoint_url=url, **keys)
+
+
+def mistral(url):
+    # A name that says nothing of Mistral, as a fine-tuned model's may: the class has to give it away.
+    return ChatMistralAI(model="ft:support-bot", base_url=url, api_key="dummy", max_retries=1)
+
+
+CLAUDE_ON_BEDROCK = "anthropic.claude-sonnet-4-5-20250929-v1:0"
+PROVIDERS = {
+    "anthropic": Provider(anthropic, wire.Anthropic()),
+    "openai-chat": Provider(openai("gpt-4.1", use_responses_api=False), wire.Chat()),
+    "openai-responses": Provider(openai("gpt-4.1", use_responses_api=True), wire.Responses()),
+    "gemini": Provider(gemini, wire.Gemini()),
+    "bedrock-converse": Provider(bedrock(ChatBedrockConverse, CLAUDE_ON_BEDROCK), wire.Converse()),
+    "bedrock-invoke": Provider(bedrock(ChatBedrock, CLAUDE_ON_BEDROCK), wire.Anthropic()),
+    "mistral": Provider(mistral, wire.Chat(), "tool"),
+    "mistral-on-bedrock": Provider(
+        bedrock(ChatBedrockConverse, "mistral.mistral-large-2407-v1:0"), wire.Converse(), "tool"
+    ),
+    "deepseek-on-openai": Provider(openai("deepseek-chat", use_responses_api=False), wire.Chat(), "tool"),
+}
+
+
+class Endpoint(ThreadingHTTPServer):
+    """Answers each request with the next of `replies`, and keeps its body in `bodies`."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.replies, self.bodies = [], []
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        reply = json.dumps(self.server.replies.pop(0)).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+    def log_message(self, *args):
+        pass
+
+
+@contextmanager
+def serving():
+    with Endpoint() as endpoint:
+        threading.Thread(target=endpoint.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield endpoint
+        finally:
+            endpoint.shutdown()

@@ -1,0 +1,220 @@
+"""`examples/server` under `langgraph dev`, driven through the SDK."""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import httpx
+import pytest
+from langgraph.store.memory import InMemoryStore
+from langgraph_sdk import get_client, get_sync_client
+
+from langgraph_reminders import is_synthetic_reminder, visible_messages, visible_stream
+from langgraph_reminders.prebuilt import notify
+
+STATE_MODES = ["values", "updates", "events", "tasks", "checkpoints", "debug"]
+TOKEN_MODES = ["messages", "messages-tuple"]
+CALENDAR = ["date", "time", "month", "year", "season"]
+FIRST_TURN = ", ".join(["brief", "welcome", *CALENDAR])
+# Texts of a folded, an `as_part` and a synthetic reminder, then our metadata, ledger and events.
+TRACES = [
+    "under 100 words",
+    "Today is",
+    "came back empty",
+    "do-not-render",
+    '"once_ids"',
+    '"latches"',
+    '"reminder_event"',
+]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, pytestconfig):
+    """Yield the URL and the log of a server that runs in a copy of the example, with none of our keys."""
+    folder = tmp_path_factory.mktemp("project") / "examples" / "server"
+    ignored = shutil.ignore_patterns(".*", "__pycache__")
+    shutil.copytree(pytestconfig.rootpath / "examples" / "server", folder, ignore=ignored)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "langgraph_cli", "dev", "--host", "127.0.0.1", "--port", str(port)]
+    environment = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(folder.parent),
+        "LANGGRAPH_CLI_NO_ANALYTICS": "1",
+        "LANGGRAPH_NO_VERSION_CHECK": "true",
+        "LANGGRAPH_STRICT_MSGPACK": "true",
+        "LANGSMITH_TRACING": "false",
+    }
+    url, log = f"http://127.0.0.1:{port}", folder.parent / "server.log"
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            [*command, "--no-browser", "--no-reload"],
+            cwd=folder,
+            env=environment,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    try:
+        deadline = time.monotonic() + 300
+        while not is_up(url):
+            assert process.poll() is None, log.read_text()
+            assert time.monotonic() < deadline, log.read_text()
+            time.sleep(0.2)
+        yield url, log
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def is_up(url):
+    try:
+        return httpx.get(f"{url}/ok", trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+@pytest.fixture
+def client(server):
+    """A reminder that makes a blocking call is logged and skipped, so only the log would show it."""
+    url, log = server
+    start = log.stat().st_size
+    with get_sync_client(url=url, api_key=None) as client:
+        yield client
+    written = log.read_bytes()[start:].decode()
+    assert "Blocking" not in written
+    assert "Traceback" not in written
+
+
+class Thread:
+    def __init__(self, client, graph, id=None):
+        self.client, self.graph, self.id = client, graph, id or client.threads.create()["thread_id"]
+
+    def say(self, text, **options):
+        """Return the answer, in which the example's model names the reminders that it was sent."""
+        return self.client.runs.wait(self.id, self.graph, input=said(text), **options)["messages"][-1]["content"]
+
+    @property
+    def messages(self):
+        return self.client.threads.get_state(self.id)["values"]["messages"]
+
+
+@pytest.fixture(params=["graph", "agent"])
+def thread(request, client):
+    return Thread(client, request.param)
+
+
+def said(text):
+    return {"messages": [{"role": "user", "content": text}]}
+
+
+def names_in(answer):
+    """Return the reminders that an answer names, less those that the real clock may bring back at any time."""
+    return [name for name in answer.rpartition(": ")[2].rstrip(".").split(", ") if name not in CALENDAR]
+
+
+def traces_in(value):
+    text = json.dumps(value)
+    return [trace for trace in TRACES if trace in text]
+
+
+def test_runs_remember_their_thread_and_people_see_only_what_was_said(thread):
+    assert thread.say("Hi 🦉") == f"I was reminded of: {FIRST_TURN}."
+    assert names_in(thread.say("Read empty.txt")) == ["brief", "file-empty"]
+
+    stored = thread.messages
+    shown = visible_messages(stored)
+    assert [one["content"] for one in shown if one["type"] == "human"] == ["Hi 🦉", "Read empty.txt"]
+    assert sum(map(is_synthetic_reminder, stored)) == 1
+    assert traces_in(stored) == TRACES[:5]
+    assert traces_in(shown) == []
+
+
+def test_a_run_without_a_thread_works(client, thread):
+    result = client.runs.wait(None, thread.graph, input=said("Hi"))
+
+    assert result["messages"][-1]["content"] == f"I was reminded of: {FIRST_TURN}."
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_every_stream_mode_is_clean_through_visible_stream(client, thread, version):
+    options = {"stream_mode": [*STATE_MODES, *TOKEN_MODES, "custom"], "stream_subgraphs": True, "version": version}
+    chunks = list(client.runs.stream(thread.id, thread.graph, input=said("Read empty.txt"), **options))
+    shown = list(visible_stream(chunks))
+
+    def mode_of(chunk):
+        return chunk.event if version == "v1" else chunk["type"]
+
+    assert traces_in(chunks) == TRACES
+    assert {(mode_of(chunk), trace) for chunk in shown for trace in traces_in(chunk)} == set()
+    assert {type(chunk) for chunk in shown} == {type(chunks[0])}
+    for mode in STATE_MODES:
+        assert "I was reminded of" in json.dumps([chunk for chunk in shown if mode_of(chunk) == mode]), mode
+    assert "error" not in map(mode_of, chunks)
+
+
+@pytest.mark.parametrize("mode", TOKEN_MODES)
+def test_token_streams_need_no_filter(client, thread, mode):
+    chunks = list(client.runs.stream(thread.id, thread.graph, input=said("Read empty.txt"), stream_mode=mode))
+
+    assert traces_in(chunks) == []
+    assert list(visible_stream(chunks)) == chunks
+    assert "file-empty" in json.dumps(chunks)
+
+
+def test_the_async_client_streams_through_the_same_filter(server, thread):
+    async def last_state():
+        async with get_client(url=server[0], api_key=None) as client:
+            stream = client.runs.stream(thread.id, thread.graph, input=said("Read empty.txt"), stream_mode="values")
+            return [chunk async for chunk in visible_stream(stream)][-1].data
+
+    assert asyncio.run(last_state()) == {"messages": visible_messages(thread.messages)}
+
+
+def test_an_event_that_arrives_during_an_interrupt_is_delivered_once_on_resume(client, thread):
+    paused = client.runs.wait(thread.id, thread.graph, input=said("Deploy the release"))
+    assert paused["__interrupt__"][0]["value"] == "Deploy to production?"
+
+    # `notify` takes a store, which only code inside the server has. This puts the same item over HTTP.
+    notify(store := InMemoryStore(), thread.id, "The build went red.")
+    (item,) = store.search(())
+    client.store.put_item(item.namespace, item.key, item.value)
+    answer = client.runs.wait(thread.id, thread.graph, command={"resume": True})["messages"][-1]["content"]
+
+    assert answer.startswith("The tool said 'Deployed.'")
+    assert names_in(answer) == ["brief", "welcome", "skills", "inbox"]
+    assert names_in(thread.say("Thanks")) == ["brief"]
+    assert json.dumps(thread.messages).count("The build went red.") == 1
+
+
+def test_a_copy_keeps_its_latches_and_knows_that_it_is_a_copy(client, thread):
+    thread.say("Hi")
+    copy = Thread(client, thread.graph, client.threads.copy(thread.id)["thread_id"])
+
+    assert names_in(copy.say("Go on")) == ["brief", "copy"]
+    assert names_in(copy.say("Go on")) == ["brief"]
+    assert names_in(thread.say("Go on")) == ["brief"]
+
+
+def test_switches_in_the_context_last_for_one_run(thread):
+    assert names_in(thread.say("Hi", context={"reminders": {"enabled": False}})) == ["nothing"]
+    assert names_in(thread.say("Hi", context={"reminders": {"mute": ["brief"]}})) == ["welcome"]
+    assert names_in(thread.say("Hi")) == ["brief"]
+
+
+def test_the_clients_time_zone_is_used_and_a_bad_one_is_ignored(thread):
+    # Each graph gets a zone of its own, since only the first use of a zone reads a file.
+    zone = {"graph": "Asia/Tokyo", "agent": "America/Lima"}[thread.graph]
+    thread.say("Hi", context={"locale": {"time_zone": zone}})
+    assert json.dumps(thread.messages[0]["content"]).count(f"({zone})") == len(CALENDAR)
+
+    assert names_in(thread.say("Hi", context={"locale": {"time_zone": "Mars/Olympus"}})) == ["brief"]
+    assert "(UTC)" not in json.dumps(thread.messages)

@@ -1,0 +1,142 @@
+"""Each provider's wire format: how it answers, and how to read what it was sent."""
+
+import json
+from abc import ABC, abstractmethod
+from typing import Literal, NamedTuple
+
+
+class Item(NamedTuple):
+    """One piece of a request. A call and its result have the same `link`."""
+
+    kind: Literal["system", "user", "assistant", "call", "result"]
+    text: str = ""
+    link: str | None = None
+
+
+class Api(ABC):
+    history = "messages"
+    """The key of the conversation in a request."""
+
+    @abstractmethod
+    def reply(self, text, calls):
+        """Return a response with a text or, if that is `None`, with calls given as (id, name, arguments)."""
+
+    @abstractmethod
+    def read(self, entry):
+        """Yield the items in one entry of the conversation."""
+
+    def items(self, body):
+        return [item for entry in json.loads(body)[self.history] for item in self.read(entry)]
+
+
+def _text(content):
+    return content if isinstance(content, str) else "\n".join(block.get("text", "") for block in content or ())
+
+
+class Chat(Api):
+    """OpenAI's chat completions, which Mistral and DeepSeek follow."""
+
+    def reply(self, text, calls):
+        message = {"role": "assistant", "content": text or ""}
+        if calls:
+            message["tool_calls"] = [
+                {"id": id, "type": "function", "function": {"name": name, "arguments": json.dumps(args)}}
+                for id, name, args in calls
+            ]
+        return {
+            "model": "mock",
+            "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}],
+            "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        }
+
+    def read(self, entry):
+        if entry.get("tool_calls"):
+            yield from (Item("call", link=call["id"]) for call in entry["tool_calls"])
+        elif entry["role"] == "tool":
+            yield Item("result", _text(entry["content"]), entry["tool_call_id"])
+        else:
+            yield Item(entry["role"], _text(entry["content"]))
+
+
+class Responses(Api):
+    history = "input"
+
+    def reply(self, text, calls):
+        output = [
+            {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": json.dumps(args)}
+            for id, name, args in calls
+        ]
+        if text:
+            content = [{"type": "output_text", "text": text, "annotations": []}]
+            output.append({"type": "message", "id": f"msg_{text}", "role": "assistant", "content": content})
+        return {"id": f"resp_{output[0]['id']}", "object": "response", "model": "mock", "output": output}
+
+    def read(self, entry):
+        if entry.get("type") == "function_call":
+            yield Item("call", link=entry["call_id"])
+        elif entry.get("type") == "function_call_output":
+            yield Item("result", _text(entry["output"]), entry["call_id"])
+        else:
+            yield Item(entry["role"], _text(entry["content"]))
+
+
+class Anthropic(Api):
+    def reply(self, text, calls):
+        uses = [{"type": "tool_use", "id": id, "name": name, "input": args} for id, name, args in calls]
+        return {
+            "type": "message",
+            "role": "assistant",
+            "model": "mock",
+            "content": uses or [{"type": "text", "text": text}],
+            "stop_reason": "tool_use" if calls else "end_turn",
+            "usage": {"input_tokens": 1, "output_tokens": 1},
+        }
+
+    def read(self, entry):
+        content = entry["content"]
+        for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+            if block["type"] == "tool_use":
+                yield Item("call", link=block["id"])
+            elif block["type"] == "tool_result":
+                yield Item("result", _text(block["content"]), block["tool_use_id"])
+            else:
+                yield Item(entry["role"], block["text"])
+
+
+class Converse(Api):
+    def reply(self, text, calls):
+        uses = [{"toolUse": {"toolUseId": id, "name": name, "input": args}} for id, name, args in calls]
+        return {
+            "output": {"message": {"role": "assistant", "content": uses or [{"text": text}]}},
+            "stopReason": "tool_use" if calls else "end_turn",
+            "usage": {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2},
+            "metrics": {"latencyMs": 1},
+        }
+
+    def read(self, entry):
+        for block in entry["content"]:
+            if use := block.get("toolUse"):
+                yield Item("call", link=use["toolUseId"])
+            elif result := block.get("toolResult"):
+                yield Item("result", _text(result["content"]), result["toolUseId"])
+            else:
+                yield Item(entry["role"], block["text"])
+
+
+class Gemini(Api):
+    history = "contents"
+
+    def reply(self, text, calls):
+        parts = [{"functionCall": {"name": name, "args": args}} for _, name, args in calls] or [{"text": text}]
+        if calls:  # Without one, the client adds a stand-in until the next user message, and so rewrites history.
+            parts[0]["thoughtSignature"] = "c2lnbmVk"
+        return {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
+
+    def read(self, entry):
+        for part in entry["parts"]:
+            if call := part.get("functionCall"):
+                yield Item("call", link=call["name"])
+            elif result := part.get("functionResponse"):
+                yield Item("result", "\n".join(map(str, result["response"].values())), result["name"])
+            else:
+                yield Item("assistant" if entry["role"] == "model" else "user", part["text"])
