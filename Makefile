@@ -1,0 +1,50 @@
+# Each target sets up the virtual environment that it needs, under .venvs/.
+PYTHON ?= python3
+VENVS := .venvs
+DEV := $(VENVS)/dev/bin
+
+.PHONY: demo test test-lowest lint format bench eval clean
+
+demo: $(VENVS)/demo/ready
+	@$(VENVS)/demo/bin/langgraph-reminders demo $(ARGS)
+
+test: $(VENVS)/dev/ready
+	$(DEV)/pytest -n auto --dist loadfile $(ARGS)
+
+# The core suite, on the lowest versions that pyproject.toml allows and without the langchain extra.
+test-lowest: $(VENVS)/lowest/ready
+	$(VENVS)/lowest/bin/pytest -n auto tests/core tests/matching $(ARGS)
+
+lint: $(VENVS)/dev/ready
+	$(DEV)/ruff check .
+	$(DEV)/ruff format --check .
+	$(DEV)/mypy --strict
+	$(DEV)/lint-imports
+
+format: $(VENVS)/dev/ready
+	$(DEV)/ruff check --fix .
+	$(DEV)/ruff format .
+
+bench: $(VENVS)/bench/ready
+	$(VENVS)/bench/bin/python -m benchmarks.speed $(ARGS)
+
+eval: $(VENVS)/eval/ready
+	$(VENVS)/eval/bin/python -m benchmarks.evaluation $(ARGS)
+
+clean:
+	rm -rf $(VENVS)
+
+INSTALL_demo := --editable .
+INSTALL_dev := --editable . --group dev
+INSTALL_lowest := --editable . --resolution lowest-direct --group core-test
+INSTALL_bench := --editable . --requirement benchmarks/speed/requirements.txt
+INSTALL_eval := --editable . --requirement benchmarks/evaluation/requirements.txt
+
+$(VENVS)/%/ready: pyproject.toml $(wildcard benchmarks/*/requirements.txt) | $(VENVS)/uv/bin/uv
+	$(PYTHON) -m venv --clear $(@D)
+	$(VENVS)/uv/bin/uv pip install --quiet --python $(@D) $(INSTALL_$*)
+	touch $@
+
+$(VENVS)/uv/bin/uv:
+	$(PYTHON) -m venv $(VENVS)/uv
+	$(VENVS)/uv/bin/pip install --quiet uv
