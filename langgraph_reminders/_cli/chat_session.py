@@ -94,7 +94,7 @@ class Session:
         except GraphRecursionError:
             raise UserError(f"The model had not finished after {MAX_STEPS} steps. {_DROPPED}") from None
         except Exception as error:  # Each provider has exceptions of its own.
-            raise UserError(f"{type(error).__name__}: {str(error)[:1000]}\n{_DROPPED}") from None
+            raise UserError(f"{_described(error)}\n{_DROPPED}") from None
 
     def _remind(self, given: str) -> None:
         if given.lower() not in get_args(Mode):
@@ -126,6 +126,12 @@ class Session:
         config = self._agent.config(snapshot, self._switches)
         for verdict in self._agent.reminders.explain(snapshot, config, next_message=message or None):
             self._screen.line(f"  {'◆' if verdict.fires else '·'} {verdict}", "yellow" if verdict.fires else "")
+
+
+def _described(error: Exception) -> str:
+    """A client's "Connection error." says what failed only in its cause."""
+    words, cause = str(error)[:1000], str(error.__cause__ or "")[:300]
+    return f"{type(error).__name__}: {words}" + (f" ({cause})" if cause not in words else "")
 
 
 def _sentence(complaint: str) -> str:

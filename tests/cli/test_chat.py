@@ -8,6 +8,7 @@ from pathlib import Path
 from threading import Event, Thread
 
 import pytest
+from langchain_core.messages import convert_to_messages
 from typer.testing import CliRunner
 
 from langgraph_reminders import visible_messages
@@ -159,6 +160,12 @@ def test_a_failed_turn_leaves_no_trace(chat, failure, shown):
     assert said(chat("four").requests[0]) == ["two", "ok", "four"]
 
 
+def test_a_vague_error_is_shown_with_its_cause(chat):
+    failure = RuntimeError("Connection error.")
+    failure.__cause__ = OSError("Connection refused")
+    assert "Connection error. (Connection refused)" in chat("hi", script=[failure]).stdout
+
+
 def test_a_model_that_never_finishes_is_stopped(chat):
     result = chat("go", script=lambda _: ADD)
     assert "had not finished after 50 steps" in result.stdout
@@ -204,14 +211,15 @@ class Provider(BaseHTTPRequestHandler):
     def do_POST(self):
         messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
         self.server.requests.append(messages)
-        word = "result" if messages[-1]["role"] == "tool" else messages[-1]["content"].split()[0]
+        last = convert_to_messages(messages)[-1]
+        word = "result" if last.type == "tool" else last.text.split()[0]
         self.send_response(401 if word == "refuse" else 200)
         self.end_headers()
         if word == "refuse":
             self.wfile.write(b'{"error": {"message": "Incorrect API key"}}')
         elif word == "result":
             self.send(content="It is ")
-            self.send(content=f"{messages[-1]['content']}.")
+            self.send(content=f"{last.text}.")
         elif word == "stall":
             self.send(content="Thinking\n")
             self.server.closing.wait()
@@ -251,7 +259,7 @@ def test_the_real_command_against_a_provider(provider):
     start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
     command = [sys.executable, "-c", start + "from langgraph_reminders._cli import main; main()", "chat"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-    with subprocess.Popen([*command, "-m", "openai:mock", "-r", "rules.toml"], **pipes) as process:
+    with subprocess.Popen([*command, "-m", "openai:mock"], **pipes) as process:
         try:
             print("stall", file=process.stdin, flush=True)
             assert "Thinking\n" in iter(process.stdout.readline, "")  # Shown while the response is still open.
@@ -265,4 +273,4 @@ def test_the_real_command_against_a_provider(provider):
     assert "Traceback" not in output
     system, user, assistant, tool = provider.requests[-1]
     assert [one["role"] for one in (system, assistant, tool)] == ["system", "assistant", "tool"]
-    assert user["content"].startswith('add them\n\n<system-reminder name="hello">')
+    assert user["content"][0]["text"].startswith('add them\n\n<system-reminder name="welcome">')

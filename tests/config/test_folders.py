@@ -1,6 +1,6 @@
 import pytest
 
-from langgraph_reminders._config import load_reminders
+from langgraph_reminders import load_reminders
 from tests.support import Chat
 
 IMPORT = "from langgraph_reminders import reminder\n"

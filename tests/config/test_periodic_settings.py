@@ -1,6 +1,6 @@
 import pytest
 
-from langgraph_reminders._config import load_reminders
+from langgraph_reminders import load_reminders
 from langgraph_reminders.testing import ScriptedModel, call
 from tests.support import Chat, follow
 

@@ -3,8 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from langgraph_reminders import ReminderOptions, prebuilt
-from langgraph_reminders._config import load_reminders
+from langgraph_reminders import ReminderOptions, load_reminders, prebuilt
 from langgraph_reminders._config.schema import Options
 from langgraph_reminders._config.toml_file import FACTORIES
 from langgraph_reminders.testing import call
