@@ -4,12 +4,10 @@ import asyncio
 import json
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
 
 import httpx
 import pytest
@@ -60,7 +58,6 @@ def server(tmp_path_factory, pytestconfig):
             env=environment,
             stdout=output,
             stderr=subprocess.STDOUT,
-            start_new_session=True,
         )
     try:
         deadline = time.monotonic() + 300
@@ -70,8 +67,7 @@ def server(tmp_path_factory, pytestconfig):
             time.sleep(0.2)
         yield url, log
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
         process.wait()
 
 
