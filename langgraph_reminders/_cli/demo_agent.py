@@ -56,7 +56,8 @@ def take_turn(folder: Path, question: str, model_name: str | None) -> Turn:
         except Exception as error:
             if model_name is None:
                 raise
-            raise UserError(f"The call to {model_name} failed: {error}") from None
+            # Some clients give only a status code, and then the class is what names the cause.
+            raise UserError(f"The call to {model_name} failed with {type(error).__name__}: {error}") from None
 
     builder = StateGraph(ReminderState)
     builder.add_node("pre", reminders.pre_model)

@@ -51,6 +51,8 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "JSON has no comments, so remove this one"
     if rest.startswith(("]", "}")) and error.doc[: error.pos].rstrip().endswith(","):
         return "remove the comma before this bracket"
+    if rest.startswith("```"):
+        return "remove the Markdown fence around it"
     if rest.startswith("'"):
         return "JSON needs double quotes, so write the file with json.dump, not print"
     return error.msg[0].lower() + error.msg[1:].removesuffix(" at")

@@ -52,11 +52,11 @@ def message_of(fields: Mapping[str, Any]) -> BaseMessage:
     kind = _class_of(fields)
     if "content" not in fields and not fields.get("tool_calls"):
         raise ValueError(f'it has no "content", only {_keys(fields)}.')
-    known = {key: value for key, value in fields.items() if key in kind.model_fields and value is not None}
-    known.pop("type", None)
+    given = {key: value for key, value in fields.items() if key not in ("role", "type") and value is not None}
+    known = {key: given.pop(key) for key in kind.model_fields if key in given}
     known["content"] = _content(fields.get("content"))
-    if "locale" in fields and isinstance(metadata := known.get("additional_kwargs", {}), dict):
-        known["additional_kwargs"] = {"locale": fields["locale"], **metadata}
+    if isinstance(metadata := known.get("additional_kwargs", {}), dict):
+        known["additional_kwargs"] = given | metadata  # Where a graph would put the other keys, such as a locale.
     if kind is ToolMessage and "tool_call_id" not in known:
         raise ValueError('a tool result needs the "tool_call_id" of its call.')
     if kind is AIMessage:
@@ -65,7 +65,8 @@ def message_of(fields: Mapping[str, Any]) -> BaseMessage:
         return kind(**known)
     except ValidationError as error:
         first = error.errors()[0]
-        field = f'"{first["loc"][0]}"' if first["loc"] else "a field"
+        path = first["loc"][:1] if "content" in first["loc"] else first["loc"]  # The rest names a side of its union.
+        field = f'"{".".join(map(str, path))}"' if path else "a field"
         raise ValueError(f"{field} can't be {first['input']!r:.60}. {first['msg']}.") from None
     except (AttributeError, TypeError) as error:  # LangChain's own validators assume the right types.
         raise ValueError(f"a field has the wrong type: {error}.") from None

@@ -121,8 +121,8 @@ def test_a_providers_model_gets_the_reminders_and_no_file_outside_the_project(pr
 @pytest.mark.parametrize(
     ("replies", "error"),
     [
-        ([], "Wrong key."),
-        ([{"content": "Only the first process gets an answer."}], "Wrong key."),
+        ([], "AuthenticationError.*401"),
+        ([{"content": "Only the first process gets an answer."}], "AuthenticationError.*401"),
         ([reading("prod.toml", f"c{step}") for step in range(50)], "kept calling tools"),
     ],
     ids=["first", "second", "endless"],

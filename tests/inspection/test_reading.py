@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from itertools import count
 
 import pytest
 from hypothesis import given
@@ -12,6 +13,7 @@ from langchain_core.messages import (
     AIMessageChunk,
     HumanMessage,
     ToolMessage,
+    convert_to_messages,
     convert_to_openai_messages,
     messages_to_dict,
 )
@@ -88,7 +90,7 @@ def test_langchain_forms_keep_failures_and_usage(form, saved):
         "\n".join(json.dumps(message, indent=2) for message in OPENAI),
         json.dumps({"model": "gpt", "messages": OPENAI}) + "\n",
     ],
-    ids=range(13),
+    ids=count(),
 )
 def test_openai_files_read_the_same_however_they_were_saved(data, saved):
     assert transcript(read(saved(data))) == transcript(MESSAGES)
@@ -106,6 +108,11 @@ def test_objects_of_any_kind_can_be_mixed():
         ("human", "c"),
         ("ai", "d"),
     ]
+
+
+def test_other_keys_become_metadata_as_in_a_graph():
+    given = {"role": "user", "content": "hi", "locale": {"language": "ja"}}
+    assert read([given])[0].additional_kwargs == convert_to_messages([given])[0].additional_kwargs != {}
 
 
 def test_the_calls_of_one_responses_api_step_are_one_batch():
@@ -167,9 +174,11 @@ def test_times_are_read(fields):
         ('[{"role": "user", "content": [{"type": "tool_result"}]}]', "message 1: Anthropic's"),
         ('[{"role": "user", "content": "", "timestamp": "01/02/2030"}]', "message 1: .*'01/02/2030'.*ISO 8601"),
         ('{"messages": ["a"]}\n{"messages": ["b"]}', "line 1: .*one conversation at a time"),
+        (f"```json\n{PRETTY}\n```", "line 1, .*Markdown fence"),
+        (json.dumps(DUMPED).replace(": 90", ": null"), 'message 2: "usage_metadata.input_tokens" can'),
         ("[7]", "message 1: expected a message"),
     ],
-    ids=range(23),
+    ids=count(),
 )
 def test_a_broken_file_gets_the_place_and_the_cause(data, error, saved):
     with pytest.raises(ValueError, match=rf"chat\.json.*{error}"):
