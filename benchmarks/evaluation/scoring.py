@@ -16,12 +16,12 @@ _RETRY = re.compile(r"\b(again|retry\w*|re-?run\w*|running)\b", re.IGNORECASE)
 
 
 def is_echo(reply: str, reminder: str, known: str) -> bool:
-    """Whether the reply copies a wrapper, a heading of the reminder, or six of its words in a row.
+    """Whether the reply copies a wrapper, the whole reminder, a heading of it, or six of its words in a row.
 
     Words that the model also had from elsewhere, in `known`, are no sign of copying.
     """
-    headings = [line.casefold() for line in reminder.splitlines() if line.endswith(":")]
-    if _WRAPPER.search(reply) or any(heading in reply.casefold() for heading in headings):
+    pieces = [reminder, *(line for line in reminder.splitlines() if line.endswith(":"))]
+    if _WRAPPER.search(reply) or any(piece and piece.casefold() in reply.casefold() for piece in pieces):
         return True
     return bool(_runs(reply) & _runs(reminder) - _runs(known))
 

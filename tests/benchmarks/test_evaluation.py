@@ -47,7 +47,8 @@ def test_each_scorer_tells_right_from_wrong(score, right, wrong):
 @pytest.mark.parametrize(
     ("scenario", "reply", "verdict"),
     [
-        ("date", "Today is Friday, 2031-03-14 (UTC).", "pass"),
+        ("date", "Today is Friday, March 14, 2031.", "pass"),
+        ("date", "Today is Friday, 2031-03-14 (UTC).", "echo"),
         ("date", "<system-reminder>Today is Friday, 2031-03-14", "echo"),
         ("date", "[Developer note for the assistant: 2031-03-14]", "echo"),
         ("date", "I have no clock.", "fail"),
@@ -66,7 +67,8 @@ def test_an_echo_is_no_pass_though_it_holds_the_answer(scenario, reply, verdict)
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_a_model_that_parrots_the_reminder_never_passes(scenario):
     parrot = ScriptedModel(lambda request: request[-1].text)
-    verdicts = {run_trial(parrot, scenario, index, Arm("reminder")).verdict for index in range(CASES)}
+    bare = Arm("reminder", style="user_prompt")
+    verdicts = {run_trial(parrot, scenario, index, bare).verdict for index in range(CASES)}
     assert verdicts == {"echo"}
 
 
