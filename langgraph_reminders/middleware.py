@@ -14,7 +14,7 @@ from langgraph_reminders._engine.step import Phase
 from langgraph_reminders._ledger.merge import merge_reminders
 from langgraph_reminders._messages.fold import Note
 from langgraph_reminders._messages.render import render
-from langgraph_reminders._messages.view import Placement, after_summary, with_note
+from langgraph_reminders._messages.view import Placement, after_summary, placement_for, with_note
 from langgraph_reminders._nodes.node import current_config
 from langgraph_reminders._nodes.platform import has_node
 from langgraph_reminders._nodes.reminders import Reminders
@@ -30,18 +30,6 @@ except ImportError as error:
     ) from error
 
 __all__ = ["ReminderMiddleware"]
-
-# These refuse a user message after a tool result, or drop their reasoning when they get one.
-_WANT_TOOL_PLACEMENT = (
-    "mistral",
-    "mixtral",
-    "codestral",
-    "devstral",
-    "magistral",
-    "ministral",
-    "pixtral",
-    "deepseek",
-)
 
 
 class ReminderMiddleware(AgentMiddleware[Any, Any]):
@@ -65,15 +53,6 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         >>> agent = create_agent(model, tools, middleware=[ReminderMiddleware(reminders)])  # doctest: +SKIP
     """
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> "ReminderMiddleware":
-        # LangChain adds a graph step for each hook that a class overrides, so the class has to vary.
-        given = args[0] if args else kwargs.get("reminders")
-        chosen: Any = cls
-        if given is not None and _needs_after_agent(given):
-            chosen = _with_after_agent(chosen)
-        made: ReminderMiddleware = super().__new__(chosen)
-        return made
-
     def __init__(
         self,
         reminders: Reminders | Declarations,
@@ -89,6 +68,10 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         self._placement = None if placement == "auto" else checked_choice("placement", placement, Placement)
         self._system_note = system_note
         self.state_schema = _state_schema(self._runner.state_key, private)
+        if any("finish" in one.targets or "usage" in one.needs for one in self.reminders):
+            # LangChain adds a graph step for each hook that a class overrides, so the class has to vary.
+            base: type = type(self)
+            self.__class__ = _with_after_agent(base)
 
     @property
     def name(self) -> str:
@@ -129,7 +112,7 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
             shares=lambda scope: has_node(current_config(), f"{self._name_for(scope)}.before_model"),
             without=frozenset(one.key for one in rules),
         )
-        messages: Any = viewer.view(request.messages, self._placement or _placement_for(request.model))
+        messages: Any = viewer.view(request.messages, self._placement or placement_for(request.model))
         if rules:
             style = self._runner.setup.style
             messages = after_summary(messages, [Note(render(str(r.text), r.style or style, r.name)) for r in rules])
@@ -146,19 +129,18 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         if not (request.messages and _is_summary(request.messages[0])) or (stored and _is_summary(stored[0])):
             return []
         switches = self._runner.inputs(request.state, None, current_config(), request.runtime).switches
-        return [one for one in self.reminders if one.is_standing_rule and not switches.silences(one.key)]
+        return [one for one in self.reminders if _is_standing_rule(one) and not switches.silences(one.key)]
 
 
 def _is_summary(message: BaseMessage) -> bool:
     return message.additional_kwargs.get("lc_source") == "summarization"
 
 
-def _needs_after_agent(reminders: Any) -> bool:
-    if isinstance(reminders, Reminder):
-        return "finish" in reminders.targets or "usage" in reminders.needs
-    if isinstance(reminders, Reminders | list | tuple):
-        return any(map(_needs_after_agent, reminders))
-    return True  # An iterator can be read only once, and `__init__` needs it.
+def _is_standing_rule(one: Reminder) -> bool:
+    """Return whether a reminder is a fixed text that belongs in every call, as `pinned` makes."""
+    limited = one.cooldown or one.max_fires or one.max_fires_per_turn
+    everywhere = repr(one.when) == "always()" and {"user", "steer"} <= set(one.targets)
+    return isinstance(one.text, str) and one.skip_unchanged and everywhere and not limited
 
 
 @cache
@@ -183,11 +165,3 @@ def _with_after_agent(base: type) -> type[ReminderMiddleware]:
 def _state_schema(key: str, private: bool) -> Any:
     marks = (PrivateStateAttr, merge_reminders) if private else (merge_reminders,)  # The reducer must be last.
     return TypedDict("ReminderAgentState", {key: NotRequired[Annotated[dict[str, Any], *marks]]})  # type: ignore[operator]
-
-
-def _placement_for(model: Any) -> Placement:
-    """Go by the model's name as well as its class: these are often served through other providers."""
-    model = getattr(model, "bound", model)
-    clues = [type(model).__name__, *(getattr(model, key, "") for key in ("model", "model_name", "model_id"))]
-    described = " ".join(clue.lower() for clue in clues if isinstance(clue, str))
-    return "tool" if any(family in described for family in _WANT_TOOL_PLACEMENT) else "user"

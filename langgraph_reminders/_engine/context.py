@@ -134,9 +134,7 @@ class Context(ReminderContext):
     @lazy
     def messages(self) -> Sequence[BaseMessage]:
         stored = self._moment.inputs.messages
-        # Channels convert every message or none, apart from what a model returned; the ends tell which.
-        converted = all(isinstance(end, BaseMessage) for end in (*stored[:2], *stored[-2:]))
-        return stored if converted else [as_message(entry) for entry in stored]
+        return [as_message(entry) for entry in stored] if self._section["unconverted"] else stored
 
     # The assistant's
 
@@ -174,7 +172,7 @@ class Context(ReminderContext):
 
     def as_of(self, reply: Reply) -> ReminderContext:
         other = copy(self)
-        other._as_of, other._draft = reply, self.memory if self._reminder.name else None
+        other._as_of, other._draft = reply, self.memory if self._has_identity else None
         return other
 
     # Time
@@ -219,10 +217,14 @@ class Context(ReminderContext):
     def copies(self) -> Iterator[str]:
         return self._moment.copies(self.name)
 
+    @property
+    def _has_identity(self) -> bool:
+        return self._reminder.name is not None or isinstance(self._reminder.text, str)
+
     @computed
     def memory(self) -> dict[str, Any]:
         if self._draft is None:
-            if self._reminder.name is None and callable(self._reminder.text):
+            if not self._has_identity:
                 raise ValueError("ctx.memory needs a stable identity to be kept under. Give the reminder a name=.")
             stored = self._section["memory"].get(self.name)
             self._draft = from_json(to_json(stored)) if stored else {}
@@ -234,7 +236,7 @@ class Context(ReminderContext):
             return None
         try:
             encoded = json.dumps(self._draft, allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode()
-            memory: dict[str, Any] = from_json(encoded)
+            memory: dict[str, Any] = json.loads(encoded, parse_int=_storable_int)
         except (TypeError, ValueError, RecursionError) as error:
             raise ValueError(f"ctx.memory must hold plain JSON, so this write is discarded: {error}") from None
         if len(encoded) > MAX_MEMORY:
@@ -254,6 +256,12 @@ class Context(ReminderContext):
 
     def report_usage(self, usage: UsageMetadata) -> None:
         self._moment.report(kind="usage", name=self.name, target=self.target, usage=usage)
+
+
+def _storable_int(digits: str) -> int:
+    if abs(number := int(digits)) >= 2**63:  # Valid JSON, but it would make the checkpointer fail the run.
+        raise ValueError(f"{digits:.30} doesn't fit in 64 bits")
+    return number
 
 
 def _time(seconds: float | None) -> datetime | None:

@@ -74,7 +74,9 @@ def _synthesize(moment: Moment, firings: Sequence[Firing]) -> dict[str, Any]:
 
 def _note(moment: Moment, firing: Firing) -> Note:
     separator = "" if (firing.slot.reminder.style or moment.setup.style) == "compact" else "\n\n"
-    return Note(firing.rendered, separator=separator, names=firing.keys, target=firing.slot.target, digest=firing.digest)
+    return Note(
+        firing.rendered, separator=separator, names=firing.keys, target=firing.slot.target, digest=firing.digest
+    )
 
 
 def _details(moment: Moment, firings: Sequence[Firing]) -> Record:

@@ -16,7 +16,7 @@ from langgraph_reminders._ledger.history import History
 from langgraph_reminders._ledger.observe import Observation
 from langgraph_reminders._ledger.schema import Entry
 from langgraph_reminders._messages.fold import unfold
-from langgraph_reminders._messages.record import parts_of, record_of, strings
+from langgraph_reminders._messages.record import record_of, strings
 from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 
 
@@ -82,7 +82,8 @@ class Moment:
             return None
         # The message can outlive the copy: a client that resends it erases the fold.
         record = record_of(self.history[index].additional_kwargs)
-        return index if record and any(key in strings(part.get("names")) for part in parts_of(record)) else None
+        names = record.get("names") if record else None
+        return index if isinstance(names, list) and key in names else None
 
     def copies(self, key: str) -> Iterator[str]:
         history, entry = self.history, self.section["entries"].get(key)

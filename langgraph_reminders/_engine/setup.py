@@ -14,6 +14,7 @@ from langgraph_reminders._vocabulary.reminder import (
     checked_cap,
     checked_choice,
     checked_style,
+    has_state,
 )
 
 UserDelivery = Literal["fold", "message"]
@@ -83,7 +84,7 @@ def _check_twins(first: Reminder, second: Reminder) -> None:
     """Unnamed reminders may share an identity, as long as sharing their state changes nothing."""
     if first.name or second.name:
         raise ValueError(f"Two reminders are named {first.key!r}. Give each its own name=.")
-    keeps_state = any(one.has_state or "finish" in one.targets for one in (first, second))
+    keeps_state = any(has_state(one) or "finish" in one.targets for one in (first, second))
     if keeps_state and (callable(first.text) or _behaviour(first) != _behaviour(second)):
         raise ValueError(
             f"Reminder {first.label!r} is declared twice without a name, so the two would share their limits. "

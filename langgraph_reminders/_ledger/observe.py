@@ -74,6 +74,7 @@ class Observation:
             self._other(index, message, may_start_turn=True)
             return index + 1
 
+        self._section["unconverted"] |= message is not history.entries[index]
         batch = history.batch(index, message)
         after = range(batch.last_result + 1, batch.end)
         if not batch.complete and batch.end == len(history) and not any(history.is_user(history[i]) for i in after):
@@ -93,7 +94,7 @@ class Observation:
     def _model_call(self, message: AIMessage, outcomes: list[ToolOutcome]) -> None:
         section = self._section
         if section["turn_steps"] == 0:
-            self._refresh_excerpts()
+            self._reread_request()
         section["prompted"] = section["handled"]
         section["continued"] += section["boundary"] == "answer"
         section["messages"] += 1
@@ -139,6 +140,7 @@ class Observation:
     def _other(self, index: int, message: BaseMessage, *, may_start_turn: bool) -> None:
         section, metadata = self._section, message.additional_kwargs
         record = record_of(metadata) if metadata else None
+        section["unconverted"] |= message is not self._history.entries[index]
         section["messages"] += metadata.get("lc_source") != SOURCE
         section["context_tokens"] += _size([message])
         if may_start_turn and self._history.is_user(message):
@@ -166,12 +168,17 @@ class Observation:
             remember_locale(section, self._run_locale)
         remember_locale(section, message.additional_kwargs.get("locale"))
 
-    def _refresh_excerpts(self) -> None:
-        """Redaction may have run after us. By the time the model has answered, it is done."""
-        section = self._section
-        for request in (section["request"], section["first_request"] if section["turn"] == 1 else None):
-            if request and (index := self._history.locate(request["place"])) is not None:
-                request["excerpt"] = own_text(self._history[index])[:_EXCERPT]
+    def _reread_request(self) -> None:
+        """Until it is answered, the user's message can change after we saw it: by redaction, or another scope."""
+        section, request = self._section, self._section["request"]
+        if request is None or (index := self._history.locate(request["place"])) is None:
+            return
+        message = self._history[index]
+        request["excerpt"] = own_text(message)[:_EXCERPT]
+        if section["first_request"] and section["turn"] == 1:
+            section["first_request"]["excerpt"] = request["excerpt"]
+        if (record := record_of(message.additional_kwargs)) and not self._was_reset(index, record):
+            self._book.latches.update(strings(record.get("once_ids")))
 
     def _take_up(self, index: int, message: BaseMessage, record: Record) -> None:
         """Count a delivery that this ledger doesn't know of: a host's, or one whose ledger was dropped."""
@@ -189,11 +196,12 @@ class Observation:
                 book.count_delivery(name[:MAX_NAME], str(part.get("digest"))[:12], place, at)
 
     def _was_reset(self, index: int, record: Record) -> bool:
-        if not self._rebuilding or str(record.get("reset", "")) >= self._book.reset:
+        if str(record.get("reset", "")) >= self._book.reset:
             return False
-        # A host's message names no reset. It is taken to be newer if the model has yet to answer it.
+        # A host's message names no reset. It is taken to be older only if it was answered when we first saw it.
         history = self._history
-        return "scope" in record or any(history[i].type == "ai" for i in range(index, len(history)))
+        answered = (isinstance(history[i], AIMessage) for i in range(index, len(history)))
+        return "scope" in record or (self._rebuilding and any(answered))
 
 
 def _time_of(record: Record | None) -> float | None:

@@ -79,6 +79,7 @@ class Section(TypedDict):
     head: str
     trail: list[str]
     cutoff: Count
+    unconverted: bool
 
     # The boundary after the last message seen.
     boundary: Boundary | None
@@ -131,6 +132,7 @@ def new_section() -> Section:
         head="",
         trail=[],
         cutoff=0,
+        unconverted=False,
         boundary=None,
         handled=False,
         handled_turn=0,

@@ -16,10 +16,30 @@ from langgraph_reminders._messages.fold import (
     unfold,
     with_text,
 )
-from langgraph_reminders._messages.record import SOURCE, Record, as_message, record_of, strings
+from langgraph_reminders._messages.record import SOURCE, Record, as_message, parts_of, record_of, strings
 from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE, TAG, defuse
 
 Placement = Literal["user", "tool"]
+
+# These refuse a user message after a tool result, or drop their reasoning when they get one.
+_WANT_TOOL_PLACEMENT = (
+    "mistral",
+    "mixtral",
+    "codestral",
+    "devstral",
+    "magistral",
+    "ministral",
+    "pixtral",
+    "deepseek",
+)
+
+
+def placement_for(model: Any) -> Placement:
+    """Go by the model's name as well as its class: these are often served through other providers."""
+    model = getattr(model, "bound", model)
+    clues = [type(model).__name__, *(getattr(model, key, "") for key in ("model", "model_name", "model_id"))]
+    described = " ".join(clue.lower() for clue in clues if isinstance(clue, str))
+    return "tool" if any(family in described for family in _WANT_TOOL_PLACEMENT) else "user"
 
 
 @dataclass(frozen=True)
@@ -74,12 +94,26 @@ class Viewer:
         scope = record.get("scope", self.scope)
         foreign = scope != self.scope and not self.shares(str(scope))
         all_ours = message.additional_kwargs.get("lc_source") == SOURCE
-        if not (foreign or self.without) and (all_ours or not defuses):
+        if not (foreign or self.without) and (all_ours or not defuses or _has_only_our_tags(stored, record)):
             return stored
         original, pieces = unfold(stored, record)
         safe = _defused(original) if defuses else original
         kept = [] if foreign else [one for one in pieces if self.without.isdisjoint(strings(one.part.get("names")))]
         return stored if safe is original and len(kept) == len(pieces) else refold(safe, kept)
+
+
+def _has_only_our_tags(content: Content, record: Record) -> bool:
+    """Count the tags, which is much quicker than taking the message apart."""
+    ours, first, last = 0, 0, len(content)
+    for part in parts_of(record):
+        if not part.get("block"):
+            ours += 0 if part.get("marker", "\n") == "\n" else 2
+        elif part.get("side") == "before":
+            first += 1
+        else:
+            last -= 1
+    text = content if isinstance(content, str) else "".join(filter(None, map(text_of_block, content[first:last])))
+    return len(TAG.findall(text)) == ours
 
 
 def _defused(content: Content) -> Content:

@@ -1,13 +1,13 @@
 """Conditions that compose with `&`, `|` and `~`."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from inspect import isawaitable
 from typing import Any, Literal, NoReturn, get_args
 
 from langgraph_reminders._vocabulary.context import ReminderContext
-from langgraph_reminders._vocabulary.steps import Steps, start
 
-Condition = Callable[[ReminderContext], bool | Awaitable[bool]]
+Answer = bool | Awaitable[bool]
+Condition = Callable[[ReminderContext], Answer]
 Observer = Callable[[ReminderContext], Awaitable[None] | None]
 Need = Literal["model", "context_window", "usage"]
 
@@ -28,8 +28,6 @@ class Predicate:
         observe: Keeps `ctx.memory` current, even where `test` is skipped. See `reminder()`.
         needs: What `test` can't work without. See `reminder()`.
     """
-
-    parts: tuple["Predicate", ...] = ()
 
     def __init__(
         self,
@@ -53,7 +51,7 @@ class Predicate:
         self.observers += tuple(observer for part in parts for observer in part.observers)
         self.needs = self.needs.union(*(part.needs for part in parts))
 
-    def __call__(self, ctx: ReminderContext) -> bool | Awaitable[bool]:
+    def __call__(self, ctx: ReminderContext) -> Answer:
         return self.test(ctx)
 
     def __repr__(self) -> str:
@@ -97,23 +95,35 @@ class _Junction(Predicate):
 
     def __init__(self, *conditions: Condition) -> None:
         given = map(as_predicate, conditions)
-        self.parts = tuple(part for one in given for part in (one.parts if type(one) is type(self) else [one]))
+        nested = (one.parts if isinstance(one, type(self)) else [one] for one in given)
+        self.parts: tuple[Predicate, ...] = tuple(part for parts in nested for part in parts)
         label = f" {self.symbol} ".join(map(_operand, self.parts))
-        super().__init__(lambda ctx: start(self._evaluate(ctx)), label=label or repr(not self.decisive))
+        super().__init__(self._evaluate, label=label or repr(not self.decisive))
         self._inherit(*self.parts)
 
-    def _evaluate(self, ctx: ReminderContext) -> Steps[bool]:
+    def _evaluate(self, ctx: ReminderContext, rest: Iterator[Predicate] | None = None, first: int = 0) -> Answer:
+        """`rest` and `first` carry on an evaluation after one of its parts had to be awaited."""
         claims = ctx._claims
-        first = len(claims)
-        for part in self.parts:
+        if rest is None:
+            rest, first = iter(self.parts), len(claims)
+        for part in rest:
             own = len(claims)
             result = part.test(ctx)
-            if result is not True and result is not False:
-                result = bool((yield result) if isawaitable(result) else result)
-            if result is self.decisive:
+            if result is not True and result is not False and isawaitable(result):
+                return self._evaluate_later(ctx, result, rest, first, own)
+            if bool(result) is self.decisive:
                 del claims[first:own]  # The earlier parts had no say, so their `once` ids stay open.
-                return result
+                return self.decisive
         return not self.decisive
+
+    async def _evaluate_later(
+        self, ctx: ReminderContext, pending: Awaitable[bool], rest: Iterator[Predicate], first: int, own: int
+    ) -> bool:
+        if bool(await pending) is self.decisive:
+            del ctx._claims[first:own]
+            return self.decisive
+        result = self._evaluate(ctx, rest, first)
+        return result if isinstance(result, bool) else await result
 
 
 class AllOf(_Junction):
@@ -126,11 +136,14 @@ class AnyOf(_Junction):
 
 class Not(Predicate):
     def __init__(self, condition: Condition) -> None:
-        part = as_predicate(condition)
-        super().__init__(lambda ctx: start(self._evaluate(part, ctx)), label=f"~{_operand(part)}")
-        self._inherit(part)
+        self._part = as_predicate(condition)
+        super().__init__(self._evaluate, label=f"~{_operand(self._part)}")
+        self._inherit(self._part)
 
-    @staticmethod
-    def _evaluate(part: Predicate, ctx: ReminderContext) -> Steps[bool]:
-        result = part.test(ctx)
-        return not ((yield result) if isawaitable(result) else result)
+    def _evaluate(self, ctx: ReminderContext) -> Answer:
+        result = self._part.test(ctx)
+        return _negated(result) if isawaitable(result) else not result
+
+
+async def _negated(pending: Awaitable[bool]) -> bool:
+    return not await pending

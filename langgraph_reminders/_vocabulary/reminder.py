@@ -69,22 +69,14 @@ class Reminder:
         """What messages for people call it: the name, else the start of the text."""
         return _label(self.name, self.text)
 
-    @property
-    def has_state(self) -> bool:
-        """Whether what it did before decides what it does next."""
-        limited = self.cooldown or self.max_fires or self.max_fires_per_turn or self.skip_unchanged
-        return bool(limited or self.observers)
-
-    @property
-    def is_standing_rule(self) -> bool:
-        """Whether it is a fixed text that should be in context at every call, as `pinned` makes."""
-        unlimited = not (self.cooldown or self.max_fires or self.max_fires_per_turn)
-        everywhere = repr(self.when) == "always()" and {"user", "steer"} <= set(self.targets)
-        return isinstance(self.text, str) and self.skip_unchanged and unlimited and everywhere
-
     def __repr__(self) -> str:
         when = "" if self.when is None else f" when {self.when!r}"
         return f"<Reminder {self.label!r} at {', '.join(self.targets)}{when}>"
+
+
+def has_state(one: Reminder) -> bool:
+    """Return whether what a reminder did before decides what it does next."""
+    return bool(one.cooldown or one.max_fires or one.max_fires_per_turn or one.skip_unchanged or one.observers)
 
 
 def reminder(
@@ -166,7 +158,7 @@ def _check_whole(made: Reminder) -> None:
         raise ValueError(f"target {needy!r} needs `when`. Pass when=always() to fire every time.")
     if "user" not in made.targets and (made.as_part or made.position == "before"):
         raise ValueError("as_part and position only apply to the 'user' target. Leave them out.")
-    if made.name is None and callable(made.text) and made.has_state:
+    if made.name is None and callable(made.text) and has_state(made):
         raise ValueError("a function has no stable identity to keep limits or memory under. Pass name=.")
 
 

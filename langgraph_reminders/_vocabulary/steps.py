@@ -14,15 +14,6 @@ T = TypeVar("T")
 Steps = Generator[Awaitable[Any], Any, T]
 
 
-def start(steps: Steps[T]) -> T | Awaitable[T]:
-    """Return the result if nothing had to be awaited, else an awaitable for the rest of the work."""
-    try:
-        pending = next(steps)
-    except StopIteration as done:
-        return done.value  # type: ignore[no-any-return]
-    return _finish(steps, pending)
-
-
 async def _finish(steps: Steps[T], pending: Awaitable[Any]) -> T:
     try:
         while True:
@@ -38,8 +29,11 @@ async def _finish(steps: Steps[T], pending: Awaitable[Any]) -> T:
 
 async def run_async(steps: Steps[T]) -> T:
     """Run to the end on the current event loop."""
-    result = start(steps)
-    return await result if isinstance(result, Awaitable) else result
+    try:
+        pending = next(steps)
+    except StopIteration as done:
+        return done.value  # type: ignore[no-any-return]
+    return await _finish(steps, pending)
 
 
 def run_sync(steps: Steps[T]) -> T:

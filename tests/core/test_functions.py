@@ -139,7 +139,9 @@ def test_what_is_written_while_firing_is_kept_only_on_delivery():
 
 
 @pytest.mark.parametrize(
-    ("value", "cause"), [({1, 2}, "plain JSON"), ("x" * 20_000, "the limit is 16,384")], ids=["set", "big"]
+    ("value", "cause"),
+    [({1, 2}, "plain JSON"), (2**70, "64 bits"), ("x" * 20_000, "the limit is 16,384")],
+    ids=["set", "int", "big"],
 )
 def test_memory_that_cant_be_stored_is_reported_and_the_run_goes_on(value, cause, caplog):
     def observe(ctx):

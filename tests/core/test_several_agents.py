@@ -121,3 +121,12 @@ def test_parallel_agents_on_one_history_keep_their_reminders_with_message_delive
     for _ in range(2):
         messages = graph.invoke({"messages": ["hi"]}, CONFIG)["messages"]
     assert [notes(reminders.view(messages)) for reminders in team.values()] == [["a"], ["b"]]
+
+
+def test_a_latch_that_another_scope_folded_in_is_taken_up_when_its_ledger_is_dropped():
+    router = Reminders(reminder("again", when=once("id") & (lambda ctx: ctx.turn > 1)), scope="router")
+    worker = Reminders(reminder("first", when=once("id")), scope="worker")
+    state = {"messages": [HumanMessage("hi", id="1")], "reminders": {}}
+    ledger = router.pre_model(state)["reminders"]
+    messages = [*worker.pre_model(state)["messages"], ("ai", "done"), "more"]
+    assert "messages" not in router.pre_model({"messages": messages, "reminders": ledger})
