@@ -24,6 +24,7 @@ lint: $(VENVS)/dev/ready
 format: $(VENVS)/dev/ready
 	$(DEV)/ruff check --fix .
 	$(DEV)/ruff format .
+	$(DEV)/python docs/make_api.py
 
 bench: $(VENVS)/bench/ready
 	$(VENVS)/bench/bin/python -m benchmarks.speed $(ARGS)
