@@ -1,0 +1,1 @@
+"""What reminders cost. Run it with `make bench`."""

@@ -1,0 +1,47 @@
+"""Print the speed figures as a Markdown table, and exit with 1 if one misses its target."""
+
+import argparse
+import sys
+
+from benchmarks.speed import measures, peer
+
+MEASURES = {
+    function.__name__: function
+    for function in (
+        measures.quiet_boundary,
+        measures.whole_round,
+        peer.against_peer,
+        measures.view,
+        measures.ledger_size,
+        measures.import_time,
+        measures.huge_text,
+        measures.firing_round,
+        measures.postgres_throughput,
+    )
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument(
+        "--only", nargs="+", choices=MEASURES, default=list(MEASURES), metavar="NAME", help="%(choices)s"
+    )
+    parser.add_argument("--plot", metavar="FILE", help="draw the comparison with the peer")
+    arguments = parser.parse_args()
+
+    missed = False
+    print("| Measure | Ours | Against | Ratio | Target |\n|---|--:|--:|--:|---|")
+    for name in arguments.only:
+        rows = list(MEASURES[name]())
+        for row in rows:
+            target = "" if row.at_most is None else f"≤ {row.at_most:g}, {'**missed**' if row.missed else 'met'}"
+            values = f"{row.ours:.3g} {row.unit} | {row.against:.3g} {row.unit} | {row.ratio:.3f}"
+            print(f"| {row.what} | {values} | {target} |", flush=True)
+            missed |= row.missed
+        if name == "against_peer" and arguments.plot:
+            peer.plot(rows, arguments.plot)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
