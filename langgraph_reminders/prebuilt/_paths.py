@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from langgraph_reminders import ReminderContext, ToolOutcome, quote
@@ -15,6 +16,7 @@ def path_in(arguments: Mapping[str, Any], key: str, root: str = "/") -> str | No
     return normalised(path, root) if isinstance(path, str) and path.strip() else None
 
 
+@lru_cache(maxsize=256)  # Several reminders ask about the same few paths at each boundary.
 def normalised(path: str, root: str = "/") -> str:
     return posixpath.normpath("/" + posixpath.join(root, path.strip().replace("\\", "/")).lstrip("/"))
 

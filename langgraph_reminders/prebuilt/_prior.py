@@ -44,11 +44,9 @@ def missed_prior(name: str, template: str, tool: Tools, prior: Tools, key: _Key,
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:
         ran = outcome.executed and needs_prior(outcome.name)
         if (ran or prepares(outcome)) and (value := key_of(outcome)) is not None:
-            known = Recent(ctx, "known")
-            if ran and not known.count(value):
+            was_known = Recent(ctx, "known").renew(value)
+            if ran and not was_known:
                 Recent(ctx, "due", 50).add([outcome.message.tool_call_id, value])
-            known.discard(value)
-            known.add(value)
 
     @on_outcome
     def find(ctx: ReminderContext, outcome: ToolOutcome) -> Facts:

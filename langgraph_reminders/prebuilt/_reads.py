@@ -18,10 +18,9 @@ _WHOLE_FILE = re.compile(r"@@ lines 1-(\d+) of \1 @@")
 
 
 def _first_time(ctx: ReminderContext, outcome: ToolOutcome, path_key: str) -> Facts:
-    path, warned = path_in(outcome.input, path_key), Recent(ctx, limit=50)
-    if warned.count(path):
+    path = path_in(outcome.input, path_key)
+    if Recent(ctx, limit=50).renew(path):
         return None
-    warned.add(path)
     return {"path": quote(path, 200) if path else "that file"}
 
 

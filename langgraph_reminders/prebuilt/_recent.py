@@ -28,6 +28,12 @@ class Recent:
         mark = self._mark(value)
         self._memory[self._key] = (self._marks + mark)[-self._limit * len(mark) :]
 
+    def renew(self, value: object) -> bool:
+        """Make `value` the newest, with no older copy, and return whether it was there."""
+        mark, marks = self._mark(value), self._marks
+        self._memory[self._key] = (marks.replace(mark, "") + mark)[-self._limit * len(mark) :]
+        return mark in marks
+
     def discard(self, value: object) -> None:
         self._memory[self._key] = self._marks.replace(self._mark(value), "")
 

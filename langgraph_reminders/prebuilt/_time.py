@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
+from operator import attrgetter
 from typing import Annotated, Literal, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
@@ -12,18 +14,26 @@ _Hemisphere = Annotated[Literal["north", "south"], one_of("north", "south")]
 _SEASONS = ("winter", "spring", "summer", "autumn")
 
 
-def _announce(ctx: ReminderContext, value: str, period: str | None = None) -> Facts:
-    """Return the value and what changed, unless the model knows it. `period` decides what counts as new."""
-    period, before = period or value, ctx.memory.get("value")
-    # A ledger that was rebuilt from the history has no memory, but it knows what was sent.
-    is_same = ctx.memory["period"] == period if before else value in next(ctx.copies(), "")
-    if is_same and ctx.in_context:
-        return None
-    ctx.memory.update(value=value, period=period)
-    return {"value": value, "change": f"It has changed from {before}." if before and not is_same else ""}
+def _announcement(
+    name: str,
+    template: str,
+    period_of: Callable[[ReminderContext], str],
+    value_of: Callable[[ReminderContext], str],
+    options: Options,
+) -> Reminder:
+    """Say the value in each new period. An empty period means that it isn't known."""
 
+    def find(ctx: ReminderContext) -> Facts:
+        if not (period := period_of(ctx)):
+            return None
+        before = ctx.memory.get("value")
+        # A ledger that was rebuilt from the history has no memory, but it knows what was sent.
+        is_same = ctx.memory["period"] == period if before else value_of(ctx) in next(ctx.copies(), "")
+        if is_same and ctx.in_context:
+            return None
+        ctx.memory.update(value=(value := value_of(ctx)), period=period)
+        return {"value": value, "change": f"It has changed from {before}." if before and not is_same else ""}
 
-def _announcement(name: str, template: str, find: Callable[[ReminderContext], Facts], options: Options) -> Reminder:
     found = finding("there is a value that the model doesn't know", find)
     return build(template + " {change}", options, found=found, name=name, target=EVERY_CALL, as_part=True)
 
@@ -31,46 +41,50 @@ def _announcement(name: str, template: str, find: Callable[[ReminderContext], Fa
 def _calendar(
     kind: str,
     template: str,
-    describe: Callable[[datetime], str],
+    period: Callable[[datetime], object],
+    describe: Callable[[datetime], object],
     tz: Zone | None,
     options: Options,
-    *,
-    period: Callable[[datetime], str] | None = None,
 ) -> Reminder:
     fixed = zone_of(tz)
 
-    def find(ctx: ReminderContext) -> Facts:
+    def read(ctx: ReminderContext, aspect: Callable[[datetime], object]) -> str:
         zone = fixed or ctx.time_zone
-        now = ctx.now.astimezone(zone)
-        return _announce(ctx, f"{describe(now)} ({zone})", period and f"{period(now)} {zone}")
+        return f"{aspect(ctx.now.astimezone(zone))} ({zone})"
 
-    return _announcement(named(kind, fixed and str(fixed)), template, find, options)
+    name = named(kind, fixed and str(fixed))
+    return _announcement(name, template, partial(read, aspect=period), partial(read, aspect=describe), options)
 
 
 @checked
 def date_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminder:
     """Say the date and the weekday, in `tz`, else the user's zone, else UTC."""
-    return _calendar("date", "Today is {value}.", lambda now: f"{now:%A, %Y-%m-%d}", tz, options)
+    return _calendar("date", "Today is {value}.", datetime.toordinal, "{:%A, %Y-%m-%d}".format, tz, options)
 
 
 @checked
 def time_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminder:
     """Say the 24-hour time, once in each hour."""
     return _calendar(
-        "time", "The time is {value}.", lambda now: f"{now:%H:%M}", tz, options, period=lambda now: f"{now:%Y%m%d%H%z}"
+        "time",
+        "The time is {value}.",
+        lambda now: (now.toordinal(), now.hour, now.fold),
+        "{:%H:%M}".format,
+        tz,
+        options,
     )
 
 
 @checked
 def month_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminder:
     """Say the month."""
-    return _calendar("month", "The month is {value}.", lambda now: f"{now:%B %Y}", tz, options)
+    return _calendar("month", "The month is {value}.", attrgetter("year", "month"), "{:%B %Y}".format, tz, options)
 
 
 @checked
 def year_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminder:
     """Say the year."""
-    return _calendar("year", "The year is {value}.", lambda now: str(now.year), tz, options)
+    return _calendar("year", "The year is {value}.", attrgetter("year"), attrgetter("year"), tz, options)
 
 
 @checked
@@ -80,6 +94,7 @@ def season_reminder(tz: Zone | None = None, hemisphere: _Hemisphere = "north", *
     return _calendar(
         named("season", hemisphere if shift else None),
         "The season is {value}.",
+        lambda now: now.month // 3 % 4,
         lambda now: f"{_SEASONS[(now.month // 3 + shift) % 4]} in the {hemisphere}ern hemisphere",
         tz,
         options,
@@ -102,10 +117,8 @@ def temporal_reminder(
 def locale_reminder(**options: Unpack[Options]) -> Reminder:
     """Say the user's language and time zone, when they are first known and when either changes."""
 
-    def find(ctx: ReminderContext) -> Facts:
-        if ctx.locale is None:
-            return None
-        known = {"language": ctx.locale.language, "time zone": ctx.locale.time_zone}
-        return _announce(ctx, ", ".join(f"{what} {value}" for what, value in known.items() if value))
+    def describe(ctx: ReminderContext) -> str:
+        known = {"language": ctx.locale.language, "time zone": ctx.locale.time_zone} if ctx.locale else {}
+        return ", ".join([f"{what} {value}" for what, value in known.items() if value])
 
-    return _announcement("locale", "The user's locale: {value}.", find, options)
+    return _announcement("locale", "The user's locale: {value}.", describe, describe, options)

@@ -43,7 +43,8 @@ def file_changed(
             return None
 
         def remember(versions: list[str]) -> None:
-            others = [one for one in ctx.memory.get("files", []) if normalised(one[0]) != normalised(str(path))]
+            same = normalised(str(path))
+            others = [one for one in ctx.memory.get("files", []) if normalised(one[0]) != same]
             ctx.memory["files"] = [*others, [path, *versions]][-_WATCHED_FILES:]
 
         return then(_versions(ctx, version, [str(path)]), remember)
@@ -85,7 +86,7 @@ def _versions(ctx: ReminderContext, version: Version, paths: list[str]) -> list[
     if ctx.is_async:
         return settle(None)
     asked = ask()
-    return settle(asked) if any(map(isawaitable, asked)) else [fingerprint([one]) for one in asked]
+    return settle(asked) if any(map(isawaitable, asked)) else list(map(_mark, asked))
 
 
 def _version_of(version: Version, path: str) -> object:
@@ -97,6 +98,11 @@ def _version_of(version: Version, path: str) -> object:
 
 async def _settled(result: Any) -> str:
     try:
-        return fingerprint([await result if isawaitable(result) else result])
+        return _mark(await result if isawaitable(result) else result)
     except OSError as error:
-        return fingerprint([type(error).__name__])
+        return _mark(type(error).__name__)
+
+
+def _mark(version: object) -> str:
+    # Most versions are a time or a hash, and text is much quicker to fingerprint than JSON.
+    return fingerprint(str(version) if isinstance(version, int | float) else version)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from datetime import timedelta, tzinfo
 from functools import wraps
 from inspect import isawaitable, signature
-from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, cast, get_args
+from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, get_args
 from zoneinfo import ZoneInfo
 
 from langgraph_reminders import Predicate, ReminderContext
@@ -166,4 +166,4 @@ def then(result: T | Awaitable[T], finish: Callable[[T], R]) -> R | Awaitable[R]
         return finish(await pending)
 
     # `None` is the usual result, and `isawaitable` is slow to say no.
-    return later(result) if result is not None and isawaitable(result) else finish(cast(T, result))
+    return later(result) if result is not None and isawaitable(result) else finish(result)

@@ -1,6 +1,7 @@
 """What the user wrote."""
 
 import re
+import unicodedata
 from collections.abc import Awaitable, Collection
 from typing import Annotated, Any
 
@@ -24,11 +25,16 @@ def _listed(phrases: str | Collection[str]) -> list[str]:
     return [phrases] if isinstance(phrases, str) else list(phrases)
 
 
+def _folded(text: str) -> str:
+    # Text that is pasted from macOS spells an accent as a character of its own.
+    return unicodedata.normalize("NFC", text.casefold())
+
+
 @described
 def content_includes(words: _Phrases) -> Predicate:
     """True when the user's text has any of the words in it, in any letter case."""
-    folded = [word.casefold() for word in _listed(words)]
-    return Predicate(lambda ctx: any(map(ctx.content.casefold().__contains__, folded)))
+    folded = [_folded(word) for word in _listed(words)]
+    return Predicate(lambda ctx: any(map(_folded(ctx.content).__contains__, folded)))
 
 
 @described
