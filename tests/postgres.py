@@ -36,14 +36,17 @@ class Postgres:
     def url(self, database="postgres"):
         return f"postgresql:///{database}?host={quote(str(self.folder), safe='')}&port=5432&user=postgres"
 
-    def create_database(self):
+    def create_database(self, name=None):
         """Create an empty database and return its URL."""
+        name = name or f"test_{uuid.uuid4().hex}"
+        self.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def execute(self, statement):
         import psycopg
 
-        name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+            connection.execute(statement)
 
 
 @contextmanager
@@ -104,4 +107,6 @@ def postgres():
 @pytest.fixture
 def postgres_url(postgres):
     """The URL of an empty database."""
-    return postgres.create_database()
+    name = f"test_{uuid.uuid4().hex}"
+    yield postgres.create_database(name)
+    postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")  # Quick now, before its files have reached the disk.

@@ -47,8 +47,13 @@ def expected_for(user):
 
 
 @pytest.mark.parametrize(
-    ("database", "adapter"),
-    [("memory", "nodes"), ("sqlite", "middleware"), ("postgres", "nodes")],
+    ("database", "adapter", "is_async"),
+    [
+        ("memory", "nodes", False),
+        ("memory", "middleware", True),
+        ("sqlite", "middleware", False),
+        ("postgres", "nodes", True),
+    ],
     indirect=["database"],
 )
 def test_no_thread_sees_anything_of_another(database, adapter, is_async):
