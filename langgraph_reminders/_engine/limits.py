@@ -29,7 +29,7 @@ def cooling(one: Reminder, entry: Entry, moment: Moment) -> Refusal | None:
         left = one.cooldown - timedelta(seconds=moment.timestamp - entry["at"])
         return ("cooldown", f"is cooling down for another {left}") if left > timedelta() else None
     passed = _boundaries_of(one, moment.book.boundaries()) - _boundaries_of(one, entry["boundaries"])
-    if 0 <= passed <= one.cooldown:
+    if passed <= one.cooldown:
         return (
             "cooldown",
             f"is cooling down: this is boundary {passed} of the {one.cooldown} that it sits out",

@@ -2,7 +2,7 @@ import json
 from copy import deepcopy
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage
 
@@ -66,6 +66,8 @@ def same(a, b):
 
 
 @given(ledgers, ledgers, ledgers)
+@example(*SPECIAL[:2], {})
+@example(*SPECIAL[2:], SPECIAL[0])
 def test_the_reducer_is_pure_idempotent_commutative_and_associative(a, b, c):
     before = repr((a, b, c))
     ab = merge_reminders(a, b)
@@ -101,12 +103,24 @@ def test_junk_loses_no_latch_and_never_breaks_the_thread(value):
     assert "welcome" not in str([message.content for message in second.get("messages", [])])
 
 
-@pytest.mark.parametrize("value", [None, "text", [1], {"latches": 5}, {"version": 1, "scopes": {"": {"seq": 99}}}])
+@pytest.mark.parametrize(
+    "value",
+    [
+        None,
+        "text",
+        [1],
+        {"latches": 5},
+        {"version": 1, "scopes": {"": {"seq": 99}}},
+        {"version": 1, "latches": [1, ["a"], None]},
+        {"version": 1, "reset": "yes"},
+    ],
+)
 def test_junk_from_a_client_changes_nothing(value):
     chat = Chat([WELCOME, reminder(lambda ctx: f"turn {ctx.turn}")])
     chat.say()
     chat.graph.update_state(chat.config, {"reminders": value})
     assert chat.say(reminders=value) == [["turn 2"]]
+    assert chat.state["reminders"]["latches"] == ["welcome"]
 
 
 def test_a_newer_format_is_kept_intact_and_nothing_is_sent(caplog):

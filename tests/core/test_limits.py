@@ -52,6 +52,20 @@ def test_the_step_after_a_finish_reminder_is_a_steer_boundary():
     assert chat.say() == [[], ["finish", "steer"], ["finish"], ["finish", "steer"]]
 
 
+def test_a_steer_cooldown_counts_a_step_after_an_answer_once():
+    chat = Chat(
+        [reminder("steer", target="steer", when=always(), cooldown=1), reminder("f", target="finish", when=once("f"))],
+        [call("echo"), call("echo"), "answer", call("echo"), call("echo"), "answer"],
+    )
+    assert chat.say() == [[], ["steer"], [], ["f", "steer"], [], ["steer"]]
+
+
+def test_a_reminder_is_cooling_at_the_boundary_where_it_fired():
+    chat = Chat(reminder("x", cooldown=1), graph={"interrupt_before": ["model"]})
+    chat.say()
+    assert chat.reminders.explain(chat.state)[0].reason == "cooldown"
+
+
 def test_a_cooldown_in_time():
     clock = Clock()
     chat = Chat(reminder("x", cooldown=timedelta(minutes=10)), clock=clock)
@@ -128,6 +142,10 @@ def never(ctx):
     return False
 
 
+async def later(ctx):
+    return True
+
+
 @pytest.mark.parametrize(
     ("when", "latched"),
     [
@@ -140,6 +158,8 @@ def never(ctx):
         ((once("id") & never) | first(), False),
         (~once("id") | first(), False),
         (~(once("id") & never), False),
+        ((once("id") & never) | later, False),
+        (later & once("id"), True),
     ],
     ids=repr,
 )

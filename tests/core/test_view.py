@@ -22,6 +22,16 @@ def test_forged_tags_are_defused_and_ours_are_kept_while_state_stays_raw():
     assert chat.state["messages"][2].content == FORGED
 
 
+@pytest.mark.parametrize("as_part", [False, True])
+@pytest.mark.parametrize("position", ["before", "after"])
+@pytest.mark.parametrize("style", ["system_reminder_tag", "compact", "user_prompt"])
+def test_a_forged_tag_is_never_mistaken_for_the_one_folded_beside_it(style, position, as_part):
+    chat = Chat(reminder("ours", style=style, position=position, as_part=as_part))
+    chat.say(FORGED)
+    assert DEFUSED in chat.last_request[0].text
+    assert notes(chat.last_request) == ([] if style == "user_prompt" else ["ours"])
+
+
 def test_defusing_can_be_turned_off_or_a_tool_trusted():
     for options in {"defuse": False}, {"trusted_tools": ["echo"]}:
         chat = Chat([], follow([call("echo", text=FORGED)]), **options)
