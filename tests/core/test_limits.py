@@ -158,7 +158,7 @@ async def later(ctx):
         ((once("id") & never) | first(), False),
         (~once("id") | first(), False),
         (~(once("id") & never), False),
-        ((once("id") & never) | later, False),
+        (~once("id") | later, False),
         (later & once("id"), True),
     ],
     ids=repr,
