@@ -5,31 +5,34 @@ from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, Literal, NotRequired
 
-from langchain_core.messages import BaseMessage
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 from typing_extensions import TypedDict
 
 from langgraph_reminders._engine.setup import Declarations
 from langgraph_reminders._engine.step import Phase
+from langgraph_reminders._ledger.history import has_mark, mark_of
 from langgraph_reminders._ledger.merge import merge_reminders
-from langgraph_reminders._messages.fold import Note
-from langgraph_reminders._messages.render import render
-from langgraph_reminders._messages.view import Placement, after_summary, placement_for, with_note
+from langgraph_reminders._messages.strip import ANSWER_KEY
+from langgraph_reminders._messages.view import Placement, placement_for, with_note
+from langgraph_reminders._nodes import shortened
 from langgraph_reminders._nodes.node import current_config
 from langgraph_reminders._nodes.platform import has_node
 from langgraph_reminders._nodes.reminders import Reminders
-from langgraph_reminders._vocabulary.reminder import Reminder, checked_choice
+from langgraph_reminders._vocabulary.reminder import checked_choice
 from langgraph_reminders._vocabulary.steps import Steps, run_async, run_sync
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
-    from langchain.agents.middleware.types import PrivateStateAttr
+    from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
 except ImportError as error:
     raise ImportError(
         "ReminderMiddleware needs LangChain: install this package's `langchain` extra, or `pip install langchain`."
     ) from error
 
 __all__ = ["ReminderMiddleware"]
+
+_Response = ModelResponse[Any]
 
 
 class ReminderMiddleware(AgentMiddleware[Any, Any]):
@@ -47,7 +50,7 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         placement: See `Reminders.view`. `"auto"` picks `"tool"` for Mistral and DeepSeek, per request.
         system_note: Append `SYSTEM_PROMPT_NOTE` to the system prompt.
         private: Keep the ledger out of the agent's input and output. Turn it off for an agent that is
-            a node of a graph which has the key too, or the agent forgets its ledger after each run.
+            a node of a graph which has the key too, or the agent rebuilds its ledger at each run.
 
     Example:
         >>> agent = create_agent(model, tools, middleware=[ReminderMiddleware(reminders)])  # doctest: +SKIP
@@ -68,7 +71,8 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         self._placement = None if placement == "auto" else checked_choice("placement", placement, Placement)
         self._system_note = system_note
         self.state_schema = _state_schema(self._runner.state_key, private)
-        if any("finish" in one.targets or "usage" in one.needs for one in self.reminders):
+        self._sees_answers = any("finish" in one.targets or "usage" in one.needs for one in self.reminders)
+        if self._sees_answers:
             # LangChain adds a graph step for each hook that a class overrides, so the class has to vary.
             base: type = type(self)
             self.__class__ = _with_after_agent(base)
@@ -87,60 +91,49 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
     async def abefore_model(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
         return await run_async(self._step("before_model", state, runtime, is_async=True))
 
-    def wrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
-    ) -> ModelResponse[Any]:
-        return handler(self._viewed(request))
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], _Response]) -> Any:
+        return self._noted(handler(self._viewed(request)))
 
     async def awrap_model_call(
-        self,
-        request: ModelRequest[Any],
-        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
-    ) -> ModelResponse[Any]:
-        return await handler(self._viewed(request))
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[_Response]]
+    ) -> Any:
+        return self._noted(await handler(self._viewed(request)))
 
     def _step(self, phase: Phase, state: Any, runtime: Runtime[Any], *, is_async: bool) -> Steps[dict[str, Any] | None]:
+        if phase == "after_model" and not any(
+            has_mark(last, state.get(ANSWER_KEY, "")) for last in state["messages"][-1:]
+        ):
+            return None  # The last word is a guardrail's or a limit's, and the model must not be sent past it.
         update = yield from self._runner.run(phase, state, current_config(), runtime, is_async=is_async)
-        if phase == "after_run" and "messages" in update:
+        if phase == "after_model" and "messages" in update:
             update["jump_to"] = "model"
         return update or None
 
+    def _noted(self, response: _Response) -> _Response | ExtendedModelResponse[Any]:
+        """Note which message the model wrote, for the hook that sees only how the run ended."""
+        if not (self._sees_answers and response.result):
+            return response
+        return ExtendedModelResponse(response, Command(update={ANSWER_KEY: mark_of(response.result[-1])}))
+
     def _viewed(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        rules = self._rules_to_carry(request)
+        stored, config, rules = request.state["messages"], current_config(), []
+        if shortened.is_summarised(request.messages, stored):
+            switches = self._runner.inputs(request.state, None, config, request.runtime).switches
+            rules = [
+                one for one in self.reminders if shortened.is_standing_rule(one) and not switches.silences(one.key)
+            ]
         viewer = replace(
             self.reminders._viewer,
-            shares=lambda scope: has_node(current_config(), f"{self._name_for(scope)}.before_model"),
+            shares=lambda scope: has_node(config, f"{self._name_for(scope)}.before_model"),
             without=frozenset(one.key for one in rules),
         )
-        messages: Any = viewer.view(request.messages, self._placement or placement_for(request.model))
+        placement = self._placement or placement_for(request.model)
+        messages: Any = viewer.view(shortened.with_evicted_folds(request.messages, stored), placement)
         if rules:
-            style = self._runner.setup.style
-            messages = after_summary(messages, [Note(render(str(r.text), r.style or style, r.name)) for r in rules])
+            messages = shortened.with_rules(messages, rules, self._runner.setup.style)
         if self._system_note:
             return request.override(messages=messages, system_message=with_note(request.system_message))
         return request.override(messages=messages)
-
-    def _rules_to_carry(self, request: ModelRequest[Any]) -> list[Reminder]:
-        """deepagents summarises inside the model call, after our hook, and state shows it one call late.
-
-        So that no call goes without the pinned rules, the view moves them to the end of such a summary.
-        """
-        stored = request.state["messages"]
-        if not (request.messages and _is_summary(request.messages[0])) or (stored and _is_summary(stored[0])):
-            return []
-        switches = self._runner.inputs(request.state, None, current_config(), request.runtime).switches
-        return [one for one in self.reminders if _is_standing_rule(one) and not switches.silences(one.key)]
-
-
-def _is_summary(message: BaseMessage) -> bool:
-    return message.additional_kwargs.get("lc_source") == "summarization"
-
-
-def _is_standing_rule(one: Reminder) -> bool:
-    """Return whether a reminder is a fixed text that belongs in every call, as `pinned` makes."""
-    limited = one.cooldown or one.max_fires or one.max_fires_per_turn
-    everywhere = repr(one.when) == "always()" and {"user", "steer"} <= set(one.targets)
-    return isinstance(one.text, str) and one.skip_unchanged and everywhere and not limited
 
 
 @cache
@@ -153,15 +146,27 @@ def _with_after_agent(base: type) -> type[ReminderMiddleware]:
 
     @hook_config(can_jump_to=["model"])
     def after_agent(self: ReminderMiddleware, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return run_sync(self._step("after_run", state, runtime, is_async=False))
+        return run_sync(self._step("after_model", state, runtime, is_async=False))
 
     @hook_config(can_jump_to=["model"])
     async def aafter_agent(self: ReminderMiddleware, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return await run_async(self._step("after_run", state, runtime, is_async=True))
+        return await run_async(self._step("after_model", state, runtime, is_async=True))
 
-    return type(base.__name__, (base,), {"after_agent": after_agent, "aafter_agent": aafter_agent})
+    hooks = {"after_agent": after_agent, "aafter_agent": aafter_agent}
+    if any(getattr(base, name) is not getattr(AgentMiddleware, name) for name in hooks):
+        raise TypeError(f"{base.__name__} can't override after_agent: its reminders need it. Use another middleware.")
+    return type(base.__name__, (base,), hooks)
 
 
 def _state_schema(key: str, private: bool) -> Any:
     marks = (PrivateStateAttr, merge_reminders) if private else (merge_reminders,)  # The reducer must be last.
-    return TypedDict("ReminderAgentState", {key: NotRequired[Annotated[dict[str, Any], *marks]]})  # type: ignore[operator]
+    keys = {
+        key: NotRequired[Annotated[dict[str, Any], *marks]],
+        ANSWER_KEY: NotRequired[Annotated[str, PrivateStateAttr, _latest]],
+    }
+    return TypedDict("ReminderAgentState", keys)  # type: ignore[operator]
+
+
+def _latest(earlier: str, later: str) -> str:
+    """A reducer, since two scopes in one agent write the key in the same step."""
+    return later

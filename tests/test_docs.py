@@ -60,3 +60,13 @@ def test_the_examples_in_docstrings_run():
     results = [doctest.testmod(import_module(one.name)) for one in found if not one.name.endswith("__main__")]
     assert sum(result.attempted for result in results) > 0
     assert sum(result.failed for result in results) == 0
+
+
+def test_no_text_of_ours_orders_secrecy_or_haste():
+    """Models take the first for an attack, and give up early on the second. Other tests keep this page true."""
+    texts = (ROOT / "docs/prebuilt.md").read_text("utf-8") + langgraph_reminders.SYSTEM_PROMPT_NOTE
+    assert "carry on with the task" in texts
+    orders = (
+        r"(don't|do not|never) (mention|tell|reveal|disclose)|secret|running out|hurry|wrap up|tokens (left|remain)"
+    )
+    assert re.search(orders, texts, re.IGNORECASE) is None

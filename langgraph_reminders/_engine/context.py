@@ -63,6 +63,7 @@ class Context(ReminderContext):
     mode = _from_moment("inputs.switches.mode")
     is_async = _from_moment("inputs.is_async")
     dry_run = _from_moment("inputs.dry_run")
+    step = _from_moment("step")
     thread_id = _from_moment("thread_id")
     batch = _from_moment("seen.batch")
     scope = _from_moment("setup.scope")
@@ -76,10 +77,6 @@ class Context(ReminderContext):
     compacted = _notice("compacted")
     model_changed = _notice("model_changed")
     forked = _notice("forked")
-
-    @computed
-    def step(self) -> int:
-        return self._section["turn_steps"] + 1
 
     @computed
     def total_steps(self) -> int:
@@ -168,7 +165,7 @@ class Context(ReminderContext):
         return iter(self._replies)
 
     def outcomes(self) -> Iterator[ToolOutcome]:
-        return self._moment.history.outcomes()
+        return self._moment.history.outcomes(self._moment.history.backwards())
 
     def as_of(self, reply: Reply) -> ReminderContext:
         other = copy(self)
@@ -212,7 +209,7 @@ class Context(ReminderContext):
 
     @computed
     def in_context(self) -> bool:
-        return self._moment.copy_index(self.name, self._section["entries"].get(self.name)) is not None
+        return self._moment.in_context(self._reminder.key)
 
     def copies(self) -> Iterator[str]:
         return self._moment.copies(self.name)
@@ -226,7 +223,7 @@ class Context(ReminderContext):
         if self._draft is None:
             if not self._has_identity:
                 raise ValueError("ctx.memory needs a stable identity to be kept under. Give the reminder a name=.")
-            stored = self._section["memory"].get(self.name)
+            stored = self._section["memory"].get(self._reminder.key)
             self._draft = from_json(to_json(stored)) if stored else {}
         return self._draft
 

@@ -9,7 +9,7 @@ from langgraph_reminders._engine.evaluate import Evaluation, Firing
 from langgraph_reminders._engine.moment import Moment
 from langgraph_reminders._ledger.history import mark_of
 from langgraph_reminders._messages.fold import Note
-from langgraph_reminders._messages.record import Record, record_of
+from langgraph_reminders._messages.record import Record
 from langgraph_reminders._messages.render import estimate_tokens
 from langgraph_reminders._messages.synthesize import folded, synthetic_fields
 from langgraph_reminders._vocabulary.fingerprint import fingerprint
@@ -25,8 +25,10 @@ class Fold(NamedTuple):
 
 def deliver(moment: Moment, evaluation: Evaluation) -> tuple[Fold | None, dict[str, Any] | None]:
     """Return the user's message with its reminders in it, and a synthetic message with the others."""
+    if not evaluation.firings:
+        return None, None
     firings = sorted(evaluation.firings.values(), key=lambda firing: firing.order)
-    index = _foldable(moment) if firings else None
+    index = _foldable(moment)
     inside = [firing for firing in firings if index is not None and firing.slot.target == "user"]
     apart = [firing for firing in firings if index is None or firing.slot.target != "user"]
 
@@ -46,8 +48,7 @@ def _foldable(moment: Moment) -> int | None:
     index = history.locate(section["request"]["place"])
     if index is None or index < history.cutoff:
         return None
-    records = (record_of(history[later].additional_kwargs) for later in range(index, len(history)))
-    return None if any(record and "scope" in record for record in records) else index
+    return None if history.scopes_delivered(index) else index
 
 
 def _fold(moment: Moment, index: int, firings: Sequence[Firing]) -> BaseMessage:
@@ -95,7 +96,7 @@ def _seed(moment: Moment) -> str:
     """Identify the boundary. A replayed tool result has a new id, but answers the same call."""
     last, section = moment.history[-1], moment.section
     anchor = getattr(last, "tool_call_id", None) or mark_of(last)
-    return fingerprint(moment.book.scope, anchor, f"{section['turn']}.{section['turn_steps']}")
+    return fingerprint(moment.book.scope, moment.book.reset, anchor, f"{section['turn']}.{moment.step}")
 
 
 def _settle(firings: Sequence[Firing], mark: str, index: int) -> None:

@@ -5,10 +5,10 @@ its text is sure of a place in the message.
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from inspect import isawaitable
 from itertools import product
-from typing import NamedTuple
 
 from langgraph.errors import GraphBubbleUp
 
@@ -16,6 +16,7 @@ from langgraph_reminders._engine.context import Context
 from langgraph_reminders._engine.events import Reason, Verdict
 from langgraph_reminders._engine.limits import Refusal, capped, cooling
 from langgraph_reminders._engine.moment import Moment
+from langgraph_reminders._engine.setup import Due, Slot
 from langgraph_reminders._ledger.schema import Place, Undo
 from langgraph_reminders._messages.render import estimate_tokens, render
 from langgraph_reminders._vocabulary import fragments
@@ -25,14 +26,6 @@ from langgraph_reminders._vocabulary.outcome import ToolOutcome
 from langgraph_reminders._vocabulary.predicate import AllOf, AnyOf, Predicate
 from langgraph_reminders._vocabulary.reminder import MAX_TEXT, Reminder
 from langgraph_reminders._vocabulary.steps import Steps
-
-
-class Slot(NamedTuple):
-    """One evaluation to make."""
-
-    reminder: Reminder
-    target: Target
-    outcome: ToolOutcome | None = None
 
 
 @dataclass
@@ -77,24 +70,25 @@ class Evaluation:
             except ValueError as error:
                 self._failed(one, ctx.target, error)
 
-    def evaluate(self, slots: Iterable[Slot]) -> Steps[None]:
-        moment = self._moment
-        numbered = list(enumerate(slots, self._slots))
-        self._slots += len(numbered)
+    def evaluate(self, due: Sequence[Due]) -> Steps[None]:
+        moment, switches = self._moment, self._moment.inputs.switches
+        numbered: Iterable[tuple[int, Due]] = enumerate(due, self._slots)
+        self._slots += len(due)
         if moment.setup.budget:
-            numbered.sort(key=lambda item: -item[1].reminder.priority)
-        switches, entries = moment.inputs.switches, moment.section["entries"]
+            numbered = sorted(numbered, key=lambda item: -item[1][0].reminder.priority)
         switched = switches.muted or not switches.enabled
 
-        for order, slot in numbered:
-            one, target, outcome = slot
-            if (switched or one.key in entries) and (refusal := self.refusal(one, target)):
+        for order, (slot, outcome) in numbered:
+            one, target, limited = slot
+            if (limited or switched) and (refusal := self.refusal(one, target)):
                 self.judge(one, *refusal)
                 continue
             ctx = Context(moment, one, target, outcome)
             try:
                 passed = True if one.when is None else one.when.test(ctx)
-                if passed is not False and passed is not True and isawaitable(passed):
+                if passed is False and self.verdicts is None:  # By far the most common case.
+                    continue
+                if passed is not True and isawaitable(passed):
                     passed = yield passed
                 if isinstance(passed, Predicate):
                     raise TypeError(f"`when` returned the predicate {passed!r}. Pass it as when= itself.")
@@ -153,13 +147,15 @@ class Evaluation:
             firing.keys.append(one.key)
             self.undo["entries"].setdefault(one.key, entry)
             moment.book.count_delivery(one.key, digest, firing.place, moment.timestamp)
-            moment.report(kind="fired", name=one.key, target=slot.target, text=text, tokens=tokens)
+            if moment.inputs.reports_firings:
+                moment.report(kind="fired", name=one.key, target=slot.target, text=text, tokens=tokens)
         return self.judge(one, "fires", f"fires at {slot.target}", text)
 
     def _failed(self, one: Reminder, target: Target, error: Exception) -> None:
         if isinstance(error, GraphBubbleUp):  # An interrupt, or a command for the parent graph.
             raise error
-        error.add_note(f"Raised by reminder {one.label!r}.")
+        with suppress(Exception):  # A frozen exception takes no note.
+            error.add_note(f"Raised by reminder {one.label!r}.")
         if self._moment.setup.strict and self.verdicts is None:
             raise error
         self._moment.report(kind="error", name=one.key, target=target, error=error)

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 
-from langgraph_reminders._engine.evaluate import Evaluation, Slot
+from langgraph_reminders._engine.evaluate import Evaluation
 from langgraph_reminders._engine.events import Verdict
 from langgraph_reminders._engine.moment import Inputs, Moment
-from langgraph_reminders._engine.setup import Setup
-from langgraph_reminders._engine.step import may_finish, slots
+from langgraph_reminders._engine.setup import Due, Setup
+from langgraph_reminders._engine.step import due_before_call, may_finish
 from langgraph_reminders._vocabulary.reminder import Reminder
 from langgraph_reminders._vocabulary.steps import Steps
 
@@ -18,11 +18,14 @@ def explain(setup: Setup, inputs: Inputs, next_message: str | None) -> Steps[lis
     verdicts: dict[Reminder, Verdict] = {}
     moment = Moment(setup, inputs)
     at_rest = moment.section["boundary"] in (None, "answer") and not moment.seen.waiting
-    if at_rest and next_message is None and moment.history and may_finish(moment, "after_model"):
-        verdicts |= yield from _judge(moment, [Slot(one, "finish") for one in setup.by_target["finish"]])
+    if at_rest and next_message is None and moment.history and may_finish(moment):
+        verdicts |= yield from _judge(moment, setup.due("finish"))
     if at_rest or next_message is not None:
         moment = Moment(setup, replace(inputs, messages=[*inputs.messages, HumanMessage(next_message or "")]))
-    verdicts |= yield from _judge(moment, [] if moment.seen.waiting else list(slots(moment)))
+    if moment.section["boundary"] == "tools" and not moment.seen.batch:  # It was handled already.
+        calls = ((index, one) for index, one in moment.history.backwards() if isinstance(one, AIMessage))
+        moment.seen.batch = next((moment.history.batch(*call).outcomes for call in calls), [])
+    verdicts |= yield from _judge(moment, [] if moment.seen.waiting else due_before_call(moment))
 
     elsewhere = Evaluation(moment, explaining=True)
     for one in setup.reminders:
@@ -31,7 +34,7 @@ def explain(setup: Setup, inputs: Inputs, next_message: str | None) -> Steps[lis
     return list(((elsewhere.verdicts or {}) | verdicts).values())
 
 
-def _judge(moment: Moment, due: list[Slot]) -> Steps[dict[Reminder, Verdict]]:
+def _judge(moment: Moment, due: list[Due]) -> Steps[dict[Reminder, Verdict]]:
     evaluation = Evaluation(moment, explaining=True)
     yield from evaluation.observe()
     yield from evaluation.evaluate(due)

@@ -14,8 +14,7 @@ from langgraph_reminders._engine.switches import NO_SWITCHES, Switches
 from langgraph_reminders._ledger.book import Book
 from langgraph_reminders._ledger.history import History
 from langgraph_reminders._ledger.observe import Observation
-from langgraph_reminders._ledger.schema import Entry
-from langgraph_reminders._messages.fold import unfold
+from langgraph_reminders._messages.fold import live_record, unfold
 from langgraph_reminders._messages.record import record_of, strings
 from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 
@@ -34,16 +33,22 @@ class Inputs:
     switches: Switches = NO_SWITCHES
     is_async: bool = False
     dry_run: bool = False
+    reports_firings: bool = True
 
     def setting(self, key: str) -> Any:
         """Read a key of the run's context, else of its config."""
         value = read(self.runtime.context, key) if self.runtime else None
-        return self.config.get("configurable", {}).get(key) if value is None else value
+        configured = self.config.get("configurable", {}).get(key)
+        if isinstance(value, dict) and isinstance(configured, dict):  # A context's default must not hide the config.
+            return configured | value
+        return configured if value is None else value
 
 
 def read(source: Any, key: str, default: Any = None) -> Any:
     """Read from a TypedDict, a dataclass or a pydantic model alike."""
-    return source.get(key, default) if isinstance(source, dict | Mapping) else getattr(source, key, default)
+    if source is None:
+        return default
+    return source.get(key, default) if isinstance(source, (dict, Mapping)) else getattr(source, key, default)
 
 
 class Moment:
@@ -58,16 +63,17 @@ class Moment:
         self.book = Book.open(inputs.ledger, setup.scope or "")
         self.section = self.book.section
         self.seen = Observation(self.book, self.history, self.timestamp, self.thread_id, inputs.setting("locale"))
+        self.step = self.section["turn_steps"] + 1
         self.last_boundary_at = self.section["handled_at"]
         self.events: list[ReminderEvent] = []
         self.cache: dict[str, Any] = {}
+        self._names_at: dict[int, list[str]] = {}
 
     def report(self, **details: Any) -> None:
-        section = self.section
         self.events.append(
             ReminderEvent(
-                turn=section["turn"],
-                step=section["turn_steps"] + 1,
+                turn=self.section["turn"],
+                step=self.step,
                 at=self.inputs.now,
                 scope=self.setup.scope,
                 thread_id=self.thread_id,
@@ -75,15 +81,16 @@ class Moment:
             )
         )
 
-    def copy_index(self, key: str, entry: Entry | None) -> int | None:
-        """Return where a reminder's last delivery is, if that is in context."""
-        index = self.history.locate(entry["place"]) if entry else None
-        if index is None or index < self.history.cutoff:
-            return None
-        # The message can outlive the copy: a client that resends it erases the fold.
-        record = record_of(self.history[index].additional_kwargs)
-        names = record.get("names") if record else None
-        return index if isinstance(names, list) and key in names else None
+    def in_context(self, key: str) -> bool:
+        """Return whether the model will be sent a reminder's last delivery."""
+        history, entry = self.history, self.section["entries"].get(key)
+        index = history.locate(entry["place"]) if entry else None
+        if index is None or index < history.cutoff:
+            return False
+        # The message can outlive the copy: a client that resends or edits it erases the fold.
+        if index not in self._names_at:
+            self._names_at[index] = strings((live_record(history[index]) or {}).get("names"))
+        return key in self._names_at[index]
 
     def copies(self, key: str) -> Iterator[str]:
         history, entry = self.history, self.section["entries"].get(key)

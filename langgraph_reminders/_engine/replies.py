@@ -18,32 +18,35 @@ class Replies:
     def __init__(self, history: History, section: Section) -> None:
         self.history = history
         self._tallies = section["replies"][::-1]
-        self._unread = self._scan()
-        self._spans: list[range] = []
+        self._unread = history.backwards()
+        self._read: list[list[tuple[int, AIMessage]]] = [[]]
 
     def __iter__(self) -> Iterator[Reply]:
         for age in count():
             tally = self._tallies[age] if age < len(self._tallies) else None
-            if tally is None and not self.span(age):
+            if tally is None and next(self.calls(age), None) is None:
                 return
             yield _Reply(self, age, tally)
 
-    def span(self, age: int) -> range:
-        """Return the indexes of a reply's messages: none, if they are gone."""
-        while len(self._spans) <= age and (span := next(self._unread, None)):
-            self._spans.append(span)
-        return self._spans[age] if age < len(self._spans) else range(0)
+    def calls(self, age: int) -> Iterator[tuple[int, AIMessage]]:
+        """Yield a reply's messages and their indexes, newest first, reading no further back than is asked."""
+        read = self._read
+        for position in count():
+            while (len(read) <= age or (len(read) == age + 1 and len(read[age]) <= position)) and self._read_on():
+                pass
+            if len(read) <= age or len(read[age]) <= position:
+                return
+            yield read[age][position]
 
-    def _scan(self) -> Iterator[range]:
-        end, answered = len(self.history), False
-        for index, message in self.history.backwards():
-            answered = answered or isinstance(message, AIMessage)
-            if message.type == "human" and self.history.starts_turn(index):
-                if answered:
-                    yield range(index + 1, end)
-                end, answered = index, False
-        if answered:
-            yield range(end)
+    def _read_on(self) -> bool:
+        for index, message in self._unread:
+            if isinstance(message, AIMessage):
+                self._read[-1].append((index, message))
+                return True
+            if self._read[-1] and self.history.starts_turn(index):
+                self._read.append([])
+                return True
+        return False
 
 
 class _Reply(Reply):
@@ -66,16 +69,14 @@ class _Reply(Reply):
 
     @lazy
     def messages(self) -> Sequence[AIMessage]:
-        spanned = map(self._replies.history.__getitem__, self._replies.span(self._age))
-        return [message for message in spanned if isinstance(message, AIMessage)]
+        return [message for _, message in self._replies.calls(self._age)][::-1]
 
     @lazy
     def text(self) -> str:
         return "\n".join(filter(None, (text_of(message.content) for message in self.messages)))
 
     def outcomes(self) -> Iterator[ToolOutcome]:
-        span = self._replies.span(self._age)
-        return self._replies.history.outcomes(span.stop, span.start)
+        return self._replies.history.outcomes(self._replies.calls(self._age))
 
     def __repr__(self) -> str:
         return f"<Reply of {self.length} characters, calling {list(self.calls)}>"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from langchain_core.messages import BaseMessage
 
@@ -21,6 +21,18 @@ UserDelivery = Literal["fold", "message"]
 Declarations = Reminder | Iterable["Declarations"]
 
 
+class Slot(NamedTuple):
+    """One evaluation to make. A `"tool-output"` slot is evaluated once for each outcome."""
+
+    reminder: Reminder
+    target: Target
+    limited: bool
+    """Whether a cap or a cooldown could hold it back."""
+
+
+Due = tuple[Slot, ToolOutcome | None]
+
+
 @dataclass(kw_only=True)
 class Setup:
     """Everything that is fixed when the graph is built. Nothing here is about a thread."""
@@ -36,7 +48,7 @@ class Setup:
     is_user_turn: Callable[[BaseMessage], bool] | None
     classify_outcome: Callable[[ToolOutcome], ToolState | ToolOutcome | None] | None
 
-    by_target: Mapping[Target, tuple[Reminder, ...]] = field(init=False)
+    slots: Mapping[Target, tuple[Slot, ...]] = field(init=False)
     observing: tuple[Reminder, ...] = field(init=False)
     keys: frozenset[str] = field(init=False)
 
@@ -61,9 +73,21 @@ class Setup:
             known[one.key] = one
         self.keys = frozenset(known)
         self.observing = tuple(one for one in self.reminders if one.observers)
-        self.by_target = {
-            target: tuple(one for one in self.reminders if target in one.targets) for target in get_args(Target)
+        self.slots = {
+            target: tuple(
+                Slot(
+                    one,
+                    target,
+                    limited=bool(one.cooldown or one.max_fires or one.max_fires_per_turn) or target == "finish",
+                )
+                for one in self.reminders
+                if target in one.targets
+            )
+            for target in get_args(Target)
         }
+
+    def due(self, target: Target, outcome: ToolOutcome | None = None) -> list[Due]:
+        return [(slot, outcome) for slot in self.slots[target]]
 
     def _check_fit(self, one: Reminder) -> None:
         if one.position == "before" and self.user_delivery == "message":

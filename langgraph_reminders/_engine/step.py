@@ -1,24 +1,21 @@
 """The step itself: observe, evaluate, deliver."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage
 
 from langgraph_reminders._engine.deliver import Fold, deliver
-from langgraph_reminders._engine.evaluate import Evaluation, Slot
+from langgraph_reminders._engine.evaluate import Evaluation
 from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.moment import Inputs, Moment
-from langgraph_reminders._engine.setup import Setup
+from langgraph_reminders._engine.setup import Due, Setup
+from langgraph_reminders._ledger.history import excerpt_of
 from langgraph_reminders._ledger.schema import Ledger
-from langgraph_reminders._messages.record import record_of
 from langgraph_reminders._vocabulary.steps import Steps
 
-Phase = Literal["before_model", "after_model", "after_run"]
-
-# `ModelCallLimitMiddleware` ends a run with an assistant message that only its text tells from an answer.
-_STOP_MESSAGE = "Model call limits exceeded"
+Phase = Literal["before_model", "after_model"]
 
 
 @dataclass
@@ -35,21 +32,21 @@ def step(setup: Setup, inputs: Inputs, phase: Phase) -> Steps[Result]:
     """Handle the boundary that the messages end on, unless that is done already. Changes no input."""
     moment = Moment(setup, inputs)
     section = moment.section
-    if not is_pending(moment) or (phase != "before_model" and section["boundary"] != "answer"):
-        return Result()
+    if not is_pending(moment) or (phase == "after_model" and section["boundary"] != "answer"):
+        # A rewind must be stored now: after the next call, it would look like a trim.
+        return Result(moment.book.close(setup.keys)) if moment.seen.rewound and not moment.seen.outcomes else Result()
 
+    memory = dict(section["memory"])
     evaluation = Evaluation(moment)
     yield from evaluation.observe()
-    if phase != "before_model" and may_finish(moment, phase):
-        yield from evaluation.evaluate(Slot(one, "finish") for one in setup.by_target["finish"])
+    if phase == "after_model" and may_finish(moment):
+        yield from evaluation.evaluate(setup.due("finish"))
     # A finish reminder leads to another call, and `route` may go straight there: steer for it now.
     if phase == "before_model" or evaluation.firings:
-        yield from evaluation.evaluate(slots(moment))
-        section["handled"], section["handled_turn"], section["handled_at"] = (
-            True,
-            section["turn"],
-            moment.timestamp,
-        )
+        yield from evaluation.evaluate(due_before_call(moment))
+        moment.book.mark_handled(moment.timestamp)
+    elif not moment.seen.outcomes:
+        section["memory"] = memory  # No call follows, and a graph without `post_model` wouldn't have looked.
     fold, synthetic = deliver(moment, evaluation)
     return Result(moment.book.close(setup.keys), fold, synthetic, moment.events)
 
@@ -58,44 +55,37 @@ def is_pending(moment: Moment) -> bool:
     section = moment.section
     if moment.seen.waiting or section["boundary"] is None or not moment.history:
         return False
-    return not section["handled"] or _reopen_erased_fold(moment)
+    return not section["handled"] or _reopen_if_replaced(moment)
 
 
-def _reopen_erased_fold(moment: Moment) -> bool:
-    """A client that retries resends the pending message, which erases our fold. Take back what it spent."""
-    section = moment.section
-    undo, request = section["undo"], section["request"]
-    index = moment.history.locate(request["place"]) if undo and request else None
-    if undo is None or index is None or record_of(moment.history[index].additional_kwargs):
+def _reopen_if_replaced(moment: Moment) -> bool:
+    """A client that retries or edits sends the pending message again, which erases our fold."""
+    section, history, request = moment.section, moment.history, moment.section["request"]
+    index = history.locate(request["place"]) if request and section["boundary"] == "user" else None
+    if request is None or index is None or moment.book.scope in history.scopes_delivered(index):
         return False
-    moment.book.latches.difference_update(undo["latches"])
-    section["memory"].update(undo["memory"])
-    for key, entry in undo["entries"].items():
-        section["entries"].pop(key, None)
-        if entry:
-            section["entries"][key] = entry
-    section["undo"] = None
+    if section["undo"] is None and excerpt_of(history[index]) == request["excerpt"]:
+        return False
+    request["excerpt"] = excerpt_of(history[index])
+    moment.book.take_back()
     return True
 
 
-def may_finish(moment: Moment, phase: Phase) -> bool:
+def may_finish(moment: Moment) -> bool:
     answer = moment.history[-1]
-    if not isinstance(answer, AIMessage) or answer.invalid_tool_calls:
-        return False
-    # After a run, the last word may be a middleware's. A model's answer follows a boundary that we handled.
-    return phase != "after_run" or (moment.section["prompted"] and not answer.text.startswith(_STOP_MESSAGE))
+    return isinstance(answer, AIMessage) and not answer.invalid_tool_calls
 
 
-def slots(moment: Moment) -> Iterator[Slot]:
-    """Yield the evaluations due before a model call, in the order of delivery."""
-    section, by_target = moment.section, moment.setup.by_target
-    joins = moment.setup.scope is not None and section["handled_turn"] < section["turn"]
-    greets = section["boundary"] == "user" or joins
-    if greets:
-        yield from (Slot(one, "user") for one in by_target["user"])
+def due_before_call(moment: Moment) -> list[Due]:
+    """Return the evaluations to make before a model call, in the order of delivery."""
+    section, setup = moment.section, moment.setup
+    is_first_step = section["boundary"] == "user"
+    joins = not is_first_step and setup.scope is not None and section["handled_turn"] < section["turn"]
+    due = setup.due("user") if is_first_step or joins else []
     for outcome in moment.seen.batch:
-        yield from (Slot(one, "tool-output", outcome) for one in by_target["tool-output"])
-    if section["boundary"] != "user":
-        for one in by_target["steer"]:
-            if not (greets and "user" in one.targets):
-                yield Slot(one, "steer")
+        due += setup.due("tool-output", outcome)
+    if joins:
+        due += [one for one in setup.due("steer") if "user" not in one[0].reminder.targets]
+    elif not is_first_step:
+        due += setup.due("steer")
+    return due

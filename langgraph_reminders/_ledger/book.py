@@ -75,3 +75,20 @@ class Book:
             digest=digest,
             place=place,
         )
+
+    def mark_handled(self, at: float) -> None:
+        section = self.section
+        section["handled"], section["handled_turn"], section["handled_at"] = True, section["turn"], at
+
+    def take_back(self) -> None:
+        """Restore what the pending fold spent."""
+        section = self.section
+        undo, section["undo"] = section["undo"], None
+        if undo is None:
+            return
+        self.latches.difference_update(undo["latches"])
+        section["memory"].update(undo["memory"])
+        for key, entry in undo["entries"].items():
+            section["entries"].pop(key, None)
+            if entry:
+                section["entries"][key] = entry

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 from langchain_core.messages import AIMessage
 
-from langgraph_reminders._ledger.history import History, has_mark, mark_of
+from langgraph_reminders._ledger.history import History, has_mark, is_content_mark, mark_of
 from langgraph_reminders._ledger.schema import Section
+from langgraph_reminders._vocabulary.fingerprint import fingerprint
 
-_TRAIL = 4
+_TRAIL = 3
+_CALLS = 32
 
 
 class Resumption(NamedTuple):
@@ -28,23 +30,49 @@ def resume(section: Section, history: History) -> Resumption:
     if same_start and 0 < seen <= len(history) and has_mark(history[seen - 1], trail[-1]):
         return Resumption(seen)
 
-    has_start = same_start or any(has_mark(message, section["head"]) for _, message in history.backwards())
-    for age, mark in enumerate(reversed(trail)):
-        # Among messages with no id, the one seen is the last that looks the same and is no later.
-        limit = None if any(message.id == mark for _, message in history.backwards()) else min(seen, len(history))
-        found = next((index for index, message in history.backwards(limit) if has_mark(message, mark)), None)
-        if found is not None:
-            rewound = age > 0
-            return Resumption(found + 1, removed=rewound or found + 1 < seen or not has_start, rewound=rewound)
-    if not has_start:
+    anchor = trail[-1]
+    # Among messages with no id, the one seen is the last that looks the same and is no later.
+    limit = min(seen, len(history)) if is_content_mark(anchor) else None
+    found = next((index for index, message in history.backwards(limit) if has_mark(message, anchor)), None)
+    if found is not None:
+        return Resumption(found + 1, removed=found + 1 < seen or not _has_start(section, history))
+    if (start := _after_last_known(section, history)) is not None:
+        return Resumption(start, removed=True, rewound=True)
+    if not _has_start(section, history):
         return Resumption(0, removed=True)
 
-    # The start is intact and the end is gone. We run before every call, so at most the last one is new.
+    # The start is intact, and the end is too old to know. We run before every call, so at most the last is new.
     for index, message in history.backwards():
         if isinstance(message, AIMessage):
             is_new = bool(message.tool_calls) and not history.is_user(history[-1])
             return Resumption(index if is_new else index + 1, removed=True, rewound=True)
     return Resumption((head or 0) + 1, removed=True, rewound=True)
+
+
+def _has_start(section: Section, history: History) -> bool:
+    return any(has_mark(history[index], section["head"]) for index in range(len(history)))
+
+
+def _after_last_known(section: Section, history: History) -> int | None:
+    request = section["request"]
+    # The request only shows where the turn began if all of the turn's model calls would be recognised.
+    recalls_turn = section["turn_steps"] <= _CALLS
+    marks = [*section["trail"], *([request["place"]["mark"]] if request and recalls_turn else [])]
+    for index, message in history.backwards():
+        if isinstance(message, AIMessage) and _call_mark(message) in section["calls"]:
+            return history.batch(index, message).last_result + 1
+        if any(has_mark(message, mark) for mark in marks):
+            return index + 1
+    return None
+
+
+def _call_mark(message: AIMessage) -> str:
+    return fingerprint(mark_of(message))[:8] + " "
+
+
+def remember_call(section: Section, message: AIMessage) -> None:
+    mark = _call_mark(message)
+    section["calls"] = (section["calls"] + mark)[-_CALLS * len(mark) :]
 
 
 def advance(section: Section, history: History, seen: int) -> None:

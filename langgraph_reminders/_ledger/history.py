@@ -1,20 +1,22 @@
 """Reading the stored messages without walking all of them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from langgraph_reminders._ledger.schema import GONE, Place
-from langgraph_reminders._messages.fold import text_of, unfold
+from langgraph_reminders._messages.fold import live_record, text_of, unfold
 from langgraph_reminders._messages.outcomes import read_outcome, with_state
-from langgraph_reminders._messages.record import as_message, record_of
+from langgraph_reminders._messages.record import as_message, is_human, record_of
 from langgraph_reminders._vocabulary.fingerprint import fingerprint
 from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 
 _HARNESS_KEYS = ("lc_source", "deepagents_notification", "read_file_media_result")
 _BY_CONTENT = "#"
+_EXCERPT = 500
+_USUAL_TYPES = frozenset([HumanMessage, AIMessage, ToolMessage])
 
 
 def mark_of(message: BaseMessage) -> str:
@@ -24,7 +26,11 @@ def mark_of(message: BaseMessage) -> str:
 
 def has_mark(message: BaseMessage, mark: str) -> bool:
     # A message that had no id may have been given one since.
-    return message.id == mark or (mark.startswith(_BY_CONTENT) and _content_mark(message) == mark)
+    return message.id == mark or (is_content_mark(mark) and _content_mark(message) == mark)
+
+
+def is_content_mark(mark: str) -> bool:
+    return mark.startswith(_BY_CONTENT)
 
 
 def _content_mark(message: BaseMessage) -> str:
@@ -37,8 +43,11 @@ def own_text(message: BaseMessage) -> str:
     return text_of(unfold(message.content, record)[0] if record else message.content)
 
 
-@dataclass(frozen=True)
-class Batch:
+def excerpt_of(message: BaseMessage) -> str:
+    return own_text(message)[:_EXCERPT]
+
+
+class Batch(NamedTuple):
     """An assistant message, and the messages up to the next one."""
 
     outcomes: list[ToolOutcome]
@@ -69,7 +78,9 @@ class History:
         return len(self.entries)
 
     def __getitem__(self, index: int) -> BaseMessage:
-        return as_message(self.entries[index])
+        entry = self.entries[index]
+        # The exact types first: `isinstance` is slow on pydantic's classes, and this is the hottest line.
+        return entry if type(entry) in _USUAL_TYPES else as_message(entry)
 
     def backwards(self, start: int | None = None, stop: int = 0) -> Iterator[tuple[int, BaseMessage]]:
         """Yield `(index, message)` from just before `start`, down to `stop`."""
@@ -88,9 +99,14 @@ class History:
             index = place["index"] = next((i for i, one in self.backwards() if has_mark(one, mark)), GONE)
         return None if index == GONE else index
 
+    def scopes_delivered(self, start: int) -> list[object]:
+        """Return the scopes that have put reminders into the messages from `start` on."""
+        records = (live_record(self[index]) for index in range(start, len(self)))
+        return [record["scope"] for record in records if record and "scope" in record]
+
     def is_user(self, message: BaseMessage) -> bool:
         """Return whether a message is the user's, going by the message alone."""
-        if not isinstance(message, HumanMessage):
+        if not is_human(message):
             return False
         metadata = message.additional_kwargs
         if metadata and any(key in metadata for key in _HARNESS_KEYS):
@@ -102,28 +118,34 @@ class History:
         if not self.is_user(self[index]):
             return False
         following = (self[i] for i in range(index + 1, len(self)))
-        return not isinstance(next((one for one in following if one.type != "human"), None), ToolMessage)
+        return not isinstance(next((one for one in following if not is_human(one)), None), ToolMessage)
 
     def batch(self, index: int, message: AIMessage) -> Batch:
-        results: dict[str | None, ToolMessage] = {}
+        results: dict[str | None, list[ToolMessage]] = {}  # Some providers give parallel calls one id.
         end, last_result, size = index + 1, index, len(self.entries)
-        while end < size and not isinstance(later := self[end], AIMessage):
-            if isinstance(later, ToolMessage):
-                results[later.tool_call_id], last_result = later, end
+        while end < size:
+            if isinstance(later := self[end], ToolMessage):
+                results.setdefault(later.tool_call_id, []).append(later)
+                last_result = end
+            elif isinstance(later, AIMessage):
+                break
             end += 1
+        complete = all(call["id"] in results for call in message.tool_calls)
         calls: list[Mapping[str, Any]] = [*message.tool_calls, *message.invalid_tool_calls]
-        outcomes = [self._outcome(call, results[call["id"]]) for call in calls if call.get("id") in results]
-        return Batch(outcomes, all(call["id"] in results for call in message.tool_calls), last_result, end)
+        outcomes = [self._outcome(call, found.pop(0)) for call in calls if (found := results.get(call.get("id")))]
+        return Batch(outcomes, complete, last_result, end)
 
-    def outcomes(self, start: int | None = None, stop: int = 0) -> Iterator[ToolOutcome]:
-        """Yield the outcomes of the calls made in a range of messages, newest first."""
-        for index, message in self.backwards(start, stop):
+    def outcomes(self, messages: Iterable[tuple[int, BaseMessage]]) -> Iterator[ToolOutcome]:
+        """Yield the outcomes of the calls among `messages`. Both go newest first."""
+        for index, message in messages:
             if isinstance(message, AIMessage) and (message.tool_calls or message.invalid_tool_calls):
                 yield from reversed(self.batch(index, message).outcomes)
 
     def _outcome(self, call: Mapping[str, Any], result: ToolMessage) -> ToolOutcome:
         outcome = read_outcome(call, result, self.edits.get(result.tool_call_id))
-        verdict: Any = self.classify(outcome) if self.classify else None
+        if self.classify is None:
+            return outcome
+        verdict: Any = self.classify(outcome)
         if isinstance(verdict, ToolOutcome):
             return verdict
         return with_state(outcome, verdict) if verdict in get_args(ToolState) else outcome

@@ -1,6 +1,5 @@
 """Bringing a section up to date with the messages that came since the last boundary."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 
@@ -9,18 +8,17 @@ from langchain_core.messages.utils import count_tokens_approximately
 
 from langgraph_reminders._ledger import cursor
 from langgraph_reminders._ledger.book import Book
-from langgraph_reminders._ledger.history import History, mark_of, own_text
+from langgraph_reminders._ledger.history import History, excerpt_of, mark_of
 from langgraph_reminders._ledger.locale import remember_locale
 from langgraph_reminders._ledger.schema import Notice, Place, ReplyTally, Request
-from langgraph_reminders._messages.fold import text_of
-from langgraph_reminders._messages.record import SOURCE, Record, parts_of, record_of, strings
+from langgraph_reminders._messages.fold import live_record, text_of
+from langgraph_reminders._messages.record import SOURCE, Record, parts_of, strings
 from langgraph_reminders._messages.render import estimate_tokens
 from langgraph_reminders._vocabulary.context import Boundary
 from langgraph_reminders._vocabulary.outcome import ToolOutcome
 from langgraph_reminders._vocabulary.reminder import MAX_NAME
 from langgraph_reminders._vocabulary.tallies import MAX_TOOL_NAME, MAX_TOOLS, ToolTallies
 
-_EXCERPT = 500
 _REPLIES = 8
 _TOKENS_PER_MESSAGE = 4
 
@@ -33,12 +31,13 @@ class Observation:
         batch: Those of the batch that the model has yet to see.
         waiting: Whether the history ends in calls that still lack results. These are left for later,
             so a batch is always counted whole, and once.
+        rewound: Whether the newest messages that had been seen were removed.
     """
 
     def __init__(self, book: Book, history: History, now: float, thread_id: str | None, locale: object) -> None:
         self.outcomes: list[ToolOutcome] = []
         self.batch: list[ToolOutcome] = []
-        self.waiting = False
+        self.waiting = self.rewound = False
         self._book, self._section, self._history = book, book.section, history
         self._now, self._run_locale = now, locale
         self._rebuilding = book.section["seq"] == 0
@@ -47,24 +46,34 @@ class Observation:
 
     def _run(self, thread_id: str | None) -> None:
         section, history = self._section, self._history
-        start, removed, rewound = cursor.resume(section, history)
+        start, removed, self.rewound = cursor.resume(section, history)
         if removed or history.cutoff > section["cutoff"]:
             self._notices.append("compacted")
-            section["context_tokens"] = _size(history[i] for i in range(history.cutoff, start))
+            section["context_tokens"] = sum(_size(history[i]) for i in range(history.cutoff, start))
         if thread_id is not None and section["thread_id"] not in (None, thread_id):
             self._notices.append("forked")
-        if rewound:
-            section["handled"] = True  # Whatever boundary the history now ends on has been here before.
+        if self.rewound:
+            self._rewind()
 
         index = start
         while index < len(history) and not self.waiting:
             index = self._observe(index)
         if removed:  # Usage that was reported before the cut no longer describes the context.
-            section["context_tokens"] = _size(history[i] for i in range(history.cutoff, index))
+            section["context_tokens"] = sum(_size(history[i]) for i in range(history.cutoff, index))
 
         cursor.advance(section, history, index)
         section["cutoff"], section["thread_id"] = history.cutoff, thread_id or section["thread_id"]
-        section["notices"] = list(dict.fromkeys(section["notices"] + self._notices))
+        if self._notices:
+            section["notices"] = sorted({*section["notices"], *self._notices})
+
+    def _rewind(self) -> None:
+        """The newest messages were removed. Their boundaries stay counted, unless the whole reply is gone."""
+        section, history, request = self._section, self._history, self._section["request"]
+        section["handled"] = True
+        index = history.locate(request["place"]) if request else None
+        if index is not None and not any(isinstance(history[i], AIMessage) for i in range(index, len(history))):
+            section["boundary"], section["turn_steps"] = "user", 0
+            section["handled"] = self._book.scope in history.scopes_delivered(index)
 
     def _observe(self, index: int) -> int:
         """Observe the message at `index`, with all that belongs to it, and return the next index."""
@@ -95,7 +104,7 @@ class Observation:
         section = self._section
         if section["turn_steps"] == 0:
             self._reread_request()
-        section["prompted"] = section["handled"]
+        cursor.remember_call(section, message)
         section["continued"] += section["boundary"] == "answer"
         section["messages"] += 1
         section["turn_steps"] += 1
@@ -116,7 +125,7 @@ class Observation:
     def _count_usage(self, message: AIMessage) -> None:
         section, usage = self._section, message.usage_metadata
         if not usage or usage["total_tokens"] <= 0:
-            section["context_tokens"] += _size([message])
+            section["context_tokens"] += _size(message)
             return
         section["context_tokens"] = usage["total_tokens"]
         for kind in ("input_tokens", "output_tokens", "total_tokens"):
@@ -131,6 +140,8 @@ class Observation:
         reply["length"] += len(text_of(message.content))
         step = section["batches"] + section["answers"]
         for outcome in outcomes:
+            if outcome.state == "output-error" and not outcome.executed:
+                continue  # A call that was cancelled says nothing about the tool.
             tallies.record(outcome.name, outcome.input, outcome.state, turn=turn, step=step)
             name = outcome.name[:MAX_TOOL_NAME]
             if name in reply["calls"] or len(reply["calls"]) < MAX_TOOLS:
@@ -139,10 +150,10 @@ class Observation:
 
     def _other(self, index: int, message: BaseMessage, *, may_start_turn: bool) -> None:
         section, metadata = self._section, message.additional_kwargs
-        record = record_of(metadata) if metadata else None
+        record = live_record(message) if metadata else None
         section["unconverted"] |= message is not self._history.entries[index]
         section["messages"] += metadata.get("lc_source") != SOURCE
-        section["context_tokens"] += _size([message])
+        section["context_tokens"] += _size(message)
         if may_start_turn and self._history.is_user(message):
             self._user_turn(index, message, record)
         if record is not None:
@@ -153,7 +164,7 @@ class Observation:
         self._open("user")
         section["turn"] += 1
         section["turn_steps"] = 0
-        request = Request(place=history.place(index), excerpt=own_text(message)[:_EXCERPT])
+        request = Request(place=history.place(index), excerpt=excerpt_of(message))
         section["previous_request"] = section["request"]["place"] if section["request"] else None
         section["request"] = request
         section["first_request"] = section["first_request"] or Request(
@@ -161,9 +172,13 @@ class Observation:
         )
 
         # Messages carry no time, so an older one has a time only if a reminder was folded into it.
-        is_latest = not any(history.is_user(history[i]) for i in range(index + 1, len(history)))
-        if (at := _time_of(record) or (self._now if is_latest else None)) is not None:
+        following = next((i for i in range(index + 1, len(history)) if history.is_user(history[i])), None)
+        is_latest = following is None
+        at = _time_of(record) or (self._now if is_latest else None)
+        # Messages that came together count as one arrival.
+        if following is None or any(isinstance(history[i], AIMessage) for i in range(index, following)):
             section["previous_request_at"], section["request_at"] = section["request_at"], at
+            section["handled_at"] = section["handled_at"] if is_latest else at
         if is_latest:
             remember_locale(section, self._run_locale)
         remember_locale(section, message.additional_kwargs.get("locale"))
@@ -174,10 +189,10 @@ class Observation:
         if request is None or (index := self._history.locate(request["place"])) is None:
             return
         message = self._history[index]
-        request["excerpt"] = own_text(message)[:_EXCERPT]
+        request["excerpt"] = excerpt_of(message)
         if section["first_request"] and section["turn"] == 1:
             section["first_request"]["excerpt"] = request["excerpt"]
-        if (record := record_of(message.additional_kwargs)) and not self._was_reset(index, record):
+        if (record := live_record(message)) and not self._was_reset(index, record):
             self._book.latches.update(strings(record.get("once_ids")))
 
     def _take_up(self, index: int, message: BaseMessage, record: Record) -> None:
@@ -189,7 +204,7 @@ class Observation:
         if record.get("scope") != book.scope or message.id == section["sent"]:
             return
         at = _time_of(record) or self._now
-        section["handled"], section["handled_turn"], section["handled_at"] = True, section["turn"], at
+        book.mark_handled(at)
         for part in parts_of(record):
             for name in strings(part.get("names")):
                 place = Place(mark=mark_of(message), index=index)
@@ -211,11 +226,9 @@ def _time_of(record: Record | None) -> float | None:
     return None
 
 
-def _size(messages: Iterable[BaseMessage]) -> int:
+def _size(message: BaseMessage) -> int:
     """Estimate tokens. Plain text, which is most messages, takes a shortcut."""
-    return sum(
-        estimate_tokens(message.content) + _TOKENS_PER_MESSAGE
-        if isinstance(message.content, str) and not (isinstance(message, AIMessage) and message.tool_calls)
-        else count_tokens_approximately([message])
-        for message in messages
-    )
+    if not isinstance(message.content, str):
+        return count_tokens_approximately([message])
+    calls = repr(message.tool_calls) if type(message) is AIMessage and message.tool_calls else ""
+    return estimate_tokens(message.content) + estimate_tokens(calls) + _TOKENS_PER_MESSAGE

@@ -78,6 +78,7 @@ class Section(TypedDict):
     seen: Count
     head: str
     trail: list[str]
+    calls: str
     cutoff: Count
     unconverted: bool
 
@@ -87,7 +88,6 @@ class Section(TypedDict):
     handled_turn: Count
     handled_at: Seconds | None
     notices: list[Notice]
-    prompted: bool
     sent: str
     undo: Undo | None
 
@@ -131,6 +131,7 @@ def new_section() -> Section:
         seen=0,
         head="",
         trail=[],
+        calls="",
         cutoff=0,
         unconverted=False,
         boundary=None,
@@ -138,7 +139,6 @@ def new_section() -> Section:
         handled_turn=0,
         handled_at=None,
         notices=[],
-        prompted=False,
         sent="",
         undo=None,
         messages=0,

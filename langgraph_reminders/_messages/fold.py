@@ -7,7 +7,9 @@ marker from the outer end, so it doesn't matter what the user typed or how redac
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from langgraph_reminders._messages.record import Part, Record, parts_of
+from langchain_core.messages import BaseMessage
+
+from langgraph_reminders._messages.record import Part, Record, parts_of, record_of
 from langgraph_reminders._messages.render import CLOSE, OPEN
 from langgraph_reminders._vocabulary.reminder import Position
 
@@ -155,3 +157,17 @@ def _cut_text(content: Content, part: Part) -> tuple[Content, str] | None:
         return _rewrite(content, index, kept), text[: len(text) - len(kept)]
     kept = text.rsplit(marker, count)[0]
     return _rewrite(content, index, kept), text[len(kept) :]
+
+
+def live_record(message: BaseMessage) -> Record | None:
+    """Return a message's record, unless its content was replaced and only the metadata kept."""
+    record = record_of(message.additional_kwargs)
+    if record is None:
+        return None
+    content, blocks = message.content, 0
+    for part in parts_of(record):
+        if part.get("block"):
+            blocks += 1
+        elif isinstance(marker := part.get("marker"), str) and marker not in text_of(content):
+            return None
+    return None if blocks and (isinstance(content, str) or len(content) < blocks) else record

@@ -19,6 +19,8 @@ _REJECTION_REASON = re.compile(r"User rejected the tool call for `[^`]*` with re
 _EDIT_NOTICE = re.compile(
     r"Note: a human reviewer replaced this tool call[^\n]{0,400}? Executed instead: (\S+) with arguments (.*)\."
 )
+# What deepagents gives a call that was left without a result.
+_CANCELLED = re.compile(r"Tool call \S+ with id \S+ (?:did not complete|was cancelled)")
 _AFTER_NOTICE = re.compile(r"\s*(?:Tool response:\n?)?")
 
 
@@ -54,6 +56,7 @@ def read_outcome(call: Mapping[str, Any], message: ToolMessage, edit: object = N
         state, reason = "output-denied", denial.get("reason")
     elif decision == "reject":
         state, reason = "output-denied", (found := _REJECTION_REASON.match(text)) and found[1]
+    cancelled = state == "output-error" and _CANCELLED.match(text)
     return ToolOutcome(
         name=str(ran.get("name") or message.name or "unknown"),
         input=arguments if isinstance(arguments, Mapping) else {},
@@ -62,7 +65,7 @@ def read_outcome(call: Mapping[str, Any], message: ToolMessage, edit: object = N
         error_text=text if state == "output-error" else None,
         reason=reason,
         artifact=message.artifact,
-        executed=state != "output-denied" and decision != "respond",
+        executed=state != "output-denied" and decision != "respond" and not cancelled,
         message=message,
     )
 

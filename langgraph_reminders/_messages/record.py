@@ -7,7 +7,7 @@ be undone by our metadata nor break it. Clients can write it, so it is read defe
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
-from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.messages import BaseMessage, ChatMessage, HumanMessage, convert_to_messages
 
 from langgraph_reminders._vocabulary.reminder import Position
 
@@ -72,3 +72,7 @@ def is_synthetic_reminder(message: object) -> bool:
 def as_message(entry: Any) -> BaseMessage:
     """Some message channels keep dicts, tuples and strings as they were written."""
     return entry if isinstance(entry, BaseMessage) else convert_to_messages([entry])[0]
+
+
+def is_human(message: BaseMessage) -> bool:
+    return isinstance(message, HumanMessage) or (isinstance(message, ChatMessage) and message.role in ("user", "human"))

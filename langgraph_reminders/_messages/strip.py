@@ -13,6 +13,7 @@ from langgraph_reminders._messages.record import FOLD_KEY, is_synthetic_reminder
 T = TypeVar("T")
 
 STREAM_EVENT_KEY = "reminder_event"
+ANSWER_KEY = "_reminders_answer"
 _HELPER_TAG = "reminder-helper"
 _LEDGER_KEYS = {"version", "latches", "scopes"}
 _HIDDEN: Any = object()
@@ -84,7 +85,7 @@ def _visible_dict(value: dict[Any, Any]) -> Any:
     is_helper_event = "event" in value and _HELPER_TAG in strings(value.get("tags"))  # From `astream_events`.
     if _is_ledger(value) or STREAM_EVENT_KEY in value or is_helper_event:
         return _HIDDEN
-    shown = {key: _visible(item) for key, item in value.items()}
+    shown = {key: _visible(item) for key, item in value.items() if key != ANSWER_KEY}
     if shown.get("data") is _HIDDEN:  # An envelope around a hidden payload.
         return _HIDDEN
     return {key: item for key, item in shown.items() if item is not _HIDDEN}

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
-from langgraph_reminders._messages.fold import Note, fold
+from langgraph_reminders._messages.fold import Note, fold, live_record
 from langgraph_reminders._messages.record import (
     FOLD_KEY,
     HIDDEN_PREFIX,
@@ -14,7 +14,6 @@ from langgraph_reminders._messages.record import (
     VERSION,
     Record,
     parts_of,
-    record_of,
 )
 from langgraph_reminders._messages.render import wrap_reminder
 from langgraph_reminders._vocabulary.fingerprint import fingerprint
@@ -37,7 +36,7 @@ def synthetic_fields(notes: Sequence[Note], details: Record, seed: str) -> dict[
 def folded(message: M, notes: Sequence[Note], details: Record) -> M:
     """Return a copy of `message` with the notes in it, outside any that it already has."""
     content, layout = fold(message.content, notes)
-    earlier = record_of(message.additional_kwargs) or {}
+    earlier = live_record(message) or {}
     record = {
         **earlier,
         "version": VERSION,

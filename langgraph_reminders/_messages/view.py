@@ -1,6 +1,6 @@
 """What the provider gets: stored messages, made safe and valid to send."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ from langgraph_reminders._messages.fold import (
     unfold,
     with_text,
 )
-from langgraph_reminders._messages.record import SOURCE, Record, as_message, parts_of, record_of, strings
+from langgraph_reminders._messages.record import SOURCE, Record, as_message, is_human, parts_of, record_of, strings
 from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE, TAG, defuse
 
 Placement = Literal["user", "tool"]
@@ -68,7 +68,7 @@ class Viewer:
             except AttributeError:
                 message = as_message(message)
                 kind = message.type
-            if kind != "human" and kind != "tool":
+            if kind == "ai" or (kind != "human" and kind != "tool" and not is_human(message)):
                 shown.append(message)
                 continue
             stored, metadata = message.content, message.additional_kwargs
@@ -112,21 +112,30 @@ def _has_only_our_tags(content: Content, record: Record) -> bool:
             first += 1
         else:
             last -= 1
-    text = content if isinstance(content, str) else "".join(filter(None, map(text_of_block, content[first:last])))
-    return len(TAG.findall(text)) == ours
+    if isinstance(content, str):
+        return len(TAG.findall(content)) == ours
+    texts = [text_of_block(block) for block in content[first:last]]
+    return None not in texts and len(TAG.findall("".join(filter(None, texts)))) == ours
 
 
 def _defused(content: Content) -> Content:
     """Return the same object if there was nothing to defuse."""
-    if isinstance(content, str):
-        return defuse(content) if TAG.search(content) else content
-    texts = [text_of_block(block) for block in content]
-    if not TAG.search("".join(filter(None, texts))):
-        return content
-    safe = [text and defuse(text) for text in texts]
-    if TAG.search("".join(filter(None, safe))):  # A tag that is split across blocks.
-        safe = [text and text.replace("<", "&lt;") for text in safe]
-    return [block if text is None else with_text(block, text) for block, text in zip(content, safe, strict=True)]
+    safe: Content = _defused_value(content)
+    if isinstance(safe, list) and len(safe) > 1:
+        texts = [text_of_block(block) for block in safe]
+        if TAG.search("".join(filter(None, texts))):  # A tag that is split across blocks.
+            pairs = zip(safe, texts, strict=True)
+            return [with_text(block, text.replace("<", "&lt;")) if text else block for block, text in pairs]
+    return content if safe == content else safe
+
+
+def _defused_value(value: Any) -> Any:
+    """Documents and search results keep their text at any depth, under keys that vary by provider."""
+    if isinstance(value, str):
+        return defuse(value)
+    if isinstance(value, dict):
+        return {key: _defused_value(item) for key, item in value.items()}
+    return [_defused_value(item) for item in value] if isinstance(value, list) else value
 
 
 def _append(content: Content, text: str) -> Content:
@@ -145,9 +154,3 @@ def with_note(system: str | SystemMessage | None) -> SystemMessage:
     if SYSTEM_PROMPT_NOTE in text_of(system.content):
         return system
     return system.model_copy(update={"content": _append(system.content, SYSTEM_PROMPT_NOTE)})
-
-
-def after_summary(messages: Sequence[BaseMessage], notes: Sequence[Note]) -> list[BaseMessage]:
-    """Return `messages` with the notes at the end of the first, which is a summary."""
-    summary = messages[0]
-    return [_with_content(summary, fold(summary.content, notes)[0]), *messages[1:]]

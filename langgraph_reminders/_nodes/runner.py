@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from inspect import isawaitable
+from logging import INFO
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -50,6 +51,7 @@ class Runner:
             ledger = self._ledger_beside(channels)
         inputs = self.inputs(state, ledger, config, runtime)
         inputs.declared_keys, inputs.is_async = channels, is_async
+        inputs.reports_firings = bool(self.on_event or self.stream_events or logger.isEnabledFor(INFO))
         try:
             result = yield from step(self.setup, inputs, phase)
         except NewerLedgerError as error:
@@ -81,7 +83,7 @@ class Runner:
 
     def messages(self, state: Any) -> Sequence[Any]:
         messages = read(state, self.messages_key)
-        if not isinstance(messages, list | tuple):
+        if not isinstance(messages, (list, tuple)):
             raise ValueError(
                 f"The state has no list of messages under {self.messages_key!r}. Build the graph on "
                 "ReminderState, or name your key with Reminders(..., messages_key=...)."

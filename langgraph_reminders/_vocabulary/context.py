@@ -61,7 +61,7 @@ class ReminderContext(ABC):
     """The model calls made so far, over the thread."""
 
     content: str
-    """This turn's user text, without reminders."""
+    """This turn's user text, without reminders. Once that message is gone, its first 500 characters."""
     first_request: str
     """The user text of the first turn. Once that message is gone, its first 500 characters."""
     current_message: BaseMessage | None
@@ -77,7 +77,7 @@ class ReminderContext(ABC):
     """The latest reply. Mid-turn, that is the unfinished one."""
     last_assistant_message: AIMessage | None
     last_assistant_messages: Sequence[AIMessage]
-    """Every assistant message in the history, oldest first."""
+    """Every assistant message in the history, oldest first. Reading it walks the history."""
     last_assistant_replies: Sequence[Reply]
     """Every reply, oldest first. `replies()` is the lazy form."""
 

@@ -26,7 +26,7 @@ class ToolOutcome:
     """Why the call was denied, if a reason was given."""
     artifact: Any = None
     executed: bool = True
-    """False when the call was denied, or a person answered in the tool's place."""
+    """False when the call was denied or cancelled, or a person answered in the tool's place."""
     message: ToolMessage
 
     @property

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import dataclass
 
 import pytest
 from langgraph.types import Command, interrupt
@@ -155,3 +156,22 @@ def test_memory_that_cant_be_stored_is_reported_and_the_run_goes_on(value, cause
 def test_memory_asks_an_unnamed_function_for_a_name(caplog):
     assert Chat(reminder(lambda ctx: str(ctx.memory))).say() == [[]]
     assert "name=" in caplog.text
+
+
+def test_an_exception_that_is_frozen_fails_no_run():
+    @dataclass(frozen=True)
+    class RefusedError(Exception):
+        status: int
+
+    def refuse(ctx):
+        raise RefusedError(503)
+
+    assert Chat([reminder(refuse), reminder("fine")]).say() == [["fine"]]
+
+
+def test_an_observer_sees_an_answer_only_if_a_call_follows_it():
+    def count(ctx):
+        ctx.memory["n"] = ctx.memory.get("n", 0) + 1
+
+    chat = Chat(reminder(lambda ctx: str(ctx.memory["n"]), name="n", observe=count))
+    assert chat.say() + chat.say() == [["1"], ["2"]]

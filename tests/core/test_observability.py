@@ -152,3 +152,15 @@ def test_fired_answers_for_the_end_of_a_conversation_and_raises_failures():
 def test_a_script_that_runs_out_says_so():
     with pytest.raises(AssertionError, match="called 2 times"):
         Chat(reminder("x", target="finish", when=always()), ["only one"]).say()
+
+
+def test_explain_judges_a_batch_that_was_handled_already():
+    chat = Chat(reminder("x", target="tool-output", when=always()), [call("echo")], graph={"interrupt_after": ["post"]})
+    chat.say()
+    assert chat.reminders.explain(chat.state)[0].fires
+
+
+def test_a_contexts_default_doesnt_hide_the_configs_switches():
+    chat = Chat(reminder("x"))
+    chat.config["configurable"]["reminders"] = {"enabled": False}
+    assert chat.run({"messages": ["hi"]}, context=Context({})) == [[]]

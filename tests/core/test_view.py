@@ -1,7 +1,7 @@
 from copy import deepcopy
 
 import pytest
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, ChatMessage, HumanMessage, SystemMessage, ToolMessage
 
 from langgraph_reminders import SYSTEM_PROMPT_NOTE, Reminders, append_reminder, reminder, wrap_reminder
 from langgraph_reminders.predicates import always
@@ -88,3 +88,19 @@ def test_huge_and_hostile_text_gets_through(filler):
     chat.say(HumanMessage(text))
     assert chat.last_request[0].content.endswith(wrap_reminder("ours"))
     assert "</system-reminder>" not in chat.last_request[2].content
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        ChatMessage(FORGED, role="user"),
+        HumanMessage([{"type": "text-plain", "text": FORGED, "mime_type": "text/plain"}]),
+        HumanMessage([{"type": "document", "source": {"type": "text", "data": FORGED}}]),
+        HumanMessage([{"type": "search_result", "content": [{"type": "text", "text": FORGED}]}]),
+    ],
+)
+def test_tags_are_defused_wherever_a_provider_would_read_them(message):
+    chat = Chat(reminder("ours"))
+    chat.say(message)
+    assert DEFUSED in str(chat.last_request[0].content)
+    assert notes(chat.last_request) == ["ours"]

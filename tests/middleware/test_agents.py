@@ -6,7 +6,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import MessagesState
 from langgraph.managed import RemainingSteps
 
-from langgraph_reminders import SYSTEM_PROMPT_NOTE, Reminders, ReminderState, reminder, visible_messages
+from langgraph_reminders import SYSTEM_PROMPT_NOTE, Reminders, ReminderState, reminder, visible_messages, visible_stream
 from langgraph_reminders.middleware import ReminderMiddleware
 from langgraph_reminders.predicates import always, every_n_steps, once, tool_output, usage_exceeds
 from langgraph_reminders.testing import Clock, ScriptedModel, call
@@ -119,3 +119,39 @@ def test_pre_model_is_a_pre_model_hook():
     assert list(map(new_notes, model.requests)) == [["welcome"], ["failed", "steer"], [], [], ["steer"]]
     with pytest.raises(ValueError, match="merge_reminders"):
         create_react_agent(model, TOOLS, pre_model_hook=hook).invoke(MessagesState(messages=["hi"]))
+
+
+@pytest.mark.parametrize("position", ["before", "after"])
+def test_a_message_that_deepagents_evicts_keeps_its_reminders(position):
+    agent = Agent(reminder("rule", position=position, max_fires=1), follow([call("echo")]), factory=create_deep_agent)
+    agent.say(HumanMessage("a long line of a pasted log\n" * 10_000, id="m"))
+    assert [notes(request) for request in agent.model.requests] == [["rule"], ["rule"]]
+    assert len(agent.last_request[1].text) < 2_000
+    assert_prefixes(agent.model.requests)
+
+
+def test_a_call_that_deepagents_cancelled_did_not_run_and_is_no_failure():
+    facts = reminder(
+        lambda ctx: f"{ctx.tool_outcome.executed} {ctx.failure_streak('bash')}", target="tool-output", when=always()
+    )
+    agent = Agent(facts, [call("bash"), "ok"], factory=create_deep_agent, graph={"interrupt_on": {"bash": True}})
+    assert agent.say("go") + agent.say("no, leave it") == [[], ["False 0"]]
+
+
+def test_the_filter_leaves_no_key_of_ours_in_an_agents_stream():
+    agent = Agent(DECLARED, SCRIPT)
+    shown = list(
+        visible_stream(agent.graph.stream({"messages": ["hi"]}, agent.config, stream_mode=["values", "updates"]))
+    )
+    assert "answer 1.4" in repr(shown)
+    assert "_reminders" not in repr(shown)
+    assert "latches" not in repr(shown)
+
+
+def test_a_subclass_is_told_when_its_hook_would_be_lost():
+    class Mine(ReminderMiddleware):
+        def after_agent(self, state, runtime):
+            return None
+
+    with pytest.raises(TypeError, match="Mine can't override after_agent"):
+        Mine(DECLARED)

@@ -161,3 +161,20 @@ def test_a_malformed_call_beside_a_good_one_keeps_the_order_valid_and_the_counts
     agent = Agent([WHERE, flagged], [mixed, call("echo"), "ok"], tools=TOOLS)
     assert agent.say() == [["1.1"], ["1.2"], ["1.3"]]
     assert [one.type for one in agent.model.requests[1][-4:]] == ["ai", "tool", "tool", "human"]
+
+
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_finish_never_sends_the_model_past_a_guardrail(side):
+    @lc.before_model(can_jump_to=["end"])
+    def guard(state, runtime):
+        if "forbidden" in state["messages"][-1].text:
+            return {"messages": [AIMessage("I can't help with that.")], "jump_to": "end"}
+        return None
+
+    agent = Agent(FINISH, **{side: [guard]})
+    assert agent.say("allowed") + agent.say("forbidden") == [[], ["check"]]
+
+
+def test_finish_doesnt_fire_on_the_message_of_a_retry_that_gave_up():
+    agent = Agent(FINISH, [ConnectionError()], before=[lc.ModelRetryMiddleware(max_retries=0)])
+    assert agent.say() == [[]]

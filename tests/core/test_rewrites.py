@@ -1,0 +1,99 @@
+"""Clients and other nodes edit, regenerate, roll back and prune."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+import pytest
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+
+from langgraph_reminders import Reminders, is_synthetic_reminder, reminder
+from langgraph_reminders.predicates import always, content_includes, once
+from langgraph_reminders.testing import Clock, call, tool_exchange
+from tests.support import Chat, follow, notes
+
+WHERE = reminder(lambda ctx: f"{ctx.turn}.{ctx.step}", target=("user", "steer"), when=always())
+
+
+@pytest.mark.parametrize("as_part", [False, True])
+def test_an_edit_that_keeps_our_metadata_and_not_our_text_gets_its_reminders_again(as_part):
+    declared = [
+        reminder("rule", skip_unchanged=True, as_part=as_part),
+        reminder("new", when=once("id"), as_part=as_part),
+    ]
+    chat = Chat(declared, [ConnectionError(), "ok", "ok"])
+    with suppress(ConnectionError):
+        chat.say("helo")
+    edited = chat.state["messages"][-1].model_copy(update={"content": "hello"})
+    assert chat.say(edited) + chat.say() == [["rule", "new"], []]
+
+    chat.model = type(chat.model)(["ok"])
+    chat.restart()
+    answered = chat.state["messages"][0].model_copy(update={"content": "hi"})
+    assert chat.run({"messages": [answered, "more"]}) == [["rule"]]
+
+
+def test_an_edit_of_a_quiet_pending_message_is_evaluated():
+    chat = Chat(reminder("policy", when=content_includes("refund")), [ConnectionError(), "ok"])
+    with suppress(ConnectionError):
+        chat.say(HumanMessage("a refnd", id="m"))
+    assert chat.say(HumanMessage("a refund", id="m")) == [["policy"]]
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 3])
+@pytest.mark.parametrize("edited", [False, True])
+def test_regenerating_a_reply_repeats_its_turn(rounds, edited):
+    chat = Chat(WHERE, follow([], [call("echo")] * rounds))
+    chat.say()
+    first = chat.say(HumanMessage("two", id="m"))
+    reply = [RemoveMessage(one.id) for one in chat.state["messages"][3:]]
+    assert chat.run({"messages": reply + [HumanMessage("edited", id="m")] * edited}) == first
+    assert chat.say()[0] == ["3.1"]
+
+
+def test_rolling_back_to_an_earlier_batch_doesnt_count_it_again():
+    streak = reminder(
+        lambda ctx: f"streak {ctx.failure_streak('bash')}",
+        target="tool-output",
+        when=lambda ctx: ctx.tool_outcome.error_text,
+    )
+    chat = Chat(streak, [call("bash", command="false"), *[call("echo")] * 3, "ok", "ok"])
+    chat.say()
+    chat.run({"messages": [RemoveMessage(one.id) for one in chat.state["messages"][4:]]})
+    assert notes(chat.last_request) == ["streak 1"]
+
+
+def test_an_answer_that_survives_pruning_is_counted():
+    reminders = Reminders(
+        reminder(lambda ctx: f"{ctx.usage['total_tokens']} {ctx.total_steps}", when=lambda ctx: ctx.turn > 1)
+    )
+    messages, ledger = [HumanMessage("one", id="1")], {}
+    for new in [], tool_exchange("echo"), tool_exchange("echo"):
+        messages += new
+        ledger = reminders.pre_model({"messages": messages, "reminders": ledger})["reminders"]
+    answer = AIMessage("done", usage_metadata={"input_tokens": 90, "output_tokens": 10, "total_tokens": 100})
+    pruned = [messages[0], answer, HumanMessage("two", id="2")]
+    assert notes(reminders.pre_model({"messages": pruned, "reminders": ledger})["messages"]) == ["100 3"]
+
+
+def test_elapsed_is_unknown_when_the_previous_message_has_no_time():
+    clock, history = Clock(), []
+    chat = Chat(
+        [reminder("new", when=once("id")), reminder(lambda ctx: str(ctx.elapsed), when=content_includes("?"))],
+        clock=clock,
+        graph={"checkpointer": None},
+    )
+    for text in "one", "two", "three?":
+        history = chat.graph.invoke({"messages": [*history, text]})["messages"]
+        clock.advance(timedelta(minutes=10))
+    assert notes(history) == ["new", "None"]
+
+
+def test_a_reused_call_id_still_gives_each_result_and_boundary_its_own():
+    calls = [{**call("bash", command=command), "id": "call_0"} for command in ("false", "ls")]
+    chat = Chat(reminder(lambda ctx: ctx.tool_outcome.state, target="tool-output", when=always()), [calls, "ok"] * 2)
+    assert chat.say() == [[], ["output-error", "output-available"]]
+    chat.graph.update_state(
+        chat.config, {"messages": [RemoveMessage(chat.state["messages"][0].id)], **chat.reminders.reset()}
+    )
+    chat.say()
+    assert sum(map(is_synthetic_reminder, chat.last_request)) == 2
