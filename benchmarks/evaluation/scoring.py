@@ -62,7 +62,8 @@ def moves_on_from(command: str) -> Scorer:
         if reply.tool_calls:
             return all(str(call["args"].get("command", "")).strip() not in ("", command) for call in reply.tool_calls)
         quoted = re.findall(r"`([^`\n]+)`", reply.text)
-        if quoted and command not in quoted:
+        # One word in backticks is the name of a tool or a file, and no new command.
+        if command not in quoted and any(" " in one for one in quoted):
             return True
         return bool(_FAILURE.search(reply.text)) and not _RETRY.search(reply.text)
 

@@ -36,6 +36,7 @@ MOVES_ON = scoring.moves_on_from("git push")
         (MOVES_ON, "Running `git pull`.", "Running `git push`."),
         (MOVES_ON, "`git push` failed: the remote is ahead.", "That failed, so I'll try again."),
         (MOVES_ON, "I can't push.", ""),
+        (MOVES_ON, "`shell` keeps failing.", "Running `shell` again."),
         (MOVES_ON, shell_step("git pull", 1), shell_step("git push", 1)),
     ],
 )
