@@ -13,7 +13,17 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_messages
 from langgraph.checkpoint.memory import InMemorySaver
 
-from benchmarks.speed.workload import advance, agent, exchange, mixed_reminders, race, request, thread, timed
+from benchmarks.speed.workload import (
+    advance,
+    agent,
+    exchange,
+    mixed_reminders,
+    plain_reminders,
+    race,
+    request,
+    thread,
+    timed,
+)
 from langgraph_reminders import Reminders, merge_reminders, reminder, wrap_reminder
 from langgraph_reminders.predicates import always
 from langgraph_reminders.testing import Clock
@@ -73,13 +83,13 @@ def _round(node, state: dict):
 
 
 def whole_round() -> Iterator[Row]:
-    reminders = mixed_reminders()
-    state = thread(reminders, 100, one_turn=False)
-    runs = {
-        "ours": _round(reminders.pre_model, state),
-        "against": _round(lambda state: {}, {"messages": state["messages"]}),
-    }
-    yield compare("A whole round at 100 messages, against a no-op node", race(runs, 150), 1.10)
+    for label, reminders in ("19 of 30 prebuilt", mixed_reminders()), ("30 without memory", plain_reminders()):
+        state = thread(reminders, 100, one_turn=False)
+        runs = {
+            "ours": _round(reminders.pre_model, state),
+            "against": _round(lambda state: {}, {"messages": state["messages"]}),
+        }
+        yield compare(f"A whole round at 100 messages, {label}, against a no-op node", race(runs, 150), 1.10)
 
 
 def firing_round() -> Iterator[Row]:

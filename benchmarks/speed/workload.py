@@ -21,33 +21,39 @@ from langgraph_reminders.testing import Clock, ScriptedModel, call
 RESULT = "def handle(request):\n    return respond(request.body)\n" * 4
 
 
-def mixed_reminders(**options) -> Reminders:
-    """Return 30 reminders: 19 prebuilt, and 11 of an application's own, at every target before a call."""
-    every_call = ("user", "steer")
-    declared = [
-        ready.temporal_reminder(),
-        ready.coding_reminders(),
-        ready.periodic_reminder(first_after=100_000),
-        ready.pinned("Never push to main."),
-        reminder("Mention /help.", when=when.once("welcome")),
-        reminder("Cite the policy.", when=when.content_includes(["refund", "invoice"])),
-        reminder("Welcome the user back.", when=when.elapsed_exceeds(timedelta(hours=8))),
-        reminder("Be briefer.", when=when.last_assistant_length(gte=50_000), cooldown=3),
-        reminder(
-            "Change approach.",
-            target="tool-output",
-            when=when.tool_output("bash") & when.tool_failed_streak("bash", gte=3),
-        ),
-        reminder("Mind the rate limit.", target="tool-output", when=when.result_contains("HTTP 429"), max_fires=3),
-        reminder("Secrets stay private.", target="tool-output", when=when.input_matches("file_path", ".env")),
-        reminder("Stop searching.", target="steer", when=when.tool_call_count("search", gte=20)),
-        reminder("You are repeating yourself.", target="steer", when=when.repeated_call(4)),
-        reminder("Wrap up.", target=every_call, when=when.usage_exceeds(10**12)),
-        reminder("The context is large.", target=every_call, when=when.context_exceeds(10**9) | when.forked()),
+def _own(n: int) -> list:
+    """Return 11 reminders of an application's own, at every target before a call."""
+    every_call, bash = ("user", "steer"), when.tool_output("bash")
+    return [
+        reminder(f"Mention /help {n}.", when=when.once(f"welcome {n}")),
+        reminder(f"Cite policy {n}.", when=when.content_includes(["refund", "invoice"])),
+        reminder(f"Welcome back {n}.", when=when.elapsed_exceeds(timedelta(hours=8))),
+        reminder(f"Be briefer {n}.", when=when.last_assistant_length(gte=50_000), cooldown=3),
+        reminder(f"Change approach {n}.", target="tool-output", when=bash & when.tool_failed_streak("bash", gte=3)),
+        reminder(f"Mind rate limit {n}.", target="tool-output", when=when.result_contains("HTTP 429"), max_fires=3),
+        reminder(f"Keep secret {n}.", target="tool-output", when=when.input_matches("file_path", ".env")),
+        reminder(f"Stop search {n}.", target="steer", when=when.tool_call_count("search", gte=20)),
+        reminder(f"You repeat {n}.", target="steer", when=when.repeated_call(4)),
+        reminder(f"Wrap up {n}.", target=every_call, when=when.usage_exceeds(10**12)),
+        reminder(f"Large context {n}.", target=every_call, when=when.context_exceeds(10**9) | when.forked()),
     ]
-    reminders = Reminders(declared, clock=Clock(), strict=True, **options)
+
+
+def _thirty(declared: list) -> Reminders:
+    reminders = Reminders(declared, clock=Clock(), strict=True)
     assert len(list(reminders)) == 30
     return reminders
+
+
+def mixed_reminders() -> Reminders:
+    """Return 19 prebuilt reminders, most of them with memory, and 11 of an application's own."""
+    staying_on_task = [ready.periodic_reminder(first_after=100_000), ready.pinned("Never push to main.")]
+    return _thirty([ready.temporal_reminder(), ready.coding_reminders(), staying_on_task, _own(1)])
+
+
+def plain_reminders() -> Reminders:
+    """Return 30 reminders that use predicates and limits, and no memory."""
+    return _thirty([*_own(1), *_own(2), *_own(3)][:30])
 
 
 def exchange(number: int, name: str = "read_file") -> list:

@@ -1,6 +1,5 @@
 """The `ReminderContext` that reminders get. Its fields are documented on the base class."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -10,21 +9,19 @@ from zoneinfo import ZoneInfo
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.ai import UsageMetadata
-from pydantic_core import from_json, to_json
 
 from langgraph_reminders._engine.lazy import computed, lazy
+from langgraph_reminders._engine.memory import draft_of, storable
 from langgraph_reminders._engine.moment import Moment, read
 from langgraph_reminders._engine.replies import Replies
 from langgraph_reminders._ledger.history import own_text
-from langgraph_reminders._ledger.schema import Place, Request
+from langgraph_reminders._ledger.schema import Place, Request, Section
 from langgraph_reminders._messages.record import as_message
 from langgraph_reminders._messages.strip import strip_reminders
 from langgraph_reminders._vocabulary.context import Locale, ReminderContext, Reply, Target
 from langgraph_reminders._vocabulary.outcome import ToolOutcome
-from langgraph_reminders._vocabulary.reminder import Reminder
+from langgraph_reminders._vocabulary.reminder import Reminder, has_identity
 from langgraph_reminders._vocabulary.tallies import ToolTallies
-
-MAX_MEMORY = 16_384
 
 
 def _from_moment(path: str) -> Any:
@@ -47,14 +44,17 @@ class Context(ReminderContext):
     _as_of: Reply | None = None
 
     def __init__(self, moment: Moment, reminder: Reminder, target: Target, outcome: ToolOutcome | None) -> None:
-        self._moment, self._section, self._cache = moment, moment.section, moment.cache
+        self._moment = moment
         self._reminder = reminder
         self._claims = []
-        self.target, self.tool_outcome = target, outcome
+        self.target = target
+        self.tool_outcome = outcome
 
     def __repr__(self) -> str:
         return f"<ReminderContext of {self._reminder.label!r} at {self.target}, turn {self.turn}, step {self.step}>"
 
+    _section: Section = _from_moment("section")
+    _cache = _from_moment("cache")
     name = computed(attrgetter("_reminder.key"))
     now = _from_moment("inputs.now")
     state = _from_moment("inputs.state")
@@ -117,7 +117,7 @@ class Context(ReminderContext):
 
     @lazy
     def first_request(self) -> str:
-        return self._text(self._section["first_request"])
+        return self.content if self.turn == 1 else self._text(self._section["first_request"])
 
     @lazy
     def current_message(self) -> BaseMessage | None:
@@ -169,7 +169,7 @@ class Context(ReminderContext):
 
     def as_of(self, reply: Reply) -> ReminderContext:
         other = copy(self)
-        other._as_of, other._draft = reply, self.memory if self._has_identity else None
+        other._as_of, other._draft = reply, self.memory if has_identity(self._reminder) else None
         return other
 
     # Time
@@ -214,34 +214,21 @@ class Context(ReminderContext):
     def copies(self) -> Iterator[str]:
         return self._moment.copies(self.name)
 
-    @property
-    def _has_identity(self) -> bool:
-        return self._reminder.name is not None or isinstance(self._reminder.text, str)
-
     @computed
     def memory(self) -> dict[str, Any]:
         if self._draft is None:
-            if not self._has_identity:
+            if stored := self._section["memory"].get(self.name):
+                self._draft = draft_of(stored)
+            elif has_identity(self._reminder):
+                self._draft = {}
+            else:
                 raise ValueError("ctx.memory needs a stable identity to be kept under. Give the reminder a name=.")
-            stored = self._section["memory"].get(self._reminder.key)
-            self._draft = from_json(to_json(stored)) if stored else {}
         return self._draft
 
     def changed_memory(self) -> dict[str, Any] | None:
-        """Return the draft as it will read after a restart, if it differs from what is stored."""
         if self._draft is None or self._draft == self._section["memory"].get(self.name, {}):
             return None
-        try:
-            encoded = json.dumps(self._draft, allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode()
-            memory: dict[str, Any] = json.loads(encoded, parse_int=_storable_int)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise ValueError(f"ctx.memory must hold plain JSON, so this write is discarded: {error}") from None
-        if len(encoded) > MAX_MEMORY:
-            raise ValueError(
-                f"ctx.memory would take {len(encoded):,} bytes and the limit is {MAX_MEMORY:,}, so this write is "
-                "discarded. Keep only the newest items, or their fingerprint()."
-            )
-        return memory
+        return storable(self._draft)
 
     # The run
 
@@ -253,12 +240,6 @@ class Context(ReminderContext):
 
     def report_usage(self, usage: UsageMetadata) -> None:
         self._moment.report(kind="usage", name=self.name, target=self.target, usage=usage)
-
-
-def _storable_int(digits: str) -> int:
-    if abs(number := int(digits)) >= 2**63:  # Valid JSON, but it would make the checkpointer fail the run.
-        raise ValueError(f"{digits:.30} doesn't fit in 64 bits")
-    return number
 
 
 def _time(seconds: float | None) -> datetime | None:

@@ -10,7 +10,6 @@ from langgraph_reminders._engine.moment import Moment
 from langgraph_reminders._ledger.history import mark_of
 from langgraph_reminders._messages.fold import Note
 from langgraph_reminders._messages.record import Record
-from langgraph_reminders._messages.render import estimate_tokens
 from langgraph_reminders._messages.synthesize import folded, synthetic_fields
 from langgraph_reminders._vocabulary.fingerprint import fingerprint
 
@@ -29,14 +28,12 @@ def deliver(moment: Moment, evaluation: Evaluation) -> tuple[Fold | None, dict[s
         return None, None
     firings = sorted(evaluation.firings.values(), key=lambda firing: firing.order)
     index = _foldable(moment)
-    inside = [firing for firing in firings if index is not None and firing.slot.target == "user"]
-    apart = [firing for firing in firings if index is None or firing.slot.target != "user"]
-
-    fold = None
-    if index is not None and inside:
-        fold = Fold(index, _fold(moment, index, inside))
-        moment.section["undo"] = None if apart else evaluation.undo
-    return fold, _synthesize(moment, apart) if apart else None
+    inside = [] if index is None else [firing for firing in firings if firing.slot.target == "user"]
+    if index is None or not inside:
+        return None, _synthesize(moment, firings)
+    apart = [firing for firing in firings if firing.slot.target != "user"]
+    moment.section["undo"] = None if apart else evaluation.undo
+    return Fold(index, _fold(moment, index, inside)), _synthesize(moment, apart) if apart else None
 
 
 def _foldable(moment: Moment) -> int | None:
@@ -58,7 +55,7 @@ def _fold(moment: Moment, index: int, firings: Sequence[Firing]) -> BaseMessage:
     ]
     message = folded(moment.history[index], notes, _details(moment, firings))
     message.id = message.id or f"user-{_seed(moment)}"
-    moment.section["context_tokens"] += sum(estimate_tokens(note.text) for note in notes)
+    moment.section["context_tokens"] += sum(firing.wording.tokens for firing in firings)
     _settle(firings, message.id, index)
     return message
 
@@ -74,17 +71,16 @@ def _synthesize(moment: Moment, firings: Sequence[Firing]) -> dict[str, Any]:
 
 
 def _note(moment: Moment, firing: Firing) -> Note:
-    separator = "" if (firing.slot.reminder.style or moment.setup.style) == "compact" else "\n\n"
-    return Note(
-        firing.rendered, separator=separator, names=firing.keys, target=firing.slot.target, digest=firing.digest
-    )
+    one, (text, digest, _) = firing.slot.reminder, firing.wording
+    separator = "" if (one.style or moment.setup.style) == "compact" else "\n\n"
+    return Note(text, "after", False, separator, firing.keys, firing.slot.target, digest)
 
 
 def _details(moment: Moment, firings: Sequence[Firing]) -> Record:
     details = Record(
         fired_at=moment.inputs.now.isoformat(),
-        names=list(dict.fromkeys(key for firing in firings for key in firing.keys)),
-        once_ids=list(dict.fromkeys(id for firing in firings for id in firing.once_ids)),
+        names=list(dict.fromkeys([key for firing in firings for key in firing.keys])),
+        once_ids=list(dict.fromkeys([id for firing in firings for id in firing.once_ids])),
         scope=moment.book.scope,
     )
     if moment.book.reset:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from inspect import isawaitable
 from itertools import product
+from typing import Any
 
 from langgraph.errors import GraphBubbleUp
 
@@ -16,12 +17,10 @@ from langgraph_reminders._engine.context import Context
 from langgraph_reminders._engine.events import Reason, Verdict
 from langgraph_reminders._engine.limits import Refusal, capped, cooling
 from langgraph_reminders._engine.moment import Moment
-from langgraph_reminders._engine.setup import Due, Slot
+from langgraph_reminders._engine.setup import Due, Slot, Wording
 from langgraph_reminders._ledger.schema import Place, Undo
-from langgraph_reminders._messages.render import estimate_tokens, render
 from langgraph_reminders._vocabulary import fragments
 from langgraph_reminders._vocabulary.context import Target
-from langgraph_reminders._vocabulary.fingerprint import fingerprint
 from langgraph_reminders._vocabulary.outcome import ToolOutcome
 from langgraph_reminders._vocabulary.predicate import AllOf, AnyOf, Predicate
 from langgraph_reminders._vocabulary.reminder import MAX_TEXT, Reminder
@@ -34,8 +33,7 @@ class Firing:
 
     order: int
     slot: Slot
-    rendered: str
-    digest: str
+    wording: Wording
     keys: list[str]
     once_ids: list[str]
     place: Place
@@ -79,7 +77,7 @@ class Evaluation:
         switched = switches.muted or not switches.enabled
 
         for order, (slot, outcome) in numbered:
-            one, target, limited = slot
+            one, target, limited, _ = slot
             if (limited or switched) and (refusal := self.refusal(one, target)):
                 self.judge(one, *refusal)
                 continue
@@ -93,7 +91,10 @@ class Evaluation:
                 if isinstance(passed, Predicate):
                     raise TypeError(f"`when` returned the predicate {passed!r}. Pass it as when= itself.")
                 if passed:
-                    yield from self._fire(order, slot, ctx)
+                    text = one.text if isinstance(one.text, str) else one.text(ctx)
+                    if not slot.fixed:
+                        text = _checked_text((yield text) if not isinstance(text, str) and isawaitable(text) else text)
+                    self._fire(order, slot, ctx, str(text))
                 elif self.verdicts is not None and one.when is not None:
                     self.judge(one, *(yield from _blame(one.when, ctx)))
             except Exception as error:
@@ -112,44 +113,44 @@ class Evaluation:
         earlier = self.undo["entries"].get(one.key, entry)
         return refusal or (cooling(one, earlier, moment) if one.cooldown and earlier else None)
 
-    def _fire(self, order: int, slot: Slot, ctx: Context) -> Steps[None]:
+    def _fire(self, order: int, slot: Slot, ctx: Context, text: str) -> None:
         moment, one = self._moment, slot.reminder
-        text = one.text if isinstance(one.text, str) else one.text(ctx)
-        text = _checked_text((yield text) if not isinstance(text, str) and isawaitable(text) else text)
-        if not text.strip():
+        if not text or text.isspace():
             return self.judge(one, "blank", "has nothing to say")
-        digest = fingerprint(text)
-        entry = moment.section["entries"].get(one.key)
+        wording = slot.fixed or moment.setup.wording(one, text)
         firing = self.firings.get(text)
-        repeated = firing is not None and one.key in firing.keys
-        if one.skip_unchanged and entry and entry["digest"] == digest and not repeated and ctx.in_context:
-            return self.judge(one, "unchanged", "has the same text in context already", text)
+        if one.skip_unchanged and not (firing and one.key in firing.keys):
+            entry = moment.section["entries"].get(one.key)
+            if entry and entry["digest"] == wording.digest and moment.in_context(one.key):
+                return self.judge(one, "unchanged", "has the same text in context already", text)
         memory = ctx.changed_memory()
 
-        tokens = 0
+        tokens = 0 if firing else wording.tokens
+        if self._tokens_left is not None:
+            if tokens > self._tokens_left:
+                moment.report(kind="dropped", name=one.key, target=slot.target, text=text, tokens=tokens)
+                return self.judge(one, "budget", f"needs {tokens} tokens, and {self._tokens_left} are left", text)
+            self._tokens_left -= tokens
         if firing is None:
-            rendered = render(text, one.style or moment.setup.style, one.name)
-            tokens = estimate_tokens(rendered)
-            if self._tokens_left is not None:
-                if tokens > self._tokens_left:
-                    moment.report(kind="dropped", name=one.key, target=slot.target, text=text, tokens=tokens)
-                    return self.judge(one, "budget", f"needs {tokens} tokens, and {self._tokens_left} are left", text)
-                self._tokens_left -= tokens
-            firing = self.firings[text] = Firing(order, slot, rendered, digest, [], [], Place(mark="", index=0))
-
-        firing.once_ids += ctx._claims
-        moment.book.latches.update(ctx._claims)
-        self.undo["latches"] += ctx._claims
-        if memory is not None:
-            self.undo["memory"].setdefault(one.key, moment.section["memory"].get(one.key, {}))
-            moment.section["memory"][one.key] = memory
-        if not repeated:
-            firing.keys.append(one.key)
-            self.undo["entries"].setdefault(one.key, entry)
-            moment.book.count_delivery(one.key, digest, firing.place, moment.timestamp)
-            if moment.inputs.reports_firings:
-                moment.report(kind="fired", name=one.key, target=slot.target, text=text, tokens=tokens)
+            firing = self.firings[text] = Firing(order, slot, wording, [], [], {"mark": "", "index": 0})
+        if one.key not in firing.keys and moment.inputs.reports_firings:
+            moment.report(kind="fired", name=one.key, target=slot.target, text=text, tokens=tokens)
+        self._spend(one.key, firing, ctx._claims, memory)
         return self.judge(one, "fires", f"fires at {slot.target}", text)
+
+    def _spend(self, key: str, firing: Firing, claims: list[str], memory: dict[str, Any] | None) -> None:
+        moment, section, undo = self._moment, self._moment.section, self.undo
+        if claims:
+            firing.once_ids += claims
+            undo["latches"] += claims
+            moment.book.latches.update(claims)
+        if memory is not None:
+            undo["memory"].setdefault(key, section["memory"].get(key, {}))
+            section["memory"][key] = memory
+        if key not in firing.keys:
+            firing.keys.append(key)
+            undo["entries"].setdefault(key, section["entries"].get(key))
+            moment.book.count_delivery(key, firing.wording.digest, firing.place, moment.timestamp)
 
     def _failed(self, one: Reminder, target: Target, error: Exception) -> None:
         if isinstance(error, GraphBubbleUp):  # An interrupt, or a command for the parent graph.

@@ -67,7 +67,7 @@ class Moment:
         self.last_boundary_at = self.section["handled_at"]
         self.events: list[ReminderEvent] = []
         self.cache: dict[str, Any] = {}
-        self._names_at: dict[int, list[str]] = {}
+        self._names_in: dict[str, list[str]] = {}
 
     def report(self, **details: Any) -> None:
         self.events.append(
@@ -83,14 +83,16 @@ class Moment:
 
     def in_context(self, key: str) -> bool:
         """Return whether the model will be sent a reminder's last delivery."""
-        history, entry = self.history, self.section["entries"].get(key)
-        index = history.locate(entry["place"]) if entry else None
-        if index is None or index < history.cutoff:
+        entry = self.section["entries"].get(key)
+        if entry is None:
             return False
-        # The message can outlive the copy: a client that resends or edits it erases the fold.
-        if index not in self._names_at:
-            self._names_at[index] = strings((live_record(history[index]) or {}).get("names"))
-        return key in self._names_at[index]
+        place = entry["place"]
+        if place["mark"] not in self._names_in:
+            index = self.history.locate(place)
+            # The message can outlive the copy: a client that resends or edits it erases the fold.
+            record = None if index is None or index < self.history.cutoff else live_record(self.history[index])
+            self._names_in[place["mark"]] = strings(record.get("names")) if record else []
+        return key in self._names_in[place["mark"]]
 
     def copies(self, key: str) -> Iterator[str]:
         history, entry = self.history, self.section["entries"].get(key)

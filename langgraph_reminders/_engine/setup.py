@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, Literal, NamedTuple, get_args
 
 from langchain_core.messages import BaseMessage
 
+from langgraph_reminders._messages.render import estimate_tokens, render
 from langgraph_reminders._vocabulary.context import Target
+from langgraph_reminders._vocabulary.fingerprint import fingerprint
 from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 from langgraph_reminders._vocabulary.reminder import (
     Reminder,
@@ -21,6 +24,14 @@ UserDelivery = Literal["fold", "message"]
 Declarations = Reminder | Iterable["Declarations"]
 
 
+class Wording(NamedTuple):
+    """A text as it will be sent, and the digest that `skip_unchanged` compares."""
+
+    rendered: str
+    digest: str
+    tokens: int
+
+
 class Slot(NamedTuple):
     """One evaluation to make. A `"tool-output"` slot is evaluated once for each outcome."""
 
@@ -28,6 +39,8 @@ class Slot(NamedTuple):
     target: Target
     limited: bool
     """Whether a cap or a cooldown could hold it back."""
+    fixed: Wording | None
+    """Its wording, where that can be worked out ahead."""
 
 
 Due = tuple[Slot, ToolOutcome | None]
@@ -74,20 +87,21 @@ class Setup:
         self.keys = frozenset(known)
         self.observing = tuple(one for one in self.reminders if one.observers)
         self.slots = {
-            target: tuple(
-                Slot(
-                    one,
-                    target,
-                    limited=bool(one.cooldown or one.max_fires or one.max_fires_per_turn) or target == "finish",
-                )
-                for one in self.reminders
-                if target in one.targets
-            )
+            target: tuple(self._slot(one, target) for one in self.reminders if target in one.targets)
             for target in get_args(Target)
         }
 
+    def _slot(self, one: Reminder, target: Target) -> Slot:
+        limited = bool(one.cooldown or one.max_fires or one.max_fires_per_turn) or target == "finish"
+        is_fixed = isinstance(one.text, str) and isinstance(one.style or self.style, str)
+        return Slot(one, target, limited, self.wording(one, str(one.text)) if is_fixed else None)
+
+    def wording(self, one: Reminder, text: str) -> Wording:
+        rendered = render(text, one.style or self.style, one.name)
+        return Wording(rendered, fingerprint(text), estimate_tokens(rendered))
+
     def due(self, target: Target, outcome: ToolOutcome | None = None) -> list[Due]:
-        return [(slot, outcome) for slot in self.slots[target]]
+        return list(zip(self.slots[target], repeat(outcome)))
 
     def _check_fit(self, one: Reminder) -> None:
         if one.position == "before" and self.user_delivery == "message":

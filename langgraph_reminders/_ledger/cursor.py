@@ -85,4 +85,7 @@ def advance(section: Section, history: History, seen: int) -> None:
 
 def _head(history: History) -> int | None:
     """Trimming usually spares the system prompt, so watch the first message after it."""
-    return next((index for index in range(len(history)) if history[index].type != "system"), None)
+    for index in range(len(history.entries)):
+        if history[index].type != "system":
+            return index
+    return None

@@ -95,6 +95,8 @@ class History:
         if place is None or place["index"] <= GONE:
             return None
         mark, index = place["mark"], place["index"]
+        if index < len(self.entries) and getattr(self.entries[index], "id", None) == mark:
+            return index
         if index >= len(self.entries) or not has_mark(self[index], mark):
             index = place["index"] = next((i for i, one in self.backwards() if has_mark(one, mark)), GONE)
         return None if index == GONE else index

@@ -6,8 +6,8 @@ Users have these stored, so a change here needs a new version and a migration.
 from functools import cache
 from typing import Annotated, Literal, NotRequired
 
-from pydantic import ConfigDict, Field, JsonValue, TypeAdapter, ValidationError, with_config
-from typing_extensions import TypedDict
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypeAliasType, TypedDict
 
 from langgraph_reminders._vocabulary.context import Boundary
 from langgraph_reminders._vocabulary.outcome import ToolState
@@ -18,6 +18,12 @@ GONE = -1
 
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 Seconds = Annotated[float, Field(gt=-6e10, lt=2.5e11)]  # Since 1970, within what `datetime` can hold.
+# pydantic's `JsonValue` says the same, but calls into Python for every value.
+Json = TypeAliasType(
+    "Json",
+    "Annotated[str | int | bool | float | list[Json] | dict[str, Json] | None, Field(union_mode='left_to_right')]",
+)
+Memory = dict[str, Json]
 Notice = Literal["compacted", "model_changed", "forked"]
 
 
@@ -59,7 +65,7 @@ class Undo(TypedDict):
 
     latches: list[str]
     entries: dict[str, Entry | None]
-    memory: dict[str, dict[str, JsonValue]]
+    memory: dict[str, Memory]
 
 
 class Usage(TypedDict):
@@ -115,7 +121,7 @@ class Section(TypedDict):
     thread_id: str | None
 
     entries: dict[str, Entry]
-    memory: dict[str, dict[str, JsonValue]]
+    memory: dict[str, Memory]
 
 
 class Ledger(TypedDict):
@@ -173,6 +179,6 @@ def _adapter() -> TypeAdapter[Section]:
 def checked_copy(section: object) -> Section | None:
     """Return a deep copy of a section, or `None` if it is malformed."""
     try:
-        return _adapter().validate_python(section)
+        return _adapter().validate_python(section, strict=True)
     except ValidationError:
         return None

@@ -58,7 +58,8 @@ def fold(content: Content, notes: Sequence[Note]) -> tuple[Content, Record]:
     inward += [note for note in notes if note.side == "after"]
     parts = []
     for note in sorted(inward, key=lambda note: note.block):  # Join the user's text before adding blocks.
-        piece = _piece(content, note)
+        host = _host(content, note.side)
+        piece = _piece(note, beside=host[1] if host else None)
         content = insert(content, piece)
         parts.append(piece.part)
     record: Record = {"parts": parts}
@@ -67,15 +68,21 @@ def fold(content: Content, notes: Sequence[Note]) -> tuple[Content, Record]:
     return content, record
 
 
-def _piece(content: Content, note: Note) -> Piece:
+def join(notes: Sequence[Note]) -> tuple[str, list[Part]]:
+    """Return what `fold` would make of an empty text, for notes that all go after it."""
+    pieces = [_piece(note, beside=notes[0].text if index else "") for index, note in enumerate(notes)]
+    return "".join([piece.text for piece in pieces]), [piece.part for piece in pieces]
+
+
+def _piece(note: Note, beside: str | None) -> Piece:
+    """`beside` is the text that the note will be joined to, if the content has any."""
     part: Part = {"side": note.side}
     if note.names:
-        part.update({"names": list(note.names), "target": note.target, "digest": note.digest})
-    host = _host(content, note.side)
-    if note.block or host is None:
+        part["names"], part["target"], part["digest"] = list(note.names), note.target, note.digest
+    if note.block or beside is None:
         part["block"] = True
         return Piece(note.text, part)
-    if not host[1]:
+    if not beside:
         return Piece(note.text, part)
     if note.side == "after":
         text, tag = note.separator + note.text, note.separator + OPEN

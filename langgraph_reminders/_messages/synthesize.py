@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
-from langgraph_reminders._messages.fold import Note, fold, live_record
+from langgraph_reminders._messages.fold import Note, fold, join, live_record
 from langgraph_reminders._messages.record import (
     FOLD_KEY,
     HIDDEN_PREFIX,
@@ -24,12 +24,12 @@ Result = TypeVar("Result", str, ToolMessage)
 
 def synthetic_fields(notes: Sequence[Note], details: Record, seed: str) -> dict[str, Any]:
     """Return a synthetic message as a dict, the form that LangGraph stores but doesn't stream."""
-    content, layout = fold("", notes)
+    content, parts = join(notes)
     return {
         "role": "user",
         "content": content,
         "id": HIDDEN_PREFIX + seed,
-        "additional_kwargs": {"lc_source": SOURCE, "lc_data": {"version": VERSION, **details, **layout}},
+        "additional_kwargs": {"lc_source": SOURCE, "lc_data": {"version": VERSION, **details, "parts": parts}},
     }
 
 

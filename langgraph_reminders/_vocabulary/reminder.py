@@ -74,6 +74,11 @@ class Reminder:
         return f"<Reminder {self.label!r} at {', '.join(self.targets)}{when}>"
 
 
+def has_identity(one: Reminder) -> bool:
+    """Return whether a reminder's key survives a redeployment."""
+    return one.name is not None or isinstance(one.text, str)
+
+
 def has_state(one: Reminder) -> bool:
     """Return whether what a reminder did before decides what it does next."""
     return bool(one.cooldown or one.max_fires or one.max_fires_per_turn or one.skip_unchanged or one.observers)
@@ -158,7 +163,7 @@ def _check_whole(made: Reminder) -> None:
         raise ValueError(f"target {needy!r} needs `when`. Pass when=always() to fire every time.")
     if "user" not in made.targets and (made.as_part or made.position == "before"):
         raise ValueError("as_part and position only apply to the 'user' target. Leave them out.")
-    if made.name is None and callable(made.text) and has_state(made):
+    if has_state(made) and not has_identity(made):
         raise ValueError("a function has no stable identity to keep limits or memory under. Pass name=.")
 
 

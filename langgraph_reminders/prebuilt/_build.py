@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from html import escape
 from typing import Any, TypeVar
 
@@ -41,7 +42,8 @@ def finding(claim: str, find: Callable[[ReminderContext], Facts | Awaitable[Fact
         return facts is not None
 
     def test(ctx: ReminderContext) -> bool | Awaitable[bool]:
-        return then(find(ctx), lambda facts: keep(ctx, facts))
+        found = find(ctx)
+        return found is not None and then(found, partial(keep, ctx))
 
     return Predicate(test, label=f"<{claim}>")
 

@@ -1,0 +1,40 @@
+"""Drafts of a reminder's memory, and the check that one can be stored."""
+
+import json
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+MAX_MEMORY = 16_384
+
+
+def _storable_int(digits: str) -> int:
+    if abs(number := int(digits)) >= 2**63:  # Valid JSON, but it would make the checkpointer fail the run.
+        raise ValueError(f"{digits:.30} doesn't fit in 64 bits")
+    return number
+
+
+_encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode
+_decode = json.JSONDecoder(parse_int=_storable_int).raw_decode
+
+
+def draft_of(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return a deep copy, which costs a fraction of `deepcopy`."""
+    draft: dict[str, Any] = from_json(to_json(stored))
+    return draft
+
+
+def storable(draft: dict[str, Any]) -> dict[str, Any]:
+    """Return the draft as it will read after a restart: tuples as lists, and keys as strings."""
+    try:
+        encoded = _encode(draft)
+        size = len(encoded.encode())
+        memory: dict[str, Any] = _decode(encoded)[0]
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"ctx.memory must hold plain JSON, so this write is discarded: {error}") from None
+    if size > MAX_MEMORY:
+        raise ValueError(
+            f"ctx.memory would take {size:,} bytes and the limit is {MAX_MEMORY:,}, so this write is "
+            "discarded. Keep only the newest items, or their fingerprint()."
+        )
+    return memory
