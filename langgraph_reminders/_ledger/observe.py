@@ -205,6 +205,7 @@ class Observation:
             return
         at = _time_of(record) or self._now
         book.mark_handled(at)
+        self.batch = []
         for part in parts_of(record):
             for name in strings(part.get("names")):
                 place = Place(mark=mark_of(message), index=index)
