@@ -43,7 +43,7 @@ INSTALL_eval := --editable . --requirement benchmarks/evaluation/requirements.tx
 
 $(VENVS)/%/ready: pyproject.toml $(wildcard benchmarks/*/requirements.txt) | $(VENVS)/uv/bin/uv
 	$(PYTHON) -m venv --clear $(@D)
-	$(VENVS)/uv/bin/uv pip install --quiet --python $(@D) $(INSTALL_$*)
+	$(VENVS)/uv/bin/uv pip install --quiet --compile-bytecode --python $(@D) $(INSTALL_$*)
 	touch $@
 
 $(VENVS)/uv/bin/uv:

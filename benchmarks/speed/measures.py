@@ -1,6 +1,7 @@
 """The measurements. Each yields rows, and takes its two sides in the same run."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -134,7 +135,9 @@ def import_time() -> Iterator[Row]:
         "from time import perf_counter as now; a = now(); import langgraph.graph; b = now();"
         "import langgraph_reminders; print(now() - b, b - a)"
     )
-    runs = [subprocess.check_output([sys.executable, "-c", program], text=True).split() for _ in range(12)][1:]
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    # The first run compiles the bytecode, and isn't counted.
+    runs = [subprocess.check_output([sys.executable, "-c", program], text=True, env=env).split() for _ in range(12)][1:]
     ours, against = (median(map(float, column)) for column in zip(*runs, strict=True))
     yield compare(
         "Importing the package, against importing langgraph.graph before it", {"ours": ours, "against": against}, 0.10

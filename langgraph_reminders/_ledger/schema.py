@@ -16,7 +16,6 @@ from langgraph_reminders._vocabulary.tallies import StoredTallies, no_tallies
 VERSION = 1
 GONE = -1
 
-Count = Annotated[int, Field(ge=0, lt=2**53)]
 Seconds = Annotated[float, Field(gt=-6e10, lt=2.5e11)]  # Since 1970, within what `datetime` can hold.
 # pydantic's `JsonValue` says the same, but calls into Python for every value.
 Json = TypeAliasType(
@@ -42,19 +41,19 @@ class Request(TypedDict):
 
 
 class ReplyTally(TypedDict):
-    turn: Count
-    length: Count
-    calls: dict[str, dict[ToolState, Count]]
+    turn: int
+    length: int
+    calls: dict[str, dict[ToolState, int]]
 
 
 class Entry(TypedDict):
     """How often one reminder has fired, and its last delivery."""
 
-    fires: Count
-    turn: Count
-    turn_fires: Count
-    finished_turn: Count | None
-    boundaries: Annotated[list[Count], Field(min_length=4, max_length=4)]
+    fires: int
+    turn: int
+    turn_fires: int
+    finished_turn: int | None
+    boundaries: Annotated[list[int], Field(min_length=4, max_length=4)]
     at: Seconds
     digest: str
     place: Place
@@ -69,43 +68,43 @@ class Undo(TypedDict):
 
 
 class Usage(TypedDict):
-    input_tokens: Count
-    output_tokens: Count
-    total_tokens: Count
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
 
 
 @with_config(ConfigDict(strict=True, allow_inf_nan=False))
 class Section(TypedDict):
     """Everything that one scope knows."""
 
-    seq: Count
+    seq: Annotated[int, Field(ge=0, lt=2**53)]
 
     # Where observation stopped.
-    seen: Count
+    seen: int
     head: str
     trail: list[str]
     calls: str
-    cutoff: Count
+    cutoff: int
     unconverted: bool
 
     # The boundary after the last message seen.
     boundary: Boundary | None
     handled: bool
-    handled_turn: Count
+    handled_turn: int
     handled_at: Seconds | None
     notices: list[Notice]
     sent: str
     undo: Undo | None
 
     # Counts.
-    messages: Count
-    turn: Count
-    turn_steps: Count
-    batches: Count
-    answers: Count
-    continued: Count
+    messages: int
+    turn: int
+    turn_steps: int
+    batches: int
+    answers: int
+    continued: int
     usage: Usage
-    context_tokens: Count
+    context_tokens: int
     tallies: StoredTallies
     replies: list[ReplyTally]
 

@@ -57,10 +57,9 @@ def strings(value: object) -> list[str]:
 
 def metadata_of(message: object) -> Mapping[str, Any]:
     """Return the `additional_kwargs` of a message object, or of a dict from the server's SDK."""
-    if isinstance(message, Mapping):
+    metadata = getattr(message, "additional_kwargs", None)
+    if metadata is None and isinstance(message, Mapping):
         metadata = message.get("additional_kwargs")
-    else:
-        metadata = getattr(message, "additional_kwargs", None)
     return metadata if isinstance(metadata, dict) else {}
 
 

@@ -75,7 +75,7 @@ class Viewer:
             if not metadata and isinstance(stored, str) and "<" not in stored:
                 shown.append(message)
                 continue
-            content = self._content(message, record_of(metadata))
+            content = self._content(message, stored, metadata)
             if metadata.get("lc_source") == SOURCE:
                 if not content:
                     continue
@@ -86,15 +86,17 @@ class Viewer:
             shown.append(message if content is stored else _with_content(message, content))
         return shown
 
-    def _content(self, message: BaseMessage, record: Record | None) -> Content:
-        stored = message.content
-        defuses = self.defuses and not (message.type == "tool" and message.name in self.trusted_tools)
+    def _content(self, message: BaseMessage, stored: Content, metadata: dict[str, Any]) -> Content:
+        record = record_of(metadata)
+        trusted = self.trusted_tools and message.type == "tool" and message.name in self.trusted_tools
+        defuses = self.defuses and not trusted
         if record is None:
             return _defused(stored) if defuses else stored
         scope = record.get("scope", self.scope)
         foreign = scope != self.scope and not self.shares(str(scope))
-        all_ours = message.additional_kwargs.get("lc_source") == SOURCE
-        if not (foreign or self.without) and (all_ours or not defuses or _has_only_our_tags(stored, record)):
+        if not (foreign or self.without) and (
+            not defuses or metadata.get("lc_source") == SOURCE or _has_only_our_tags(stored, record)
+        ):
             return stored
         original, pieces = unfold(stored, record)
         safe = _defused(original) if defuses else original
@@ -113,7 +115,7 @@ def _has_only_our_tags(content: Content, record: Record) -> bool:
         else:
             last -= 1
     if isinstance(content, str):
-        return len(TAG.findall(content)) == ours
+        return content.count("<") == ours or len(TAG.findall(content)) == ours
     texts = [text_of_block(block) for block in content[first:last]]
     return None not in texts and len(TAG.findall("".join(filter(None, texts)))) == ours
 

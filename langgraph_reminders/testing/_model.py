@@ -93,8 +93,9 @@ class ScriptedModel(BaseChatModel):
             line = AIMessage("", tool_calls=[line] if isinstance(line, dict) else list(line))
 
         # Ids come from the conversation, so that a restarted run makes the same ones.
-        said = [one for one in messages if one.type != "system" and not is_synthetic_reminder(one)]
-        seed = fingerprint(len(said), [getattr(last, "tool_call_id", None) or last.text for last in said[-1:]])
+        last = next((one for one in reversed(messages) if not is_synthetic_reminder(one)), None)
+        answers = [one.type for one in messages].count("ai")
+        seed = fingerprint(answers, last and (getattr(last, "tool_call_id", None) or last.text))
         calls = [{**one, "id": one["id"] or f"call_{seed}_{i}"} for i, one in enumerate(line.tool_calls)]
         metadata = {"model_name": self.model_name, **line.response_metadata}
         return line.model_copy(update={"tool_calls": calls, "response_metadata": metadata})
