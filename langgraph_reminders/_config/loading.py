@@ -58,6 +58,9 @@ def load_reminders(
     return layers.reminders
 
 
+_CALENDAR = ("date", "time", "month", "year", "season")
+
+
 @dataclass(frozen=True)
 class Loaded:
     reminder: Reminder
@@ -128,6 +131,11 @@ class Layers:
         # Without a name, only a repeat of the same declaration is the same reminder.
         identity = one.name or ((one.text, repr(one.when), one.targets) if isinstance(one.text, str) else one)
         earlier = self._loaded.get(identity)
+        # These have the zone in their names, but a project that sets another zone wants one date, not two.
+        if (kind := one.key.partition(":")[0]) in _CALENDAR:
+            for key, other in list(self._loaded.items()):
+                if key != identity and other.path != path and other.reminder.key.partition(":")[0] == kind:
+                    earlier = self._loaded.pop(key)
         self._loaded[identity] = Loaded(one, path, earlier.path if earlier else None)
 
 

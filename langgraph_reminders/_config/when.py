@@ -94,7 +94,7 @@ class _Builder:
                 )
 
         def argument(place: int | str, given: ast.expr) -> Any:
-            if name in _COMBINERS or (name in _WINDOWS and place in (1, "condition")):
+            if name in _COMBINERS or (name in _WINDOWS and place in (1, "p")):
                 return self.condition(given, depth, repeats)
             return _value(given, depth)
 

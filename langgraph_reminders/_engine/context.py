@@ -241,6 +241,9 @@ class Context(ReminderContext):
     def report_usage(self, usage: UsageMetadata) -> None:
         self._moment.report(kind="usage", name=self.name, target=self.target, usage=usage)
 
+    def report_error(self, error: Exception) -> None:
+        self._moment.report(kind="error", name=self.name, target=self.target, error=error)
+
 
 def _time(seconds: float | None) -> datetime | None:
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

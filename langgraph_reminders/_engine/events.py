@@ -83,7 +83,7 @@ def log(event: ReminderEvent) -> None:
     what = {
         "fired": f"fired ({event.tokens} tokens)",
         "dropped": f"was dropped: its {event.tokens} tokens didn't fit the budget",
-        "error": f"failed and did not fire: {event.error!r}",
+        "error": f"failed: {event.error!r}",
         "usage": f"used a helper model: {event.usage}",
     }[event.kind]
     where = f"{event.target}, turn {event.turn}, step {event.step}"

@@ -15,7 +15,8 @@ class Switches:
     mode: Mode | None = None
 
     def silences(self, key: str) -> bool:
-        return not self.enabled or key in self.muted
+        """A derived name such as `date:Asia/Tokyo` also answers to `date`."""
+        return not self.enabled or key in self.muted or key.partition(":")[0] in self.muted
 
 
 NO_SWITCHES = Switches()

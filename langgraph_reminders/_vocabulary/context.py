@@ -175,6 +175,10 @@ class ReminderContext(ABC):
     def report_usage(self, usage: UsageMetadata) -> None:
         """Report the tokens that a helper model used, as a `"usage"` event."""
 
+    @abstractmethod
+    def report_error(self, error: Exception) -> None:
+        """Report a failure that the reminder has recovered from, as an `"error"` event."""
+
     def failure_streak(self, name: str) -> int:
         """Return a tool's consecutive errors after the whole batch, across turns."""
         tally = self.tools.get(name)

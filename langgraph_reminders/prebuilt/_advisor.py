@@ -1,7 +1,6 @@
 """A periodic reminder that a helper model writes."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -18,8 +17,6 @@ from langchain_core.runnables import RunnableConfig
 from langgraph_reminders import ReminderContext, quote
 from langgraph_reminders.prebuilt._goal import goal_text, transcript
 from langgraph_reminders.predicates._arguments import Must, Positive, checked
-
-logger = logging.getLogger("langgraph_reminders")
 
 _Timeout = Annotated[timedelta, Must("a timedelta above zero", timedelta, lambda wait: wait > timedelta())]
 _ChatModel = Annotated[
@@ -42,7 +39,7 @@ _CONFIG = RunnableConfig(tags=["nostream", "reminder-helper"], run_name="reminde
 class LLMReminderGenerator:
     """Asks a chat model for two sentences of advice, given the compact transcript.
 
-    Any failure or timeout is logged, and the plain goal reminder is sent instead. The helper's tokens
+    Any failure or timeout is an error event, and the plain goal reminder is sent instead. The helper's tokens
     stay out of the `messages` stream, and its usage is reported as an event.
 
     Args:
@@ -71,12 +68,12 @@ class LLMReminderGenerator:
         prompt = [SystemMessage(_INSTRUCTIONS), HumanMessage(transcript(ctx, self.max_context_messages))]
         if ctx.is_async:
             return self._advise_async(ctx, model, prompt, fallback)
-        with _logging_failure(ctx):
+        with _reporting_failure(ctx):
             return _advice(ctx, self._ask(model, prompt))
         return fallback
 
     async def _advise_async(self, ctx: ReminderContext, model: Any, prompt: list[BaseMessage], fallback: str) -> str:
-        with _logging_failure(ctx):
+        with _reporting_failure(ctx):
             async with asyncio.timeout(self.timeout.total_seconds()):
                 resolved = await asyncio.to_thread(_resolve, model)  # Importing a provider blocks.
                 return _advice(ctx, await resolved.ainvoke(prompt, _CONFIG))
@@ -106,11 +103,11 @@ def _advice(ctx: ReminderContext, answer: Any) -> str:
 
 
 @contextmanager
-def _logging_failure(ctx: ReminderContext) -> Iterator[None]:
+def _reporting_failure(ctx: ReminderContext) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        logger.warning("The helper model of reminder %r failed, so the goal is sent instead: %r", ctx.name, error)
+        ctx.report_error(error)
 
 
 def _resolve(model: Any) -> Any:

@@ -113,6 +113,6 @@ def budget_reminder(
         shares,
         lambda level: {"share": f"{level:.0%}", "kind": kind},
         options,
-        name=named("budget", kind),
+        name=named("budget", kind, limit),
         needs=["usage"],
     )

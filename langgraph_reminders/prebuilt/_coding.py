@@ -39,15 +39,15 @@ def coding_reminders(
 
     def renamed(name: str) -> ReminderOptions:
         """Leave the general reminders' own names free, for an application that declares them too."""
-        return {**options, "name": f"coding-{name}"}
+        return {**options, "name": f"{name}:coding"}
 
     reminders = [
         read_before_edit(read=read, write=write, edit=edit, path_key=path_key, root=root, **options),
-        file_churn(edit=edit, shell=shell, path_key=path_key, **options),
-        prefer_edit(write=write, shell=shell, path_key=path_key, **options),
+        file_churn(edit=edit, shell=shell, path_key=path_key, root=root, **options),
+        prefer_edit(write=write, shell=shell, path_key=path_key, root=root, **options),
         file_empty(read=read, path_key=path_key, **options),
         file_truncated(read=read, path_key=path_key, **options),
-        partial_reads(read=read, changes=changes, path_key=path_key, **options),
+        partial_reads(read=read, changes=changes, path_key=path_key, root=root, **options),
         failure_spiral(**renamed("failure-spiral")),
         loop_reminder(**renamed("loop")),
         denied_reminder(**renamed("denied")),

@@ -33,10 +33,10 @@ def read_before_edit(
 
 
 def _repeated_change(
-    name: str, template: str, tool: Tools, after: int, shell: Tools, path_key: str, options: Options
+    name: str, template: str, tool: Tools, after: int, shell: Tools, path_key: str, root: str, options: Options
 ) -> Reminder:
     changes, checks = name_test(tool), name_test(shell)
-    counter = PathCounter(lambda outcome: changes(outcome.name), after, path_key)
+    counter = PathCounter(lambda outcome: changes(outcome.name), after, path_key, root)
 
     @on_outcome
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:
@@ -57,11 +57,12 @@ def file_churn(
     edit: Tools = "edit_file",
     shell: Tools = "execute",
     path_key: Words = "file_path",
+    root: Words = "/",
     **options: Unpack[Options],
 ) -> Reminder:
     """Speak up at the `after`th edit of one path. From then on, a successful `shell` call resets the counts."""
     template = "You have edited {path} {count} times. Read it again as a whole, and plan the rest of the change."
-    return _repeated_change("file-churn", template, edit, after, shell, path_key, options)
+    return _repeated_change("file-churn", template, edit, after, shell, path_key, root, options)
 
 
 @checked
@@ -71,11 +72,12 @@ def prefer_edit(
     write: Tools = "write_file",
     shell: Tools = "execute",
     path_key: Words = "file_path",
+    root: Words = "/",
     **options: Unpack[Options],
 ) -> Reminder:
     """Speak up when one path is written whole for the `after`th time. Counts reset as in `file_churn`."""
     template = "You have written all of {path} {count} times. For small changes, edit it in place."
-    return _repeated_change("prefer-edit", template, write, after, shell, path_key, options)
+    return _repeated_change("prefer-edit", template, write, after, shell, path_key, root, options)
 
 
 @checked

@@ -24,12 +24,14 @@ def normalised(path: str, root: str = "/") -> str:
 class PathCounter:
     """Counts the successful outcomes that `counts` picks, by path, and reports a path that reaches `limit`."""
 
-    def __init__(self, counts: Callable[[ToolOutcome], object], limit: int, path_key: str) -> None:
-        self._counts, self._limit, self._path_key = counts, limit, path_key
+    def __init__(self, counts: Callable[[ToolOutcome], object], limit: int, path_key: str, root: str) -> None:
+        self._counts, self._limit, self._path_key, self._root = counts, limit, path_key, root
         self.found = finding(f"the count for this path has reached {limit}", on_outcome(self._find))
 
     def _path(self, outcome: ToolOutcome) -> str | None:
-        return path_in(outcome.input, self._path_key) if outcome.succeeded and self._counts(outcome) else None
+        return (
+            path_in(outcome.input, self._path_key, self._root) if outcome.succeeded and self._counts(outcome) else None
+        )
 
     def _recent(self, ctx: ReminderContext) -> Recent:
         return Recent(ctx, limit=max(100, min(self._limit * 4, 1000)))
@@ -43,7 +45,7 @@ class PathCounter:
         if outcome is None:
             self._recent(ctx).clear()
         else:
-            self._recent(ctx).discard(path_in(outcome.input, self._path_key))
+            self._recent(ctx).discard(path_in(outcome.input, self._path_key, self._root))
 
     def _find(self, ctx: ReminderContext, outcome: ToolOutcome) -> Facts:
         path = self._path(outcome)

@@ -46,10 +46,15 @@ def periodic_reminder(
             then 15). A run can ask for one too. An `LLMReminderGenerator` given here serves `"llm"`.
         **options: Those of `reminder()`, such as `max_fires_per_turn`.
     """
+    is_own = generator is not None and not isinstance(generator, LLMReminderGenerator)
+    if mode and (is_own or (every_n_steps, first_after) != (10, 5)):
+        raise ValueError(
+            "periodic_reminder(): mode replaces generator, every_n_steps and first_after. Give one or the other."
+        )
     advisor = generator if isinstance(generator, LLMReminderGenerator) else LLMReminderGenerator()
     plans: dict[str | None, tuple[Predicate, str | ReminderGenerator | None]] = {
         None: (predicates.every_n_steps(every_n_steps, first_after), generator),
-        "off": (~predicates.always(), None),
+        "off": (predicates.every_n_steps(10, 5), None),
         "first": (predicates.every_n_steps(10, 5), None),
         "context": (predicates.every_n_steps(10, 5), transcript_generator()),
         "llm": (predicates.every_n_steps(15, 5), advisor),
@@ -64,10 +69,12 @@ def periodic_reminder(
         return chosen if isinstance(chosen, str) else chosen(ctx, ctx.step, ctx.messages)
 
     cadence, default = plans[mode]
+    is_on = Predicate(lambda ctx: (ctx.mode or mode) != "off", label="<the mode is not off>")
+    is_due = Predicate(lambda ctx: plans[ctx.mode or mode][0].test(ctx), label=f"<{cadence!r}, or the run's cadence>")
     return build(
         text,
         options,
-        when=Predicate(lambda ctx: plans[ctx.mode or mode][0].test(ctx), label=f"{cadence!r}, or the run's mode"),
+        when=is_on & is_due,
         name=named("periodic", generator if isinstance(generator, str) else None),
         target=EVERY_CALL if first_after == 1 else "steer",
         needs=["model"] if default is advisor and advisor.model is None else [],

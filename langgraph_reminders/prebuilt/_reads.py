@@ -83,6 +83,7 @@ def partial_reads(
     read: Tools = "read_file",
     changes: Tools = ("edit_file", "write_file"),
     path_key: Words = "file_path",
+    root: Words = "/",
     limit_key: Words = "limit",
     **options: Unpack[Options],
 ) -> Reminder:
@@ -94,7 +95,7 @@ def partial_reads(
         small = limit.isdecimal() and int(limit) < lines
         return small and bool(reads(outcome.name)) and not _WHOLE_FILE.match(outcome.text)
 
-    counter = PathCounter(is_small, after, path_key)
+    counter = PathCounter(is_small, after, path_key, root)
 
     @on_outcome
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:

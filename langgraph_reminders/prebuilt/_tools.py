@@ -38,7 +38,7 @@ def failure_spiral(tool: Tools | None = None, after: Positive = 3, **options: Un
         options,
         when=tool_output(tool, state="output-error"),
         found=finding(f"the tool has failed {after} times in a row", find),
-        name=named("failure-spiral", tool),
+        name=named("failure-spiral", tool, None if after == 3 else after),
         target="tool-output",
     )
 

@@ -32,9 +32,9 @@ def any_of(*predicates: Test) -> Predicate:
 
 
 @checked
-def not_(condition: Test) -> Predicate:
+def not_(p: Test) -> Predicate:
     """True when it is false, as `~`."""
-    return ~predicate(condition)
+    return ~predicate(p)
 
 
 @described
@@ -48,11 +48,14 @@ def once(id: Words) -> Predicate:
 
 @described
 def chance(p: Share) -> Predicate:
-    """True with probability `p`. The thread, the boundary and the reminder decide, so a replay agrees."""
+    """True with probability `p`. The thread, the boundary and the reminder decide, so a replay agrees.
+
+    Without a thread id, the user's text stands in for it.
+    """
 
     def test(ctx: ReminderContext) -> bool:
         call = ctx.tool_outcome.message.tool_call_id if ctx.tool_outcome else ""
-        draw = fingerprint(str(ctx.thread_id), f"{ctx.turn}.{ctx.step}", call, ctx.name)
+        draw = fingerprint(ctx.thread_id or ctx.content, f"{ctx.turn}.{ctx.step}", call, ctx.name)
         return int(draw, 16) < p * (1 << 4 * len(draw))
 
     return Predicate(test)

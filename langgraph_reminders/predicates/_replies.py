@@ -30,15 +30,15 @@ def last_assistant_matches(regex: Regex) -> Predicate:
 
 
 @described
-def within_last_n(n: _Window, condition: Test) -> Predicate:
-    """True when the condition holds for any of the last `n` replies."""
-    return _window(any_of, n, predicate(condition))
+def within_last_n(n: _Window, p: Test) -> Predicate:
+    """True when `p` holds for any of the last `n` replies."""
+    return _window(any_of, n, predicate(p))
 
 
 @described
-def every_of_last_n(n: _Window, condition: Test) -> Predicate:
-    """True when there are `n` replies, and the condition holds for each of the last `n`."""
-    return _window(all_of, n, predicate(condition))
+def every_of_last_n(n: _Window, p: Test) -> Predicate:
+    """True when there are `n` replies, and `p` holds for each of the last `n`."""
+    return _window(all_of, n, predicate(p))
 
 
 def _window(combine: Callable[..., Predicate], n: int, condition: Predicate) -> Predicate:

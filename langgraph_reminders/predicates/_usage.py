@@ -13,6 +13,7 @@ _Size = Annotated[
         lambda size: size > 0 and (isinstance(size, int) or size <= 1),
     ),
 ]
+_Fraction = Annotated[float, Must("a number above 0 and up to 1", int | float, lambda share: 0 < share <= 1)]
 
 
 @described
@@ -22,8 +23,11 @@ def usage_exceeds(tokens: Positive) -> Predicate:
 
 
 @described
-def context_exceeds(size: _Size) -> Predicate:
-    """True while the context is at least this big: tokens as an `int`, or a share of the window as a `float`."""
-    if isinstance(size, int):
-        return Predicate(lambda ctx: ctx.context_tokens >= size)
-    return Predicate(lambda ctx: ctx.context_tokens >= size * (ctx.context_window or 0), needs=["context_window"])
+def context_exceeds(tokens: _Size | None = None, *, fraction: _Fraction | None = None) -> Predicate:
+    """True while the context has at least `tokens`, or that `fraction` of the window. A `float` is a fraction."""
+    if (tokens is None) == (fraction is None):
+        raise ValueError("context_exceeds(): give either tokens or fraction.")
+    if isinstance(tokens, int):
+        return Predicate(lambda ctx: ctx.context_tokens >= tokens)
+    share = tokens or fraction or 0
+    return Predicate(lambda ctx: ctx.context_tokens >= share * (ctx.context_window or 0), needs=["context_window"])

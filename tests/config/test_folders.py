@@ -102,3 +102,10 @@ def test_wrong_arguments_name_the_fix(tmp_path):
         load_reminders([tmp_path])
     with pytest.raises(ValueError, match="on_error must be"):
         load_reminders(tmp_path, on_error="ignore")
+
+
+def test_a_project_s_date_replaces_the_user_s_in_another_zone(write, tmp_path):
+    for folder, zone in ("user", "Asia/Tokyo"), ("project", "America/Los_Angeles"):
+        write(f"{folder}/date.toml", f'[[prebuilt]]\nuse = "date_reminder"\ntz = "{zone}"\n')
+    [[date]] = Chat(load_reminders(tmp_path / "user", tmp_path / "project")).say()
+    assert "America/Los_Angeles" in date

@@ -30,7 +30,7 @@ from tests.support import Chat
             "state_matches('on', false) | state_matches('n', -1)",
             p.state_matches("on", False) | p.state_matches("n", -1),
         ),
-        ("within_last_n(condition=tool_called('a'), n=3)", p.within_last_n(condition=p.tool_called("a"), n=3)),
+        ("within_last_n(p=tool_called('a'), n=3)", p.within_last_n(p=p.tool_called("a"), n=3)),
         (" | ".join(["first()"] * 100), p.any_of(*[p.first()] * 100)),
     ],
 )
@@ -75,7 +75,7 @@ def test_a_parsed_condition_decides_in_a_graph():
         ("~" * 1900 + "first()", "nested more than 16"),
         ("tool_called(" + "[" * 50 + "]" * 50 + ")", "nested more than 16"),
         ("within_last_n(200, every_of_last_n(200, first()))", "over 1,000 tests"),
-        ("within_last_n(n=40, condition=~within_last_n(n=40, condition=first()))", "over 1,000 tests"),
+        ("within_last_n(n=40, p=~within_last_n(n=40, p=first()))", "over 1,000 tests"),
         ("within_last_n(200, within_last_n(200, all_of()))", "over 1,000 tests"),
         (" | ".join(["within_last_n(200, first())"] * 6), "over 1,000 tests"),
     ],

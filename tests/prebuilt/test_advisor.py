@@ -55,7 +55,7 @@ def test_a_failure_falls_back_to_the_chosen_goal(stage, line, caplog):
     chat.say("An old request.")
     chat.say()
     assert chat.run(OK)[0].startswith(GOAL)
-    assert "The helper model of reminder 'periodic' failed" in caplog.text
+    assert [(one.reminder_event.kind, one.reminder_event.name) for one in caplog.records] == [("error", "periodic")]
 
 
 def test_an_unknown_provider_falls_back():

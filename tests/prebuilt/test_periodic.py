@@ -125,9 +125,15 @@ def test_the_transcript_is_short_escaped_and_free_of_reminders():
     [("off", [], ""), ("first", [5, 15], "request"), ("context", [5, 15], "Recent"), ("llm", [5, 20], "Go on.")],
 )
 def test_modes(chosen_by, mode, steps, words):
-    declared = mode if chosen_by == "declaration" else None
-    chat = Stage(lambda: periodic_reminder("Own.", first_after=2, mode=declared), model=ScriptedModel(["Go on."] * 2))
+    declared = {"mode": mode} if chosen_by == "declaration" else {"generator": "Own.", "first_after": 2}
+    chat = Stage(lambda: periodic_reminder(**declared), model=ScriptedModel(["Go on."] * 2))
     if chosen_by == "run":
         chat.config["configurable"]["reminders"] = {"mode": mode}
     sent = by_step(chat, 20)
     assert [step for step, note in sent.items() if words in note] == list(sent) == steps
+
+
+@pytest.mark.parametrize("ignored", [{"generator": "Own."}, {"every_n_steps": 2}, {"first_after": 2}])
+def test_a_mode_refuses_the_arguments_that_it_would_replace(ignored):
+    with pytest.raises(ValueError, match="mode replaces"):
+        periodic_reminder(mode="first", **ignored)
