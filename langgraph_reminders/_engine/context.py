@@ -14,8 +14,8 @@ from langgraph_reminders._engine.lazy import computed, lazy
 from langgraph_reminders._engine.memory import draft_of, storable
 from langgraph_reminders._engine.moment import Moment, read
 from langgraph_reminders._engine.replies import Replies
-from langgraph_reminders._ledger.history import own_text
 from langgraph_reminders._ledger.schema import Place, Request, Section
+from langgraph_reminders._messages.fold import own_text
 from langgraph_reminders._messages.record import as_message
 from langgraph_reminders._messages.strip import strip_reminders
 from langgraph_reminders._vocabulary.context import Locale, ReminderContext, Reply, Target

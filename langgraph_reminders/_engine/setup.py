@@ -17,6 +17,7 @@ from langgraph_reminders._vocabulary.reminder import (
     checked_cap,
     checked_choice,
     checked_style,
+    has_limits,
     has_state,
 )
 
@@ -92,7 +93,7 @@ class Setup:
         }
 
     def _slot(self, one: Reminder, target: Target) -> Slot:
-        limited = bool(one.cooldown or one.max_fires or one.max_fires_per_turn) or target == "finish"
+        limited = has_limits(one) or target == "finish"
         is_fixed = isinstance(one.text, str) and isinstance(one.style or self.style, str)
         return Slot(one, target, limited, self.wording(one, str(one.text)) if is_fixed else None)
 

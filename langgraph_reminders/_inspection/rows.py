@@ -17,6 +17,7 @@ from langgraph_reminders._messages.outcomes import outcome_of
 from langgraph_reminders._messages.record import is_synthetic_reminder, record_of, strings
 from langgraph_reminders._messages.render import estimate_tokens
 from langgraph_reminders._vocabulary.context import Target
+from langgraph_reminders._vocabulary.reminder import abridged
 
 _UNNAMED = "(added by a tool or the host)"
 _TAGS = re.compile(r"</?system-reminder[^<>]*>")
@@ -126,5 +127,4 @@ def totals_of(rows: Iterable[Row]) -> dict[str, Total]:
 def _label(name: str, text: str) -> str:
     if not name.startswith("text:"):
         return name.removeprefix("function:")
-    words = " ".join(_TAGS.sub("", text[:300]).split())
-    return words if len(words) <= 40 else words[:39] + "…"
+    return abridged(_TAGS.sub("", text[:300]))

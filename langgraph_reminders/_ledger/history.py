@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, get_args
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from langgraph_reminders._ledger.schema import GONE, Place
-from langgraph_reminders._messages.fold import live_record, text_of, unfold
+from langgraph_reminders._messages.fold import live_record, own_text
 from langgraph_reminders._messages.outcomes import read_outcome, with_state
-from langgraph_reminders._messages.record import as_message, is_human, record_of
+from langgraph_reminders._messages.record import as_message, is_human
 from langgraph_reminders._vocabulary.fingerprint import fingerprint
 from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 
@@ -35,12 +35,6 @@ def is_content_mark(mark: str) -> bool:
 
 def _content_mark(message: BaseMessage) -> str:
     return _BY_CONTENT + fingerprint(message.type, own_text(message), getattr(message, "tool_call_id", ""))
-
-
-def own_text(message: BaseMessage) -> str:
-    """Return a message's text without the reminders that were folded into it."""
-    record = record_of(message.additional_kwargs)
-    return text_of(unfold(message.content, record)[0] if record else message.content)
 
 
 def excerpt_of(message: BaseMessage) -> str:

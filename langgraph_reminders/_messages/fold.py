@@ -178,3 +178,9 @@ def live_record(message: BaseMessage) -> Record | None:
         elif isinstance(marker := part.get("marker"), str) and marker not in text_of(content):
             return None
     return None if blocks and (isinstance(content, str) or len(content) < blocks) else record
+
+
+def own_text(message: BaseMessage) -> str:
+    """Return a message's text without the reminders that were folded into it."""
+    record = record_of(message.additional_kwargs)
+    return text_of(unfold(message.content, record)[0] if record else message.content)

@@ -8,8 +8,7 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
-from langgraph_reminders._messages.fold import text_of, unfold
-from langgraph_reminders._messages.record import record_of
+from langgraph_reminders._messages.fold import own_text
 from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 
 _DENIED_KEY = "langgraph_reminders_denied"
@@ -42,9 +41,7 @@ def outcome_of(message: ToolMessage) -> ToolOutcome:
 def read_outcome(call: Mapping[str, Any], message: ToolMessage, edit: object = None) -> ToolOutcome:
     """Join a call with its result. `edit` is what a reviewer put in the call's place, if known."""
     metadata = message.additional_kwargs
-    record = record_of(metadata)
-    text = text_of(unfold(message.content, record)[0] if record else message.content)
-    noticed, text = _split_edit_notice(text)
+    noticed, text = _split_edit_notice(own_text(message))
     ran = edit if isinstance(edit, Mapping) else noticed or call
     arguments = ran.get("args")
 

@@ -11,7 +11,7 @@ from langchain_core.messages import BaseMessage
 from langgraph_reminders._messages.fold import Note, fold, refold, unfold
 from langgraph_reminders._messages.record import FOLD_KEY, record_of
 from langgraph_reminders._messages.render import render
-from langgraph_reminders._vocabulary.reminder import Reminder, Style
+from langgraph_reminders._vocabulary.reminder import Reminder, Style, has_limits
 
 
 def is_summarised(sent: Sequence[BaseMessage], stored: Sequence[BaseMessage]) -> bool:
@@ -25,9 +25,8 @@ def _starts_with_summary(messages: Sequence[BaseMessage]) -> bool:
 
 def is_standing_rule(one: Reminder) -> bool:
     """Return whether a reminder is a fixed text that belongs in every call, as `pinned` makes."""
-    limited = one.cooldown or one.max_fires or one.max_fires_per_turn
     everywhere = repr(one.when) == "always()" and {"user", "steer"} <= set(one.targets)
-    return isinstance(one.text, str) and one.skip_unchanged and everywhere and not limited
+    return isinstance(one.text, str) and one.skip_unchanged and everywhere and not has_limits(one)
 
 
 def with_rules(sent: Sequence[BaseMessage], rules: Iterable[Reminder], style: Style) -> list[BaseMessage]:

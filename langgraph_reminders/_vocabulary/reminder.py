@@ -79,9 +79,14 @@ def has_identity(one: Reminder) -> bool:
     return one.name is not None or isinstance(one.text, str)
 
 
+def has_limits(one: Reminder) -> bool:
+    """Return whether a reminder declares a cooldown or a cap."""
+    return bool(one.cooldown or one.max_fires or one.max_fires_per_turn)
+
+
 def has_state(one: Reminder) -> bool:
     """Return whether what a reminder did before decides what it does next."""
-    return bool(one.cooldown or one.max_fires or one.max_fires_per_turn or one.skip_unchanged or one.observers)
+    return has_limits(one) or one.skip_unchanged or bool(one.observers)
 
 
 def reminder(
@@ -170,7 +175,12 @@ def _check_whole(made: Reminder) -> None:
 def _label(name: object, text: object) -> str:
     if isinstance(name, str) and name.strip():
         return name
-    words = " ".join(str(getattr(text, "__name__", text))[:200].split())
+    return abridged(str(getattr(text, "__name__", text))[:200])
+
+
+def abridged(text: str) -> str:
+    """Return the start of a text on one line, to stand for a reminder that has no name."""
+    words = " ".join(text.split())
     return words if len(words) <= 40 else words[:39] + "…"
 
 
