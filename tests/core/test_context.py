@@ -198,3 +198,17 @@ def test_copies_are_this_reminders_texts_in_context_newest_first():
     chat.graph.update_state(chat.config, {"messages": [RemoveMessage("a")]})
     chat.say()
     assert "3 after 1, 2" in chat.last_request[-1].content
+
+
+def test_the_assistants_messages_and_the_model_that_wrote_the_latest():
+    one, seen = spy(
+        lambda ctx: (
+            ctx.last_assistant_message and ctx.last_assistant_message.text,
+            [message.text for message in ctx.last_assistant_messages],
+            ctx.answering_model,
+        )
+    )
+    chat = Chat(one, follow([AIMessage("hm", tool_calls=[call("echo")])], []), strict=True)
+    chat.say()
+    chat.say()
+    assert seen == [(None, [], None), ("hm", ["hm"], "scripted"), ("answer 1.2", ["hm", "answer 1.2"], "scripted")]
