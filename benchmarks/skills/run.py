@@ -44,6 +44,15 @@ class MiniLM(Embeddings):
         return [self.embed_query(text) for text in texts]
 
 
+class WholeText(str):
+    """A skill as one string, which remembers its name."""
+
+    def __new__(cls, skill: Skill) -> "WholeText":
+        text = super().__new__(cls, f"{skill.name}: {skill.description}")
+        text.name = skill.name
+        return text
+
+
 def table(title: str, header: list[str], rows: Iterable[list[object]]) -> None:
     print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
     for row in rows:
@@ -66,6 +75,9 @@ def report_recall(build: Build, skills: list[Skill], queries: list[Query]) -> No
     rows = [[label, *recall(build(skills), part)] for label, part in parts.items()]
     if isinstance(build(skills), HybridClassifier):
         rows.append(["All, embeddings alone", *recall(build(skills, weight=1), queries)])
+        # A plain string is embedded as it is, which gives the usual blend to compare with.
+        whole = build([WholeText(skill) for skill in skills])
+        rows += [[f"{label}, one embedding a skill", *recall(whole, part)] for label, part in parts.items()]
     table("Recall", ["Queries", "recall@1", "recall@5"], rows)
 
 

@@ -59,7 +59,8 @@ class HybridClassifier(Generic[T]):
         self._weight = weight
         self._catalogue = Catalogue(items, relative_threshold)
         self._index = Index(self._catalogue.texts, language, stop_words)
-        self._vectors = Vectors(self._catalogue.items, embeddings) if self._catalogue.items and weight else None
+        embedded = self._catalogue.items if weight else ()
+        self._vectors = Vectors(embedded, embeddings, self._index.tokenize) if embedded else None
 
     def match(self, query: str, *, top_n: int = 5, threshold: float = 0) -> list[Match[T]]:
         """Rank the items against a query.

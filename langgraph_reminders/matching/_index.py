@@ -28,10 +28,10 @@ class Index:
     """Scores every text against a message, from 0 to 1. Never changes once built."""
 
     def __init__(self, texts: list[str], language: str | None, stop_words: Iterable[str] | None) -> None:
-        self._tokenize = Tokenizer(language, stop_words)
+        self.tokenize = Tokenizer(language, stop_words)
         self._size = len(texts)
-        documents = [self._tokenize(text) for text in texts]
-        generic = set(self._tokenize(" ".join(generic_words_of(language))))
+        documents = [self.tokenize(text) for text in texts]
+        generic = set(self.tokenize(" ".join(generic_words_of(language))))
         # rank_bm25 divides by the size of the corpus and by its average length.
         exact = _gains(_Statistics(documents), generic) if any(documents) else {}
         self._vocabulary = exact.keys() - generic
@@ -45,7 +45,7 @@ class Index:
         best = np.zeros(self._size)
         for text, weight in passages(message):
             # Not a set: the order of a float sum must not depend on the process's hash seed.
-            terms = dict.fromkeys(self._tokenize(text))
+            terms = dict.fromkeys(self.tokenize(text))
             if hits := [posting for term in terms if (posting := self._posting(term))]:
                 documents, gains = zip(*hits, strict=True)
                 evidence = np.bincount(np.concatenate(documents), np.concatenate(gains), self._size)

@@ -2,46 +2,81 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from langgraph_reminders.matching._skill import name_and_description
+from langgraph_reminders.matching._tokenizer import Tokenizer
+
+_MOST_PHRASES = 20
 
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_-]")
+# The dot of "Node.js" ends no clause. CJK punctuation has no space after it.
+_CLAUSE_END = re.compile(r'[.,;:!?]+(?!\S)|[()"\n\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f]')
+
+
+class _Texts(NamedTuple):
+    """What is embedded for one item."""
+
+    named: str
+    unnamed: str
+    """A name may be informative, or just a brand."""
+    phrases: list[str]
+    """A description lists several things, and a request asks for one of them."""
 
 
 class Vectors:
     """The embeddings of a catalogue."""
 
-    def __init__(self, items: Sequence[object], embeddings: Embeddings) -> None:
-        wordings = [_wordings(item) for item in items]
-        texts = list(dict.fromkeys(text for wording in wordings for text in wording))
+    def __init__(self, items: Sequence[object], embeddings: Embeddings, tokenize: Tokenizer) -> None:
+        described = [_texts(item, tokenize) for item in items]
+        texts = list(dict.fromkeys(text for one in described for text in (one.named, one.unnamed, *one.phrases)))
         vectors = embeddings.embed_documents(texts)
         if len(vectors) != len(texts):
             raise ValueError(f"embeddings.embed_documents returned {len(vectors)} vectors for {len(texts)} texts.")
-        by_text = dict(zip(texts, _unit(vectors), strict=True))
-        self._rows = np.array([np.mean([by_text[text] for text in wording], axis=0) for wording in wordings])
+        row = {text: index for index, text in enumerate(texts)}
+        self._rows = _unit(vectors)
+        self._named = np.array([row[one.named] for one in described])
+        self._unnamed = np.array([row[one.unnamed] for one in described])
+        self._phrases = np.array([row[phrase] for one in described for phrase in one.phrases])
+        self._first_phrases = np.cumsum([0, *(len(one.phrases) for one in described[:-1])])
 
     def similarity(self, vector: list[float]) -> NDArray[np.float64]:
-        """Return each item's mean cosine with `vector`, counting opposites as unrelated."""
+        """Return each item's mean of three cosines: with its name, without it, and of its closest phrase."""
         if len(vector) != (width := self._rows.shape[1]):
             raise ValueError(
                 f"embeddings gave the query {len(vector)} dimensions and the items {width}. Use one model for both."
             )
         # A matrix product may round equal rows differently, which would put ties out of input order.
         cosines: NDArray[np.float64] = np.einsum("ij,j->i", self._rows, _unit(vector))
-        return cosines.clip(0, 1)
+        closest = np.maximum.reduceat(cosines[self._phrases], self._first_phrases)
+        mean: NDArray[np.float64] = (cosines[self._named] + cosines[self._unnamed] + closest) / 3
+        return mean.clip(0, 1)  # An opposite is merely unrelated.
 
 
-def _wordings(item: object) -> list[str]:
-    """Describe an item with and without its name, which may be informative or just a brand."""
+def _texts(item: object, tokenize: Tokenizer) -> _Texts:
     if isinstance(item, str):
-        return [item]
+        return _Texts(item, item, [item])
     name, description = name_and_description(item)
-    named = f"{_WORD_BOUNDARY.sub(' ', name)}: {description}"
-    return [named, description] if description.strip() else [named]
+    name = _WORD_BOUNDARY.sub(" ", name)
+    named = f"{name}: {description}"
+    # Some providers refuse a blank text.
+    phrases = dict.fromkeys(filter(str.strip, [name, *_phrases(description, tokenize)]))
+    return _Texts(named, description if description.strip() else named, list(phrases)[:_MOST_PHRASES] or [named])
+
+
+def _phrases(text: str, tokenize: Tokenizer) -> list[str]:
+    """Return the runs of words between punctuation and stop words."""
+    return [
+        " ".join(words)
+        for clause in _CLAUSE_END.split(text)
+        for has_terms, words in groupby(clause.split(), lambda word: bool(tokenize(word)))
+        if has_terms
+    ]
 
 
 def _unit(vectors: list[float] | list[list[float]]) -> NDArray[np.float64]:

@@ -48,6 +48,60 @@ def test_weight_blends_the_two_scores(weight):
     assert blended.score == pytest.approx(weight + (1 - weight) * lexical.score)
 
 
+class Shares(Embeddings):
+    """Each topic's share of a text, so that a description with many topics is far from each."""
+
+    def __init__(self):
+        self.texts = []
+
+    def embed_documents(self, texts):
+        self.texts += texts
+        return [self.embed_query(text) for text in texts]
+
+    def embed_query(self, text):
+        return [float(text.count(word)) for word in ("flights", "hotels", "cars", "tours")]
+
+
+def test_one_of_many_things_that_a_skill_does_is_not_drowned_by_the_rest():
+    travel = Skill("travel", "Books flights, hotels and cars, or tours")
+    (match,) = HybridClassifier([travel], Shares(), weight=1).match("hotels")
+    assert match.score == pytest.approx((0.5 + 0.5 + 1) / 3)  # The whole description twice, and its closest phrase.
+
+
+@pytest.mark.parametrize(
+    ("skill", "options", "phrases"),
+    [
+        (
+            Skill("nodeHelper", "Runs Node.js (v20) tests, and C++."),
+            {},
+            ["node Helper", "Runs Node.js", "v20", "tests", "C++"],
+        ),
+        (Skill("wetter", "Zeigt das Wetter"), {"language": "german"}, ["wetter", "Zeigt", "Wetter"]),
+        (Skill("tianqi", "查询天气\uff0c预订酒店\u3002"), {}, ["tianqi", "查询天气", "预订酒店"]),
+    ],
+)
+def test_phrases_end_at_punctuation_and_stop_words(skill, options, phrases):
+    HybridClassifier([skill], embeddings := Shares(), **options)
+    assert embeddings.texts[2:] == phrases
+
+
+def test_a_long_description_costs_a_bounded_number_of_texts_and_none_is_blank():
+    skills = [Skill("long", ", ".join(f"topic{n}" for n in range(500))), Skill("_", ""), Skill("stop", "the and of")]
+    assert HybridClassifier(skills, embeddings := Shares()).match("topic499")[0].item is skills[0]
+    assert sum("topic" in text for text in embeddings.texts) <= 22
+    assert all(text.strip() for text in embeddings.texts)
+
+
+def test_a_plain_string_is_embedded_as_it_is():
+    (match,) = HybridClassifier(["flights, hotels, cars, tours"], embeddings := Shares(), weight=1).match("cars")
+    assert (embeddings.texts, match.score) == (["flights, hotels, cars, tours"], pytest.approx(0.5))
+
+
+def test_skills_that_score_the_same_keep_their_order():
+    skills = [Skill(name, "Books flights, hotels") for name in "zxy"]
+    assert [match.item for match in HybridClassifier(skills, Shares()).match("hotels")] == skills
+
+
 def test_amatch_uses_the_async_call():
     classifier = HybridClassifier(SKILLS, embeddings := Topics())
     matches = asyncio.run(classifier.amatch("ship it"))
