@@ -236,7 +236,8 @@ class Context(ReminderContext):
         return read(self.state, key, default)
 
     def state_declares(self, key: str) -> bool:
-        return key in self._moment.inputs.declared_keys or read(self.state, key, self) is not self
+        declared_keys = self._moment.inputs.declared_keys
+        return read(self.state, key, self) is not self or bool(declared_keys and key in declared_keys(self.config))
 
     def report_usage(self, usage: UsageMetadata) -> None:
         self._moment.report(kind="usage", name=self.name, target=self.target, usage=usage)

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from inspect import isawaitable
-from itertools import product
 from typing import Any
 
 from langgraph.errors import GraphBubbleUp
@@ -31,7 +30,7 @@ from langgraph_reminders._vocabulary.steps import Steps
 class Firing:
     """A text to deliver, and every reminder that asked for it."""
 
-    order: int
+    order: tuple[int, int]
     slot: Slot
     wording: Wording
     keys: list[str]
@@ -44,9 +43,9 @@ class Evaluation:
     def __init__(self, moment: Moment, *, explaining: bool = False) -> None:
         self.firings: dict[str, Firing] = {}
         self.verdicts: dict[Reminder, Verdict] | None = {} if explaining else None
-        self.undo = Undo(latches=[], entries={}, memory={})
+        self.undo: Undo = {"latches": [], "entries": {}, "memory": {}}
         self._moment = moment
-        self._slots = 0
+        self._groups = 0
         self._tokens_left = moment.setup.budget
 
     def observe(self) -> Steps[None]:
@@ -55,13 +54,13 @@ class Evaluation:
         outcomes: Sequence[ToolOutcome | None] = moment.seen.outcomes or [None]
         for one in moment.setup.observing:
             ctx = Context(moment, one, "tool-output" if outcomes[0] else one.targets[0], None)
-            for outcome, observer in product(outcomes, one.observers):
-                ctx.tool_outcome = outcome
-                try:
-                    if (result := observer(ctx)) is not None and isawaitable(result):
-                        yield result
-                except Exception as error:
-                    self._failed(one, ctx.target, error)
+            for ctx.tool_outcome in outcomes:
+                for observer in one.observers:
+                    try:
+                        if (result := observer(ctx)) is not None and isawaitable(result):
+                            yield result
+                    except Exception as error:
+                        self._failed(one, ctx.target, error)
             try:
                 if (memory := ctx.changed_memory()) is not None:
                     moment.section["memory"][one.key] = memory
@@ -69,36 +68,36 @@ class Evaluation:
                 self._failed(one, ctx.target, error)
 
     def evaluate(self, due: Sequence[Due]) -> Steps[None]:
-        moment, switches = self._moment, self._moment.inputs.switches
-        numbered: Iterable[tuple[int, Due]] = enumerate(due, self._slots)
-        self._slots += len(due)
+        moment, switches, explaining = self._moment, self._moment.inputs.switches, self.verdicts is not None
+        numbered: Iterable[tuple[int, Due]] = enumerate(due, self._groups)
+        self._groups += len(due)
         if moment.setup.budget:
-            numbered = sorted(numbered, key=lambda item: -item[1][0].reminder.priority)
+            singly = [(group, ([slot], outcome)) for group, (slots, outcome) in numbered for slot in slots]
+            numbered = sorted(singly, key=lambda item: -item[1][0][0].reminder.priority)
         switched = switches.muted or not switches.enabled
 
-        for order, (slot, outcome) in numbered:
-            one, target, limited, _ = slot
-            if (limited or switched) and (refusal := self.refusal(one, target)):
-                self.judge(one, *refusal)
-                continue
-            ctx = Context(moment, one, target, outcome)
-            try:
-                passed = True if one.when is None else one.when.test(ctx)
-                if passed is False and self.verdicts is None:  # By far the most common case.
+        for group, (slots, outcome) in numbered:
+            for slot in slots:
+                one, target = slot.reminder, slot.target
+                if (slot.limited or switched) and (refusal := self.refusal(one, target)):
+                    self.judge(one, *refusal)
                     continue
-                if passed is not True and isawaitable(passed):
-                    passed = yield passed
-                if isinstance(passed, Predicate):
-                    raise TypeError(f"`when` returned the predicate {passed!r}. Pass it as when= itself.")
-                if passed:
-                    text = one.text if isinstance(one.text, str) else one.text(ctx)
-                    if not slot.fixed:
-                        text = _checked_text((yield text) if not isinstance(text, str) and isawaitable(text) else text)
-                    self._fire(order, slot, ctx, str(text))
-                elif self.verdicts is not None and one.when is not None:
-                    self.judge(one, *(yield from _blame(one.when, ctx)))
-            except Exception as error:
-                self._failed(one, target, error)
+                ctx = Context(moment, one, target, outcome)
+                try:
+                    for test in slot.tests:
+                        passed = test(ctx)
+                        if passed is False or (passed is not True and not (yield from _settled(passed))):
+                            if explaining and one.when is not None:
+                                self.judge(one, *(yield from _blame(one.when, ctx)))
+                            break
+                    else:
+                        text = one.text if isinstance(one.text, str) else one.text(ctx)
+                        if not slot.fixed:
+                            waits = not isinstance(text, str) and isawaitable(text)
+                            text = _checked_text((yield text) if waits else text)
+                        self._fire(group, slot, ctx, str(text))
+                except Exception as error:
+                    self._failed(one, target, error)
 
     def refusal(self, one: Reminder, target: Target) -> Refusal | None:
         """Return why a reminder isn't even asked, if there is a reason."""
@@ -113,7 +112,7 @@ class Evaluation:
         earlier = self.undo["entries"].get(one.key, entry)
         return refusal or (cooling(one, earlier, moment) if one.cooldown and earlier else None)
 
-    def _fire(self, order: int, slot: Slot, ctx: Context, text: str) -> None:
+    def _fire(self, group: int, slot: Slot, ctx: Context, text: str) -> None:
         moment, one = self._moment, slot.reminder
         if not text or text.isspace():
             return self.judge(one, "blank", "has nothing to say")
@@ -132,7 +131,9 @@ class Evaluation:
                 return self.judge(one, "budget", f"needs {tokens} tokens, and {self._tokens_left} are left", text)
             self._tokens_left -= tokens
         if firing is None:
-            firing = self.firings[text] = Firing(order, slot, wording, [], [], {"mark": "", "index": 0})
+            firing = self.firings[text] = Firing(
+                (group, slot.position), slot, wording, [], [], {"mark": "", "index": 0}
+            )
         if one.key not in firing.keys and moment.inputs.reports_firings:
             moment.report(kind="fired", name=one.key, target=slot.target, text=text, tokens=tokens)
         self._spend(one.key, firing, ctx._claims, memory)
@@ -166,6 +167,15 @@ class Evaluation:
         """Keep a verdict, under `explain`. A reminder fires if any of its evaluations does."""
         if self.verdicts is not None and not (one in self.verdicts and self.verdicts[one].fires):
             self.verdicts[one] = Verdict(name=one.key, label=one.label, reason=reason, detail=detail, text=text)
+
+
+def _settled(answer: Any) -> Steps[bool]:
+    """Return the truth of an answer that is no plain `bool`."""
+    if isawaitable(answer):
+        answer = yield answer
+    if isinstance(answer, Predicate):
+        raise TypeError(f"`when` returned the predicate {answer!r}. Pass it as when= itself.")
+    return bool(answer)
 
 
 def _checked_text(text: object) -> str:

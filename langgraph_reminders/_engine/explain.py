@@ -19,7 +19,7 @@ def explain(setup: Setup, inputs: Inputs, next_message: str | None) -> Steps[lis
     moment = Moment(setup, inputs)
     at_rest = moment.section["boundary"] in (None, "answer") and not moment.seen.waiting
     if at_rest and next_message is None and moment.history and may_finish(moment):
-        verdicts |= yield from _judge(moment, setup.due("finish"))
+        verdicts |= yield from _judge(moment, [(setup.slots["finish"], None)])
     if at_rest or next_message is not None:
         moment = Moment(setup, replace(inputs, messages=[*inputs.messages, HumanMessage(next_message or "")]))
     if moment.section["boundary"] == "tools" and not moment.seen.batch:  # It was handled already.

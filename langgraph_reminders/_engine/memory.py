@@ -6,6 +6,8 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 MAX_MEMORY = 16_384
+_CONTAINERS = (list, dict)
+_TEXT = frozenset([str])
 
 
 def _storable_int(digits: str) -> int:
@@ -20,12 +22,32 @@ _decode = json.JSONDecoder(parse_int=_storable_int).raw_decode
 
 def draft_of(stored: dict[str, Any]) -> dict[str, Any]:
     """Return a deep copy, which costs a fraction of `deepcopy`."""
-    draft: dict[str, Any] = from_json(to_json(stored))
+    draft = stored.copy()
+    for key, value in stored.items():
+        if isinstance(value, _CONTAINERS):
+            draft[key] = value.copy() if _is_flat(value) else from_json(to_json(value))
     return draft
+
+
+def _is_flat(value: object) -> bool:
+    return type(value) is list and _TEXT.issuperset(map(type, value))
+
+
+def _is_short_text(draft: dict[str, Any]) -> bool:
+    """Return whether a draft is only strings and lists of them, well within the limit, as most are."""
+    texts = list(draft)
+    for value in draft.values():
+        texts += value if type(value) is list and value else [value]
+    if not _TEXT.issuperset(map(type, texts)):
+        return False
+    text = '"":[],'.join(texts)
+    return len(text) < MAX_MEMORY // 5 and text.isprintable()  # A printable character takes at most 4 bytes.
 
 
 def storable(draft: dict[str, Any]) -> dict[str, Any]:
     """Return the draft as it will read after a restart: tuples as lists, and keys as strings."""
+    if _is_short_text(draft):
+        return draft_of(draft)
     try:
         encoded = _encode(draft)
         size = len(encoded.encode())

@@ -29,7 +29,7 @@ class Inputs:
     state: Any = None
     config: RunnableConfig = field(default_factory=RunnableConfig)
     runtime: Runtime[Any] | None = None
-    declared_keys: Collection[str] = ()
+    declared_keys: Callable[[RunnableConfig], Collection[str]] | None = None
     switches: Switches = NO_SWITCHES
     is_async: bool = False
     dry_run: bool = False

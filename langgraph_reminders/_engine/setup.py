@@ -1,8 +1,7 @@
 """A set of reminders and its settings, checked as a whole."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
 from typing import Any, Literal, NamedTuple, get_args
 
 from langchain_core.messages import BaseMessage
@@ -11,6 +10,7 @@ from langgraph_reminders._messages.render import estimate_tokens, render
 from langgraph_reminders._vocabulary.context import Target
 from langgraph_reminders._vocabulary.fingerprint import fingerprint
 from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
+from langgraph_reminders._vocabulary.predicate import AllOf, Condition
 from langgraph_reminders._vocabulary.reminder import (
     Reminder,
     Style,
@@ -38,13 +38,16 @@ class Slot(NamedTuple):
 
     reminder: Reminder
     target: Target
+    tests: tuple[Condition, ...]
+    """What must all hold, in order."""
     limited: bool
     """Whether a cap or a cooldown could hold it back."""
     fixed: Wording | None
     """Its wording, where that can be worked out ahead."""
+    position: int
 
 
-Due = tuple[Slot, ToolOutcome | None]
+Due = tuple[Sequence[Slot], ToolOutcome | None]
 
 
 @dataclass(kw_only=True)
@@ -88,21 +91,20 @@ class Setup:
         self.keys = frozenset(known)
         self.observing = tuple(one for one in self.reminders if one.observers)
         self.slots = {
-            target: tuple(self._slot(one, target) for one in self.reminders if target in one.targets)
+            target: tuple(self._slot(one, target, n) for n, one in enumerate(self.reminders) if target in one.targets)
             for target in get_args(Target)
         }
 
-    def _slot(self, one: Reminder, target: Target) -> Slot:
+    def _slot(self, one: Reminder, target: Target, position: int) -> Slot:
         limited = has_limits(one) or target == "finish"
         is_fixed = isinstance(one.text, str) and isinstance(one.style or self.style, str)
-        return Slot(one, target, limited, self.wording(one, str(one.text)) if is_fixed else None)
+        parts = () if one.when is None else one.when.parts if isinstance(one.when, AllOf) else (one.when,)
+        fixed = self.wording(one, str(one.text)) if is_fixed else None
+        return Slot(one, target, tuple(part.test for part in parts), limited, fixed, position)
 
     def wording(self, one: Reminder, text: str) -> Wording:
         rendered = render(text, one.style or self.style, one.name)
         return Wording(rendered, fingerprint(text), estimate_tokens(rendered))
-
-    def due(self, target: Target, outcome: ToolOutcome | None = None) -> list[Due]:
-        return list(zip(self.slots[target], repeat(outcome)))
 
     def _check_fit(self, one: Reminder) -> None:
         if one.position == "before" and self.user_delivery == "message":

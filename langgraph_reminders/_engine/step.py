@@ -12,7 +12,6 @@ from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.moment import Inputs, Moment
 from langgraph_reminders._engine.setup import Due, Setup
 from langgraph_reminders._ledger.history import excerpt_of
-from langgraph_reminders._ledger.schema import Ledger
 from langgraph_reminders._vocabulary.steps import Steps
 
 Phase = Literal["before_model", "after_model"]
@@ -22,7 +21,7 @@ Phase = Literal["before_model", "after_model"]
 class Result:
     """What to write, and what to report. Without a ledger, there is nothing to write."""
 
-    ledger: Ledger | None = None
+    ledger: dict[str, Any] | None = None
     fold: Fold | None = None
     synthetic: dict[str, Any] | None = None
     events: Sequence[ReminderEvent] = ()
@@ -40,7 +39,7 @@ def step(setup: Setup, inputs: Inputs, phase: Phase) -> Steps[Result]:
     evaluation = Evaluation(moment)
     yield from evaluation.observe()
     if phase == "after_model" and may_finish(moment):
-        yield from evaluation.evaluate(setup.due("finish"))
+        yield from evaluation.evaluate([(setup.slots["finish"], None)])
     # A finish reminder leads to another call, and `route` may go straight there: steer for it now.
     if phase == "before_model" or evaluation.firings:
         yield from evaluation.evaluate(due_before_call(moment))
@@ -81,11 +80,11 @@ def due_before_call(moment: Moment) -> list[Due]:
     section, setup = moment.section, moment.setup
     is_first_step = section["boundary"] == "user"
     joins = not is_first_step and setup.scope is not None and section["handled_turn"] < section["turn"]
-    due = setup.due("user") if is_first_step or joins else []
+    due: list[Due] = [(setup.slots["user"], None)] if is_first_step or joins else []
     for outcome in moment.seen.batch:
-        due += setup.due("tool-output", outcome)
+        due.append((setup.slots["tool-output"], outcome))
     if joins:
-        due += [one for one in setup.due("steer") if "user" not in one[0].reminder.targets]
+        due.append(([slot for slot in setup.slots["steer"] if "user" not in slot.reminder.targets], None))
     elif not is_first_step:
-        due += setup.due("steer")
+        due.append((setup.slots["steer"], None))
     return due

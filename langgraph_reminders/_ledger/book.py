@@ -8,7 +8,6 @@ from langgraph_reminders._ledger.merge import latches_of, ledger_of, rank_of, sc
 from langgraph_reminders._ledger.schema import (
     VERSION,
     Entry,
-    Ledger,
     Place,
     Section,
     checked_copy,
@@ -28,21 +27,21 @@ class Book:
     reset: str
     latches: set[str]
     section: Section
-    other_scopes: dict[str, Any]
+    stored_scopes: dict[str, Any]
 
     @classmethod
     def open(cls, stored: Any, scope: str) -> "Book":
-        reset, version = rank_of(stored) or ("", 0)
+        reset, version = rank_of(stored)
         if version > VERSION:
             raise NewerLedgerError(
                 f"This thread's reminder ledger has format {version}, and this release reads up to {VERSION}. "
                 "It is left as it is, and no reminder is sent. Upgrade langgraph-reminders."
             )
         scopes = scopes_of(stored) if version else {}
-        section = checked_copy(scopes.pop(scope)) if scope in scopes else None
+        section = checked_copy(scopes[scope]) if scope in scopes else None
         return cls(scope, reset, latches_of(stored) if version else set(), section or new_section(), scopes)
 
-    def close(self, declared: Collection[str]) -> Ledger:
+    def close(self, declared: Collection[str]) -> dict[str, Any]:
         """Return the ledger to write, forgetting all but the latest reminders that are no longer declared."""
         section = self.section
         section["seq"] += 1
@@ -53,7 +52,7 @@ class Book:
             for key in by_age[:-_SPARE_ENTRIES]:
                 entries.pop(key, None)
                 memory.pop(key, None)
-        return ledger_of(self.reset, self.latches, {**self.other_scopes, self.scope: section})
+        return ledger_of(self.reset, self.latches, {**self.stored_scopes, self.scope: section})
 
     def boundaries(self) -> list[int]:
         """Count the boundaries so far: turns, batches, answers, and answers that the turn went on from."""

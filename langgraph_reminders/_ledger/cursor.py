@@ -27,7 +27,7 @@ def resume(section: Section, history: History) -> Resumption:
         return Resumption(0)
     head = _head(history)
     same_start = head is not None and has_mark(history[head], section["head"])
-    if same_start and 0 < seen <= len(history) and has_mark(history[seen - 1], trail[-1]):
+    if same_start and 0 < seen <= len(history.entries) and has_mark(history[seen - 1], trail[-1]):
         return Resumption(seen)
 
     anchor = trail[-1]

@@ -120,15 +120,22 @@ class History:
         results: dict[str | None, list[ToolMessage]] = {}  # Some providers give parallel calls one id.
         end, last_result, size = index + 1, index, len(self.entries)
         while end < size:
-            if isinstance(later := self[end], ToolMessage):
-                results.setdefault(later.tool_call_id, []).append(later)
-                last_result = end
-            elif isinstance(later, AIMessage):
-                break
+            later = self[end]
+            if type(later) is not HumanMessage:
+                if isinstance(later, ToolMessage):
+                    results.setdefault(later.tool_call_id, []).append(later)
+                    last_result = end
+                elif isinstance(later, AIMessage):
+                    break
             end += 1
-        complete = all(call["id"] in results for call in message.tool_calls)
+        complete, outcomes = True, []
+        for call in message.tool_calls:
+            complete = complete and call["id"] in results
         calls: list[Mapping[str, Any]] = [*message.tool_calls, *message.invalid_tool_calls]
-        outcomes = [self._outcome(call, found.pop(0)) for call in calls if (found := results.get(call.get("id")))]
+        for one in calls:
+            if found := results.get(one.get("id")):
+                outcome = read_outcome(one, found[0], self.edits.get(found.pop(0).tool_call_id))
+                outcomes.append(_classified(outcome, self.classify) if self.classify else outcome)
         return Batch(outcomes, complete, last_result, end)
 
     def outcomes(self, messages: Iterable[tuple[int, BaseMessage]]) -> Iterator[ToolOutcome]:
@@ -137,11 +144,9 @@ class History:
             if isinstance(message, AIMessage) and (message.tool_calls or message.invalid_tool_calls):
                 yield from reversed(self.batch(index, message).outcomes)
 
-    def _outcome(self, call: Mapping[str, Any], result: ToolMessage) -> ToolOutcome:
-        outcome = read_outcome(call, result, self.edits.get(result.tool_call_id))
-        if self.classify is None:
-            return outcome
-        verdict: Any = self.classify(outcome)
-        if isinstance(verdict, ToolOutcome):
-            return verdict
-        return with_state(outcome, verdict) if verdict in get_args(ToolState) else outcome
+
+def _classified(outcome: ToolOutcome, classify: Callable[[ToolOutcome], Any]) -> ToolOutcome:
+    verdict = classify(outcome)
+    if isinstance(verdict, ToolOutcome):
+        return verdict
+    return with_state(outcome, verdict) if verdict in get_args(ToolState) else outcome

@@ -8,6 +8,7 @@ from typing import Annotated, Any, cast
 from langgraph.graph import MessagesState
 
 from langgraph_reminders._ledger.schema import VERSION, Ledger, Section, checked_copy
+from langgraph_reminders._messages.record import is_string
 
 _RESET = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", re.ASCII)
 
@@ -19,21 +20,20 @@ def merge_reminders(left: Any, right: Any) -> dict[str, Any]:
     The latest reset wins, then the newest format, which is kept as it is. Among equals, latches merge
     by union, and each scope keeps the section with the highest sequence number.
     """
-    ranked = [(rank, ledger) for ledger in (left, right) if (rank := rank_of(ledger))]
-    if not ranked:
+    left_rank, right_rank = rank_of(left), rank_of(right)
+    reset, version = max(left_rank, right_rank)
+    if not version:
         return {}
-    best = max(rank for rank, _ in ranked)
-    ledgers = [ledger for rank, ledger in ranked if rank == best]
-    reset, version = best
+    if left_rank != right_rank:
+        left, right = {}, left if left_rank > right_rank else right
     if version > VERSION:
-        return cast(dict[str, Any], max(ledgers, key=_canonical))
+        return cast(dict[str, Any], max(left, right, key=_canonical) if left else right)
 
-    candidates: dict[str, list[Any]] = {}
-    for ledger in ledgers:
-        for scope, section in scopes_of(ledger).items():
-            candidates.setdefault(scope, []).append(section)
-    scopes = {scope: section for scope in sorted(candidates) if (section := _newest(candidates[scope]))}
-    return cast(dict[str, Any], ledger_of(reset, set().union(*map(latches_of, ledgers)), scopes))
+    lefts, rights, scopes = scopes_of(left), scopes_of(right), {}
+    for scope in sorted(lefts | rights):
+        if section := _newer(lefts.get(scope), rights.get(scope)):
+            scopes[scope] = section
+    return ledger_of(reset, latches_of(left) | latches_of(right), scopes)
 
 
 class ReminderState(MessagesState):
@@ -42,48 +42,55 @@ class ReminderState(MessagesState):
     reminders: Annotated[dict[str, Any], merge_reminders]
 
 
-def rank_of(ledger: object) -> tuple[str, int] | None:
-    """Return a ledger's last reset and its format version, or `None` if it is no ledger."""
+def rank_of(ledger: object) -> tuple[str, int]:
+    """Return a ledger's last reset and its format version, which is 0 for what is no ledger."""
     if not isinstance(ledger, dict):
-        return None
+        return "", 0
     version, reset = ledger.get("version"), ledger.get("reset")
     if type(version) is not int or version < VERSION or (version > VERSION and not _canonical(ledger)):
-        return None
+        return "", 0
     return reset if isinstance(reset, str) and _RESET.fullmatch(reset) else "", version
 
 
 def latches_of(ledger: dict[str, Any]) -> set[str]:
     latches = ledger.get("latches")
-    return {latch for latch in latches if isinstance(latch, str)} if isinstance(latches, list) else set()
+    return set(filter(is_string, latches)) if isinstance(latches, list) else set()
 
 
 def scopes_of(ledger: dict[str, Any]) -> dict[str, Any]:
     scopes = ledger.get("scopes")
     if not isinstance(scopes, dict):
         return {}
-    return {scope: section for scope, section in scopes.items() if isinstance(scope, str)}
+    return scopes if all(map(is_string, scopes)) else {key: scopes[key] for key in filter(is_string, scopes)}
 
 
-def ledger_of(reset: str, latches: set[str], scopes: dict[str, Section]) -> Ledger:
-    ledger = Ledger(version=VERSION, latches=sorted(latches), scopes=scopes)
+def ledger_of(reset: str, latches: set[str], scopes: dict[str, Section]) -> dict[str, Any]:
+    ledger: Ledger = {"version": VERSION, "latches": sorted(latches), "scopes": scopes}
     if reset:
         ledger["reset"] = reset
-    return ledger
+    return ledger  # type: ignore[return-value]  # A TypedDict is a dict.
 
 
-def cleared_ledger() -> Ledger:
+def cleared_ledger() -> dict[str, Any]:
     """Return an empty ledger that outranks every earlier one, so no stale copy can bring them back."""
     return ledger_of(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"), set(), {})
 
 
-def _newest(sections: list[Any]) -> Section | None:
-    """Return the well-formed section with the highest sequence number, checking as few as possible."""
-    numbered = [one for one in sections if isinstance(one, dict) and type(one.get("seq")) is int]
-    for seq in sorted({one["seq"] for one in numbered}, reverse=True):
-        sound = [copy for one in numbered if one["seq"] == seq and (copy := checked_copy(one))]
-        if sound:
-            return sound[0] if sound[0] == sound[-1] else max(sound, key=_canonical)
-    return None
+def _newer(first: Any, second: Any) -> Section | None:
+    """Return the well-formed section with the higher sequence number, checking only one if that will do."""
+    ahead = _seq(second) - _seq(first)
+    newer = checked_copy(second if ahead > 0 else first)
+    if newer and ahead:
+        return newer
+    other = checked_copy(first if ahead > 0 else second)
+    if newer and other and newer != other:
+        return max(newer, other, key=_canonical)
+    return newer or other
+
+
+def _seq(section: Any) -> int:
+    seq = section.get("seq") if isinstance(section, dict) else None
+    return seq if type(seq) is int else -1
 
 
 def _canonical(value: object) -> str:

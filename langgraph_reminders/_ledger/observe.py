@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import datetime
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
 from langgraph_reminders._ledger import cursor
@@ -55,8 +55,8 @@ class Observation:
         if self.rewound:
             self._rewind()
 
-        index = start
-        while index < len(history) and not self.waiting:
+        index, size = start, len(history.entries)
+        while index < size and not self.waiting:
             index = self._observe(index)
         if removed:  # Usage that was reported before the cut no longer describes the context.
             section["context_tokens"] = sum(_size(history[i]) for i in range(history.cutoff, index))
@@ -79,7 +79,7 @@ class Observation:
         """Observe the message at `index`, with all that belongs to it, and return the next index."""
         history = self._history
         message = history[index]
-        if not isinstance(message, AIMessage):
+        if type(message) is HumanMessage or not isinstance(message, AIMessage):
             self._other(index, message, may_start_turn=True)
             return index + 1
 
@@ -231,5 +231,7 @@ def _size(message: BaseMessage) -> int:
     """Estimate tokens. Plain text, which is most messages, takes a shortcut."""
     if not isinstance(message.content, str):
         return count_tokens_approximately([message])
-    calls = repr(message.tool_calls) if type(message) is AIMessage and message.tool_calls else ""
-    return estimate_tokens(message.content) + estimate_tokens(calls) + _TOKENS_PER_MESSAGE
+    size = estimate_tokens(message.content) + _TOKENS_PER_MESSAGE
+    return (
+        size + estimate_tokens(repr(message.tool_calls)) if type(message) is AIMessage and message.tool_calls else size
+    )

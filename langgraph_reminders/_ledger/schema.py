@@ -3,6 +3,7 @@
 Users have these stored, so a change here needs a new version and a migration.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Literal, NotRequired
 
@@ -171,13 +172,13 @@ def new_section() -> Section:
 
 
 @cache
-def _adapter() -> TypeAdapter[Section]:
-    return TypeAdapter(Section)  # Built on first use, to keep it out of the import time.
+def _validator() -> Callable[..., Section]:
+    return TypeAdapter(Section).validator.validate_python  # Built on first use, to keep it out of the import time.
 
 
 def checked_copy(section: object) -> Section | None:
     """Return a deep copy of a section, or `None` if it is malformed."""
     try:
-        return _adapter().validate_python(section, strict=True)
+        return _validator()(section, strict=True)
     except ValidationError:
         return None

@@ -15,9 +15,8 @@ _DENIED_KEY = "langgraph_reminders_denied"
 
 # LangChain's human-in-the-loop middleware gives these two facts in its text only.
 _REJECTION_REASON = re.compile(r"User rejected the tool call for `[^`]*` with reason: (.*)", re.DOTALL)
-_EDIT_NOTICE = re.compile(
-    r"Note: a human reviewer replaced this tool call[^\n]{0,400}? Executed instead: (\S+) with arguments (.*)\."
-)
+_EDIT_OPENING = "Note: a human reviewer replaced this tool call"
+_EDIT_NOTICE = re.compile(_EDIT_OPENING + r"[^\n]{0,400}? Executed instead: (\S+) with arguments (.*)\.")
 # What deepagents gives a call that was left without a result.
 _CANCELLED = re.compile(r"Tool call \S+ with id \S+ (?:did not complete|was cancelled)")
 _AFTER_NOTICE = re.compile(r"\s*(?:Tool response:\n?)?")
@@ -40,23 +39,27 @@ def outcome_of(message: ToolMessage) -> ToolOutcome:
 
 def read_outcome(call: Mapping[str, Any], message: ToolMessage, edit: object = None) -> ToolOutcome:
     """Join a call with its result. `edit` is what a reviewer put in the call's place, if known."""
-    metadata = message.additional_kwargs
-    noticed, text = _split_edit_notice(own_text(message))
-    ran = edit if isinstance(edit, Mapping) else noticed or call
+    metadata, text = message.additional_kwargs, own_text(message)
+    if text.startswith(_EDIT_OPENING):
+        noticed, text = _split_edit_notice(text)
+        call = noticed or call
+    ran = edit if edit is not None and isinstance(edit, Mapping) else call
     arguments = ran.get("args")
 
-    data = metadata.get("lc_data") if metadata.get("lc_source") == "hitl_interrupt_decision" else None
-    decision = data.get("decision") if isinstance(data, dict) else None
-    state: ToolState = "output-error" if _failed(message) else "output-available"
-    reason = None
-    if isinstance(denial := metadata.get(_DENIED_KEY), dict):
-        state, reason = "output-denied", denial.get("reason")
-    elif decision == "reject":
-        state, reason = "output-denied", (found := _REJECTION_REASON.match(text)) and found[1]
+    failed = message.status == "error" or (message.artifact is not None and _exited_badly(message.artifact))
+    state: ToolState = "output-error" if failed else "output-available"
+    decision = reason = None
+    if metadata:
+        data = metadata.get("lc_data") if metadata.get("lc_source") == "hitl_interrupt_decision" else None
+        decision = data.get("decision") if isinstance(data, dict) else None
+        if isinstance(denial := metadata.get(_DENIED_KEY), dict):
+            state, reason = "output-denied", denial.get("reason")
+        elif decision == "reject":
+            state, reason = "output-denied", (found := _REJECTION_REASON.match(text)) and found[1]
     cancelled = state == "output-error" and _CANCELLED.match(text)
     return ToolOutcome(
         name=str(ran.get("name") or message.name or "unknown"),
-        input=arguments if isinstance(arguments, Mapping) else {},
+        input=arguments if isinstance(arguments, (dict, Mapping)) else {},
         state=state,
         output=text if state == "output-available" else None,
         error_text=text if state == "output-error" else None,
@@ -81,10 +84,9 @@ def with_state(outcome: ToolOutcome, state: ToolState) -> ToolOutcome:
     )
 
 
-def _failed(message: ToolMessage) -> bool:
-    artifact = message.artifact
+def _exited_badly(artifact: object) -> bool:
     code = artifact.get("exit_code") if isinstance(artifact, Mapping) else getattr(artifact, "exit_code", None)
-    return message.status == "error" or (isinstance(code, int) and code != 0)
+    return isinstance(code, int) and code != 0
 
 
 def _split_edit_notice(text: str) -> tuple[dict[str, Any] | None, str]:

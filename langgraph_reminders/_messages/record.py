@@ -16,6 +16,9 @@ FOLD_KEY = "langgraph_reminders"
 SOURCE = "reminder"
 HIDDEN_PREFIX = "do-not-render-"
 
+# `isinstance` in a form that `filter` and `map` can call without a Python frame.
+is_string, _is_dict = str.__instancecheck__, dict.__instancecheck__
+
 
 class Part(TypedDict):
     """One inserted text, and how to find it again."""
@@ -48,11 +51,11 @@ def record_of(metadata: Mapping[str, Any]) -> Record | None:
 
 def parts_of(record: Record) -> list[Part]:
     parts = record.get("parts")
-    return [part for part in parts if isinstance(part, dict)] if isinstance(parts, list) else []
+    return list(filter(_is_dict, parts)) if isinstance(parts, list) else []
 
 
 def strings(value: object) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+    return list(filter(is_string, value)) if isinstance(value, list) else []
 
 
 def metadata_of(message: object) -> Mapping[str, Any]:

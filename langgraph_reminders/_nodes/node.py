@@ -4,7 +4,7 @@ from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.config import get_config
-from langgraph.runtime import Runtime, get_runtime
+from langgraph.runtime import get_runtime
 
 from langgraph_reminders._engine.step import Phase
 from langgraph_reminders._nodes.runner import Runner
@@ -35,8 +35,9 @@ class Node(Runnable[Any, dict[str, Any]]):
         return self.invoke(state, config)
 
     def _steps(self, state: Any, config: RunnableConfig | None, *, is_async: bool) -> Steps[dict[str, Any]]:
-        config = config or current_config()
-        return self._runner.run(self._phase, state, config, _current_runtime(), is_async=is_async)
+        running = current_config()
+        runtime = get_runtime() if running.get("configurable") else None
+        return self._runner.run(self._phase, state, config or running, runtime, is_async=is_async)
 
 
 def current_config() -> RunnableConfig:
@@ -44,7 +45,3 @@ def current_config() -> RunnableConfig:
         return get_config()
     except RuntimeError:  # Called outside a graph.
         return {}
-
-
-def _current_runtime() -> Runtime[Any] | None:
-    return get_runtime() if current_config().get("configurable") else None

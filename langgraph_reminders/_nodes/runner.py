@@ -45,12 +45,11 @@ class Runner:
         *,
         is_async: bool,
     ) -> Steps[dict[str, Any]]:
-        channels = platform.channels_of(config)
         ledger = read(state, self.state_key, _ABSENT)
         if ledger is _ABSENT:
-            ledger = self._ledger_beside(channels)
+            ledger = self._ledger_beside(platform.channels_of(config))
         inputs = self.inputs(state, ledger, config, runtime)
-        inputs.declared_keys, inputs.is_async = channels, is_async
+        inputs.declared_keys, inputs.is_async = platform.channels_of, is_async
         inputs.reports_firings = bool(self.on_event or self.stream_events or logger.isEnabledFor(INFO))
         try:
             result = yield from step(self.setup, inputs, phase)
@@ -64,7 +63,7 @@ class Runner:
 
         update: dict[str, Any] = {self.state_key: result.ledger}
         if result.fold or result.synthetic:
-            self._check_channel(channels.get(self.messages_key), result)
+            self._check_channel(platform.channels_of(config).get(self.messages_key), result)
             update[self.messages_key] = _messages_update(inputs.messages, result, config)
         for event in result.events:
             yield from self._send(event, runtime)

@@ -2,6 +2,7 @@
 
 import json
 from hashlib import blake2b
+from json.encoder import encode_basestring_ascii as _quoted
 
 
 def fingerprint(*values: object) -> str:
@@ -9,8 +10,10 @@ def fingerprint(*values: object) -> str:
 
     Use it to keep what a reminder remembers small, and free of users' text.
     """
-    text = "\0".join([value if isinstance(value, str) else _canonical(value) for value in values])
-    return blake2b(text.encode(errors="surrogatepass"), digest_size=6).hexdigest()
+    texts = []
+    for value in values:
+        texts.append(value if isinstance(value, str) else _canonical(value))
+    return blake2b("\0".join(texts).encode("utf-8", "surrogatepass"), digest_size=6).hexdigest()
 
 
 def _plain(value: object) -> object:
@@ -23,6 +26,12 @@ _encode = json.JSONEncoder(sort_keys=True, default=_plain).encode
 
 
 def _canonical(value: object) -> str:
+    if type(value) is dict and len(value) <= 8:
+        # A tool's arguments are mostly a few strings, and the encoder is slow to start.
+        try:
+            return "{" + ", ".join([f"{_quoted(key)}: {_quoted(value[key])}" for key in sorted(value)]) + "}"
+        except TypeError:
+            pass
     try:
         return _encode(value)
     except (TypeError, ValueError, RecursionError):  # keys that JSON can't sort, or a cycle

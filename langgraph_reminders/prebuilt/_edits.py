@@ -40,9 +40,10 @@ def _repeated_change(
 
     @on_outcome
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:
-        counter.count(ctx, outcome)
+        if changes(outcome.name):
+            counter.count(ctx, outcome)
         # Once the point has been made, changes that go on to pass a check are progress.
-        if outcome.succeeded and checks(outcome.name) and ctx.memory.get("warned"):
+        if checks(outcome.name) and outcome.succeeded and ctx.memory.get("warned"):
             counter.forget(ctx)
 
     return build(

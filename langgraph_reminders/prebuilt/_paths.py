@@ -30,7 +30,7 @@ class PathCounter:
 
     def _path(self, outcome: ToolOutcome) -> str | None:
         return (
-            path_in(outcome.input, self._path_key, self._root) if outcome.succeeded and self._counts(outcome) else None
+            path_in(outcome.input, self._path_key, self._root) if self._counts(outcome) and outcome.succeeded else None
         )
 
     def _recent(self, ctx: ReminderContext) -> Recent:

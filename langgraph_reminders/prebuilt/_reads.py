@@ -91,7 +91,7 @@ def partial_reads(
     reads, is_change = name_test(read), name_test(changes)
 
     def is_small(outcome: ToolOutcome) -> bool:
-        limit = str(outcome.input.get(limit_key))[:12]
+        limit = str(outcome.input.get(limit_key, ""))[:12]
         small = limit.isdecimal() and int(limit) < lines
         return small and bool(reads(outcome.name)) and not _WHOLE_FILE.match(outcome.text)
 

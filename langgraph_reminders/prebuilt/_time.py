@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import partial
 from operator import attrgetter
 from typing import Annotated, Literal, Unpack
 
@@ -26,12 +25,13 @@ def _announcement(
     def find(ctx: ReminderContext) -> Facts:
         if not (period := period_of(ctx)):
             return None
-        before = ctx.memory.get("value")
+        memory = ctx.memory
+        before = memory.get("value")
         # A ledger that was rebuilt from the history has no memory, but it knows what was sent.
-        is_same = ctx.memory["period"] == period if before else value_of(ctx) in next(ctx.copies(), "")
+        is_same = memory["period"] == period if before else value_of(ctx) in next(ctx.copies(), "")
         if is_same and ctx.in_context:
             return None
-        ctx.memory.update(value=(value := value_of(ctx)), period=period)
+        memory.update(value=(value := value_of(ctx)), period=period)
         return {"value": value, "change": f"It has changed from {before}." if before and not is_same else ""}
 
     found = finding("there is a value that the model doesn't know", find)
@@ -48,12 +48,10 @@ def _calendar(
 ) -> Reminder:
     fixed = zone_of(tz)
 
-    def read(ctx: ReminderContext, aspect: Callable[[datetime], object]) -> str:
-        zone = fixed or ctx.time_zone
-        return f"{aspect(ctx.now.astimezone(zone))} ({zone})"
+    def reading(aspect: Callable[[datetime], object]) -> Callable[[ReminderContext], str]:
+        return lambda ctx: f"{aspect(ctx.now.astimezone(zone := fixed or ctx.time_zone))!s} ({zone!s})"
 
-    name = named(kind, fixed and str(fixed))
-    return _announcement(name, template, partial(read, aspect=period), partial(read, aspect=describe), options)
+    return _announcement(named(kind, fixed and str(fixed)), template, reading(period), reading(describe), options)
 
 
 @checked

@@ -57,7 +57,8 @@ def loop_reminder(times: Repeats = 3, exempt: Tools = (), **options: Unpack[Opti
             ctx.memory.clear()
         else:
             call = fingerprint(outcome.name, outcome.input, outcome.state, outcome.text or outcome.message.content)
-            ctx.memory["calls"] = [*ctx.memory.get("calls", []), call][-cycle:]
+            memory = ctx.memory
+            memory["calls"] = [*memory.get("calls", []), call][-cycle:]
 
     def find(ctx: ReminderContext) -> Facts:
         calls = ctx.memory.pop("calls", [])  # Forgotten on delivery, so the next warning takes a whole new loop.

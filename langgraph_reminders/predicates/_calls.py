@@ -14,8 +14,11 @@ _ANY: tuple[State, ...] = (*_RAN, "output-denied")
 
 
 def _count(ctx: ReminderContext, named: Callable[[str], object], states: tuple[State, ...]) -> int:
-    calls = ctx.reply.calls if ctx.reply else {}
-    return sum([counts.get(state, 0) for name, counts in calls.items() if named(name) for state in states])
+    reply, total = ctx.reply, 0
+    for name, counts in reply.calls.items() if reply else ():
+        if named(name):
+            total += sum([counts.get(state, 0) for state in states])
+    return total
 
 
 @described

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from itertools import repeat
 from typing import Annotated, Any, Literal
 
 from langgraph_reminders import Predicate, ToolOutcome
@@ -43,15 +44,16 @@ def implied_state(function: str, state: State | None, **texts: TextFilter | None
 
 def content_test(input: InputFilter | None, *texts: TextFilter | None) -> Callable[[ToolOutcome], bool]:
     wanted = [text for text in texts if text is not None]
+    fields, accepts = (input, None) if isinstance(input, Mapping) else ({}, input)
 
     def test(outcome: ToolOutcome) -> bool:
         arguments = outcome.input
-        if isinstance(input, Mapping):
-            if not all(field in arguments and _fits(arguments[field], one) for field, one in input.items()):
+        for field, one in fields.items():
+            if field not in arguments or not _fits(arguments[field], one):
                 return False
-        elif input is not None and not input(arguments):
+        if accepts is not None and not accepts(arguments):
             return False
-        return all(_fits(outcome.text, one) for one in wanted)
+        return not wanted or all(map(_fits, repeat(outcome.text), wanted))
 
     return test
 
@@ -77,7 +79,7 @@ def tool_output(
         lambda ctx: (
             (outcome := ctx.tool_outcome) is not None
             and state in (None, outcome.state)
-            and bool(named(outcome.name))
+            and (name is None or bool(named(outcome.name)))
             and (any_content or fits(outcome))
         )
     )
