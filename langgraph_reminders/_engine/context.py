@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from datetime import UTC, datetime, timedelta, tzinfo
 from operator import attrgetter
-from typing import Any, cast
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -29,11 +29,11 @@ def _from_moment(path: str) -> Any:
 
 
 def _from_section(key: str) -> Any:
-    return property(lambda self: self._section[key])
+    return property(lambda self: self._moment.section[key])
 
 
 def _notice(notice: str) -> Any:
-    return property(lambda self: notice in self._section["notices"])
+    return property(lambda self: notice in self._moment.section["notices"])
 
 
 class Context(ReminderContext):
@@ -84,7 +84,7 @@ class Context(ReminderContext):
 
     @computed
     def usage(self) -> UsageMetadata:
-        return cast(UsageMetadata, dict(self._section["usage"]))
+        return self._section["usage"].copy()  # type: ignore[return-value]  # The other keys are optional.
 
     @lazy
     def tools(self) -> ToolTallies:
@@ -141,7 +141,7 @@ class Context(ReminderContext):
 
     @lazy
     def _latest_reply(self) -> Reply | None:
-        return next(self.replies(), None)
+        return self._replies.reply(0)
 
     @computed
     def reply(self) -> Reply | None:
@@ -216,19 +216,21 @@ class Context(ReminderContext):
 
     @computed
     def memory(self) -> dict[str, Any]:
-        if self._draft is None:
-            if stored := self._section["memory"].get(self.name):
-                self._draft = draft_of(stored)
+        draft = self._draft
+        if draft is None:
+            if stored := self._moment.section["memory"].get(self._reminder.key):
+                draft = self._draft = draft_of(stored)
             elif has_identity(self._reminder):
-                self._draft = {}
+                draft = self._draft = {}
             else:
                 raise ValueError("ctx.memory needs a stable identity to be kept under. Give the reminder a name=.")
-        return self._draft
+        return draft
 
     def changed_memory(self) -> dict[str, Any] | None:
-        if self._draft is None or self._draft == self._section["memory"].get(self.name, {}):
+        draft = self._draft
+        if draft is None or draft == self._moment.section["memory"].get(self._reminder.key, {}):
             return None
-        return storable(self._draft)
+        return storable(draft)
 
     # The run
 

@@ -24,8 +24,6 @@ class Fold(NamedTuple):
 
 def deliver(moment: Moment, evaluation: Evaluation) -> tuple[Fold | None, dict[str, Any] | None]:
     """Return the user's message with its reminders in it, and a synthetic message with the others."""
-    if not evaluation.firings:
-        return None, None
     firings = sorted(evaluation.firings.values(), key=lambda firing: firing.order)
     index = _foldable(moment)
     inside = [] if index is None else [firing for firing in firings if firing.slot.target == "user"]

@@ -17,6 +17,7 @@ from langgraph_reminders._engine.events import Reason, Verdict
 from langgraph_reminders._engine.limits import Refusal, capped, cooling
 from langgraph_reminders._engine.moment import Moment
 from langgraph_reminders._engine.setup import Due, Slot, Wording
+from langgraph_reminders._engine.switches import NO_SWITCHES
 from langgraph_reminders._ledger.schema import Place, Undo
 from langgraph_reminders._vocabulary import fragments
 from langgraph_reminders._vocabulary.context import Target
@@ -46,6 +47,7 @@ class Evaluation:
         self.undo: Undo = {"latches": [], "entries": {}, "memory": {}}
         self._moment = moment
         self._groups = 0
+        self._switched = moment.inputs.switches is not NO_SWITCHES
         self._tokens_left = moment.setup.budget
 
     def observe(self) -> Steps[None]:
@@ -68,13 +70,12 @@ class Evaluation:
                 self._failed(one, ctx.target, error)
 
     def evaluate(self, due: Sequence[Due]) -> Steps[None]:
-        moment, switches, explaining = self._moment, self._moment.inputs.switches, self.verdicts is not None
+        moment, switched, explaining = self._moment, self._switched, self.verdicts is not None
         numbered: Iterable[tuple[int, Due]] = enumerate(due, self._groups)
         self._groups += len(due)
         if moment.setup.budget:
             singly = [(group, ([slot], outcome)) for group, (slots, outcome) in numbered for slot in slots]
             numbered = sorted(singly, key=lambda item: -item[1][0][0].reminder.priority)
-        switched = switches.muted or not switches.enabled
 
         for group, (slots, outcome) in numbered:
             for slot in slots:
@@ -93,8 +94,9 @@ class Evaluation:
                     else:
                         text = one.text if isinstance(one.text, str) else one.text(ctx)
                         if not slot.fixed:
-                            waits = not isinstance(text, str) and isawaitable(text)
-                            text = _checked_text((yield text) if waits else text)
+                            if not isinstance(text, str) and isawaitable(text):
+                                text = yield text
+                            text = _checked_text(text)
                         self._fire(group, slot, ctx, str(text))
                 except Exception as error:
                     self._failed(one, target, error)
@@ -102,7 +104,7 @@ class Evaluation:
     def refusal(self, one: Reminder, target: Target) -> Refusal | None:
         """Return why a reminder isn't even asked, if there is a reason."""
         moment = self._moment
-        if moment.inputs.switches.silences(one.key):
+        if self._switched and moment.inputs.switches.silences(one.key):
             return "muted", "is muted for this run"
         entry = moment.section["entries"].get(one.key)
         if entry is None:

@@ -6,7 +6,6 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 MAX_MEMORY = 16_384
-_CONTAINERS = (list, dict)
 _TEXT = frozenset([str])
 
 
@@ -24,13 +23,11 @@ def draft_of(stored: dict[str, Any]) -> dict[str, Any]:
     """Return a deep copy, which costs a fraction of `deepcopy`."""
     draft = stored.copy()
     for key, value in stored.items():
-        if isinstance(value, _CONTAINERS):
-            draft[key] = value.copy() if _is_flat(value) else from_json(to_json(value))
+        if type(value) is list and _TEXT.issuperset(map(type, value)):
+            draft[key] = value.copy()
+        elif type(value) is not str:
+            draft[key] = from_json(to_json(value))
     return draft
-
-
-def _is_flat(value: object) -> bool:
-    return type(value) is list and _TEXT.issuperset(map(type, value))
 
 
 def _is_short_text(draft: dict[str, Any]) -> bool:

@@ -69,6 +69,10 @@ class Moment:
         self.cache: dict[str, Any] = {}
         self._names_in: dict[str, list[str]] = {}
 
+    def close(self) -> dict[str, Any]:
+        """Return the ledger to write."""
+        return self.book.close(self.setup.keys, self.history.moved)
+
     def report(self, **details: Any) -> None:
         self.events.append(
             ReminderEvent(
@@ -87,12 +91,13 @@ class Moment:
         if entry is None:
             return False
         place = entry["place"]
-        if place["mark"] not in self._names_in:
+        names = self._names_in.get(place["mark"])
+        if names is None:
             index = self.history.locate(place)
             # The message can outlive the copy: a client that resends or edits it erases the fold.
             record = None if index is None or index < self.history.cutoff else live_record(self.history[index])
-            self._names_in[place["mark"]] = strings(record.get("names")) if record else []
-        return key in self._names_in[place["mark"]]
+            names = self._names_in[place["mark"]] = strings(record.get("names")) if record else []
+        return key in names
 
     def copies(self, key: str) -> Iterator[str]:
         history, entry = self.history, self.section["entries"].get(key)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 from langgraph_reminders._engine.lazy import lazy
 from langgraph_reminders._ledger.history import History
@@ -17,16 +17,19 @@ from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 class Replies:
     def __init__(self, history: History, section: Section) -> None:
         self.history = history
-        self._tallies = section["replies"][::-1]
-        self._unread = history.backwards()
+        self._tallies = section["replies"]
+        self._unread: Iterator[tuple[int, BaseMessage]] | None = None
         self._read: list[list[tuple[int, AIMessage]]] = [[]]
 
     def __iter__(self) -> Iterator[Reply]:
         for age in count():
-            tally = self._tallies[age] if age < len(self._tallies) else None
-            if tally is None and next(self.calls(age), None) is None:
+            if (reply := self.reply(age)) is None:
                 return
-            yield _Reply(self, age, tally)
+            yield reply
+
+    def reply(self, age: int) -> Reply | None:
+        tally = self._tallies[-1 - age] if age < len(self._tallies) else None
+        return _Reply(self, age, tally) if tally or next(self.calls(age), None) else None
 
     def calls(self, age: int) -> Iterator[tuple[int, AIMessage]]:
         """Yield a reply's messages and their indexes, newest first, reading no further back than is asked."""
@@ -39,6 +42,7 @@ class Replies:
             yield read[age][position]
 
     def _read_on(self) -> bool:
+        self._unread = self._unread or self.history.backwards()
         for index, message in self._unread:
             if isinstance(message, AIMessage):
                 self._read[-1].append((index, message))

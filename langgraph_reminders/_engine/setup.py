@@ -33,7 +33,8 @@ class Wording(NamedTuple):
     tokens: int
 
 
-class Slot(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Slot:
     """One evaluation to make. A `"tool-output"` slot is evaluated once for each outcome."""
 
     reminder: Reminder

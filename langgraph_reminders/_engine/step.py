@@ -33,9 +33,9 @@ def step(setup: Setup, inputs: Inputs, phase: Phase) -> Steps[Result]:
     section = moment.section
     if not is_pending(moment) or (phase == "after_model" and section["boundary"] != "answer"):
         # A rewind must be stored now: after the next call, it would look like a trim.
-        return Result(moment.book.close(setup.keys)) if moment.seen.rewound and not moment.seen.outcomes else Result()
+        return Result(moment.close()) if moment.seen.rewound and not moment.seen.outcomes else Result()
 
-    memory = dict(section["memory"])
+    memory = section["memory"].copy()
     evaluation = Evaluation(moment)
     yield from evaluation.observe()
     if phase == "after_model" and may_finish(moment):
@@ -46,8 +46,8 @@ def step(setup: Setup, inputs: Inputs, phase: Phase) -> Steps[Result]:
         moment.book.mark_handled(moment.timestamp)
     elif not moment.seen.outcomes:
         section["memory"] = memory  # No call follows, and a graph without `post_model` wouldn't have looked.
-    fold, synthetic = deliver(moment, evaluation)
-    return Result(moment.book.close(setup.keys), fold, synthetic, moment.events)
+    fold, synthetic = deliver(moment, evaluation) if evaluation.firings else (None, None)
+    return Result(moment.close(), fold, synthetic, moment.events)
 
 
 def is_pending(moment: Moment) -> bool:
@@ -65,7 +65,7 @@ def _reopen_if_replaced(moment: Moment) -> bool:
         return False
     if section["undo"] is None and excerpt_of(history[index]) == request["excerpt"]:
         return False
-    request["excerpt"] = excerpt_of(history[index])
+    section["request"] = {**request, "excerpt": excerpt_of(history[index])}
     moment.book.take_back()
     return True
 

@@ -24,8 +24,6 @@ NO_SWITCHES = Switches()
 
 def read_switches(given: Any) -> Switches:
     """Keep what is sound. The rest is logged and ignored: a client's mistake must not fail the run."""
-    if given is None:
-        return NO_SWITCHES
     values = given if isinstance(given, Mapping) else getattr(given, "__dict__", {"the value": given})
     sound: dict[str, Any] = {}
     for key, value in values.items():

@@ -4,15 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from langgraph_reminders._ledger.history import Moves
 from langgraph_reminders._ledger.merge import latches_of, ledger_of, rank_of, scopes_of
-from langgraph_reminders._ledger.schema import (
-    VERSION,
-    Entry,
-    Place,
-    Section,
-    checked_copy,
-    new_section,
-)
+from langgraph_reminders._ledger.schema import VERSION, Place, Request, Section, new_section
+from langgraph_reminders._ledger.vouched import vouch_for_written, well_formed
 
 _SPARE_ENTRIES = 64
 
@@ -23,6 +18,11 @@ class NewerLedgerError(ValueError):
 
 @dataclass
 class Book:
+    """`section` shares most of its parts with the stored one, so replace them and never change them.
+
+    The exceptions, which are copies, are its `usage`, `entries`, `memory` and `tallies` with their `tools`.
+    """
+
     scope: str
     reset: str
     latches: set[str]
@@ -38,13 +38,16 @@ class Book:
                 "It is left as it is, and no reminder is sent. Upgrade langgraph-reminders."
             )
         scopes = scopes_of(stored) if version else {}
-        section = checked_copy(scopes[scope]) if scope in scopes else None
-        return cls(scope, reset, latches_of(stored) if version else set(), section or new_section(), scopes)
+        section = well_formed(scopes[scope]) if scope in scopes else None
+        latches = latches_of(stored) if version else set()
+        return cls(scope, reset, latches, _working_copy(section) if section else new_section(), scopes)
 
-    def close(self, declared: Collection[str]) -> dict[str, Any]:
+    def close(self, declared: Collection[str], moved: Moves) -> dict[str, Any]:
         """Return the ledger to write, forgetting all but the latest reminders that are no longer declared."""
         section = self.section
         section["seq"] += 1
+        if moved:
+            _correct_places(section, moved)
         entries, memory = section["entries"], section["memory"]
         if max(len(entries), len(memory)) > len(declared) + _SPARE_ENTRIES:
             strays = (entries.keys() | memory.keys()).difference(declared)
@@ -52,6 +55,7 @@ class Book:
             for key in by_age[:-_SPARE_ENTRIES]:
                 entries.pop(key, None)
                 memory.pop(key, None)
+        vouch_for_written(section)
         return ledger_of(self.reset, self.latches, {**self.stored_scopes, self.scope: section})
 
     def boundaries(self) -> list[int]:
@@ -64,16 +68,16 @@ class Book:
         section = self.section
         before = section["entries"].get(key)
         finished_turn = before["finished_turn"] if before else None
-        section["entries"][key] = Entry(
-            fires=before["fires"] + 1 if before else 1,
-            turn=section["turn"],
-            turn_fires=before["turn_fires"] + 1 if before and before["turn"] == section["turn"] else 1,
-            finished_turn=section["turn"] if section["boundary"] == "answer" else finished_turn,
-            boundaries=self.boundaries(),
-            at=at,
-            digest=digest,
-            place=place,
-        )
+        section["entries"][key] = {
+            "fires": before["fires"] + 1 if before else 1,
+            "turn": section["turn"],
+            "turn_fires": before["turn_fires"] + 1 if before and before["turn"] == section["turn"] else 1,
+            "finished_turn": section["turn"] if section["boundary"] == "answer" else finished_turn,
+            "boundaries": self.boundaries(),
+            "at": at,
+            "digest": digest,
+            "place": place,
+        }
 
     def mark_handled(self, at: float) -> None:
         section = self.section
@@ -91,3 +95,29 @@ class Book:
             section["entries"].pop(key, None)
             if entry:
                 section["entries"][key] = entry
+
+
+def _working_copy(stored: Section) -> Section:
+    section = stored.copy()
+    section["usage"] = stored["usage"].copy()
+    section["entries"] = stored["entries"].copy()
+    section["memory"] = stored["memory"].copy()
+    section["tallies"] = tallies = stored["tallies"].copy()
+    tallies["tools"] = tallies["tools"].copy()
+    return section
+
+
+def _correct_places(section: Section, moved: Moves) -> None:
+    """Store where messages were found, so that each move costs one search."""
+
+    def corrected(place: Place) -> Place:
+        return Place(mark=place["mark"], index=moved.get((place["mark"], place["index"]), place["index"]))
+
+    for key in ("first_request", "request"):
+        if request := section[key]:
+            section[key] = Request(place=corrected(request["place"]), excerpt=request["excerpt"])
+    if previous := section["previous_request"]:
+        section["previous_request"] = corrected(previous)
+    section["entries"] = {
+        name: {**entry, "place": corrected(entry["place"])} for name, entry in section["entries"].items()
+    }

@@ -18,6 +18,8 @@ _BY_CONTENT = "#"
 _EXCERPT = 500
 _USUAL_TYPES = frozenset([HumanMessage, AIMessage, ToolMessage])
 
+Moves = dict[tuple[str, int], int]
+
 
 def mark_of(message: BaseMessage) -> str:
     """Return what identifies a message: its id, or a digest where the channel gave it none."""
@@ -60,6 +62,7 @@ class History:
         edits: The calls that a reviewer replaced, by call id.
         is_user_turn: The application's test, which never raises.
         classify: The application's verdict on an outcome, which never raises.
+        moved: Where `locate` found each message that had left its place, by its mark and old index.
     """
 
     entries: Sequence[Any]
@@ -67,6 +70,7 @@ class History:
     edits: Mapping[str, Any] = field(default_factory=dict)
     is_user_turn: Callable[[BaseMessage], object] | None = None
     classify: Callable[[ToolOutcome], object] | None = None
+    moved: Moves = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -85,15 +89,17 @@ class History:
         return Place(mark=mark_of(self[index]), index=index)
 
     def locate(self, place: Place | None) -> int | None:
-        """Return a message's index. The hint is corrected in place, so each move costs one search."""
+        """Return a message's index, or `None` if it is gone."""
         if place is None or place["index"] <= GONE:
             return None
         mark, index = place["mark"], place["index"]
         if index < len(self.entries) and getattr(self.entries[index], "id", None) == mark:
             return index
-        if index >= len(self.entries) or not has_mark(self[index], mark):
-            index = place["index"] = next((i for i, one in self.backwards() if has_mark(one, mark)), GONE)
-        return None if index == GONE else index
+        if index < len(self.entries) and has_mark(self[index], mark):
+            return index
+        if (mark, index) not in self.moved:
+            self.moved[mark, index] = next((i for i, one in self.backwards() if has_mark(one, mark)), GONE)
+        return None if self.moved[mark, index] == GONE else self.moved[mark, index]
 
     def scopes_delivered(self, start: int) -> list[object]:
         """Return the scopes that have put reminders into the messages from `start` on."""

@@ -10,7 +10,7 @@ from langgraph_reminders._ledger import cursor
 from langgraph_reminders._ledger.book import Book
 from langgraph_reminders._ledger.history import History, excerpt_of, mark_of
 from langgraph_reminders._ledger.locale import remember_locale
-from langgraph_reminders._ledger.schema import Notice, Place, ReplyTally, Request
+from langgraph_reminders._ledger.schema import Notice, Place, Request
 from langgraph_reminders._messages.fold import live_record, text_of
 from langgraph_reminders._messages.record import SOURCE, Record, parts_of, strings
 from langgraph_reminders._messages.render import estimate_tokens
@@ -134,19 +134,24 @@ class Observation:
     def _count_reply(self, message: AIMessage, outcomes: list[ToolOutcome]) -> None:
         section = self._section
         turn, replies = section["turn"], section["replies"]
-        if not replies or replies[-1]["turn"] != turn:
-            replies[:] = [*replies[1 - _REPLIES :], ReplyTally(turn=turn, length=0, calls={})]
-        reply, tallies = replies[-1], ToolTallies(section["tallies"])
-        reply["length"] += len(text_of(message.content))
+        if replies and replies[-1]["turn"] == turn:
+            earlier, length, calls = replies[:-1], replies[-1]["length"], replies[-1]["calls"].copy()
+        else:
+            earlier, length, calls = replies[1 - _REPLIES :], 0, {}
+        section["replies"] = [
+            *earlier,
+            {"turn": turn, "length": length + len(text_of(message.content)), "calls": calls},
+        ]
+        tallies = ToolTallies(section["tallies"])
         step = section["batches"] + section["answers"]
         for outcome in outcomes:
             if outcome.state == "output-error" and not outcome.executed:
                 continue  # A call that was cancelled says nothing about the tool.
             tallies.record(outcome.name, outcome.input, outcome.state, turn=turn, step=step)
             name = outcome.name[:MAX_TOOL_NAME]
-            if name in reply["calls"] or len(reply["calls"]) < MAX_TOOLS:
-                states = reply["calls"].setdefault(name, {})
-                states[outcome.state] = states.get(outcome.state, 0) + 1
+            if name in calls or len(calls) < MAX_TOOLS:
+                states = calls.get(name, {})
+                calls[name] = {**states, outcome.state: states.get(outcome.state, 0) + 1}
 
     def _other(self, index: int, message: BaseMessage, *, may_start_turn: bool) -> None:
         section, metadata = self._section, message.additional_kwargs
@@ -167,9 +172,7 @@ class Observation:
         request = Request(place=history.place(index), excerpt=excerpt_of(message))
         section["previous_request"] = section["request"]["place"] if section["request"] else None
         section["request"] = request
-        section["first_request"] = section["first_request"] or Request(
-            place=history.place(index), excerpt=request["excerpt"]
-        )
+        section["first_request"] = section["first_request"] or request
 
         # Messages carry no time, so an older one has a time only if a reminder was folded into it.
         following = next((i for i in range(index + 1, len(history)) if history.is_user(history[i])), None)
@@ -189,9 +192,10 @@ class Observation:
         if request is None or (index := self._history.locate(request["place"])) is None:
             return
         message = self._history[index]
-        request["excerpt"] = excerpt_of(message)
+        excerpt = excerpt_of(message)
+        section["request"] = {**request, "excerpt": excerpt}
         if section["first_request"] and section["turn"] == 1:
-            section["first_request"]["excerpt"] = request["excerpt"]
+            section["first_request"] = {**section["first_request"], "excerpt": excerpt}
         if (record := live_record(message)) and not self._was_reset(index, record):
             self._book.latches.update(strings(record.get("once_ids")))
 

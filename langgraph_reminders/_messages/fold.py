@@ -180,7 +180,8 @@ def live_record(message: BaseMessage) -> Record | None:
     if blocks and (isinstance(content, str) or len(content) < blocks):
         return None
     for marker in markers:
-        if marker not in text_of(content):
+        # The user's own text comes first, so the other blocks are seldom read.
+        if marker not in text_of(content[:1] if blocks else content) and marker not in text_of(content):
             return None
     return record
 

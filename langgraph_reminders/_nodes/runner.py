@@ -76,8 +76,8 @@ class Runner:
         inputs = Inputs(
             messages=self.messages(state), ledger=ledger, now=now, state=state, config=config, runtime=runtime
         )
-        if self.allow_switches:
-            inputs.switches = read_switches(inputs.setting("reminders"))
+        if self.allow_switches and (switches := inputs.setting("reminders")) is not None:
+            inputs.switches = read_switches(switches)
         return inputs
 
     def messages(self, state: Any) -> Sequence[Any]:

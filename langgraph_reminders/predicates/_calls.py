@@ -17,7 +17,8 @@ def _count(ctx: ReminderContext, named: Callable[[str], object], states: tuple[S
     reply, total = ctx.reply, 0
     for name, counts in reply.calls.items() if reply else ():
         if named(name):
-            total += sum([counts.get(state, 0) for state in states])
+            for state in states:
+                total += counts.get(state, 0)
     return total
 
 
