@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from statistics import median
 
 from benchmarks.speed import measures, peer
 
@@ -35,7 +36,7 @@ def main() -> int:
         rows = list(MEASURES[name]())
         for row in rows:
             target = "" if row.at_most is None else f"≤ {row.at_most:g}, {'**missed**' if row.missed else 'met'}"
-            values = f"{row.ours:.3g} {row.unit} | {row.against:.3g} {row.unit} | {row.ratio:.3f}"
+            values = f"{median(row.ours):.3g} {row.unit} | {median(row.against):.3g} {row.unit} | {row.ratio:.3f}"
             print(f"| {row.what} | {values} | {target} |", flush=True)
             missed |= row.missed
         if name == "against_peer" and arguments.plot:

@@ -34,23 +34,27 @@ ROUNDS = 5
 
 @dataclass
 class Row:
+    """Two sides' samples. The nth of each were taken back to back."""
+
     what: str
-    ours: float
-    against: float
+    ours: list[float]
+    against: list[float]
     at_most: float | None = None
     unit: str = "ms"
 
     @property
     def ratio(self) -> float:
-        return self.ours / self.against
+        """The median over pairs. A ratio of two medians jumps when the machine changes speed during a run."""
+        return median(ours / against for ours, against in zip(self.ours, self.against, strict=True))
 
     @property
     def missed(self) -> bool:
         return self.at_most is not None and self.ratio > self.at_most
 
 
-def compare(what: str, seconds: dict[str, float], at_most: float | None = None) -> Row:
-    return Row(what, seconds["ours"] * 1000, seconds["against"] * 1000, at_most)
+def compare(what: str, seconds: dict[str, list[float]], at_most: float | None = None) -> Row:
+    ours, against = ([one * 1000 for one in seconds[side]] for side in ("ours", "against"))
+    return Row(what, ours, against, at_most)
 
 
 def quiet_boundary() -> Iterator[Row]:
@@ -90,7 +94,7 @@ def whole_round() -> Iterator[Row]:
             "ours": _round(reminders.pre_model, state),
             "against": _round(lambda state: {}, {"messages": state["messages"]}),
         }
-        yield compare(f"A whole round at 100 messages, {label}, against a no-op node", race(runs, 150), 1.10)
+        yield compare(f"A whole round at 100 messages, {label}, against a no-op node", race(runs, 500), 1.10)
 
 
 def firing_round() -> Iterator[Row]:
@@ -103,7 +107,7 @@ def firing_round() -> Iterator[Row]:
         return {"messages": [{"role": "user", "content": wrap_reminder("Keep going."), "id": uuid4().hex}]}
 
     runs = {"ours": _round(reminders.pre_model, state), "against": _round(by_hand, {"messages": state["messages"]})}
-    yield compare("A round that fires, against a hand-written node that adds the message", race(runs, 60))
+    yield compare("A round that fires, against a hand-written node that adds the message", race(runs, 150))
 
 
 def view() -> Iterator[Row]:
@@ -114,7 +118,7 @@ def view() -> Iterator[Row]:
             "ours": timed(partial(reminders.view, messages)),
             "against": timed(partial(convert_to_openai_messages, messages)),
         }
-        yield compare(f"The view of 10,000 messages{label}, against convert_to_openai_messages", race(runs, 15), 0.25)
+        yield compare(f"The view of 10,000 messages{label}, against convert_to_openai_messages", race(runs, 40), 0.25)
 
 
 def ledger_size() -> Iterator[Row]:
@@ -123,11 +127,11 @@ def ledger_size() -> Iterator[Row]:
     for step in range(1, 10_001):
         advance(reminders, state, exchange((step - 1) // 2, "read_file" if step % 2 else "edit_file"))
         if step in (1_000, 10_000):
-            sizes[step] = len(json.dumps(state["reminders"])) / 1000
+            sizes[step] = [len(json.dumps(state["reminders"])) / 1000]
     yield Row(
         "The ledger after 10,000 steps over 5,000 files, against 1,000 steps", sizes[10_000], sizes[1_000], 1.2, "kB"
     )
-    yield Row("The same ledger, against 32 kB", sizes[10_000], 32, 1, "kB")
+    yield Row("The same ledger, against 32 kB", sizes[10_000], [32], 1, "kB")
 
 
 def import_time() -> Iterator[Row]:
@@ -138,7 +142,7 @@ def import_time() -> Iterator[Row]:
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     # The first run compiles the bytecode, and isn't counted.
     runs = [subprocess.check_output([sys.executable, "-c", program], text=True, env=env).split() for _ in range(12)][1:]
-    ours, against = (median(map(float, column)) for column in zip(*runs, strict=True))
+    ours, against = (list(map(float, column)) for column in zip(*runs, strict=True))
     yield compare(
         "Importing the package, against importing langgraph.graph before it", {"ours": ours, "against": against}, 0.10
     )
@@ -185,5 +189,5 @@ def postgres_throughput() -> Iterator[Row]:
             return timed(lambda: list(threads.map(one, range(50))))
 
         seconds = race({"ours": fifty(mixed_reminders().pre_model), "against": fifty(lambda state: {})}, 5)
-    ours, against = (50 * ROUNDS / seconds[side] for side in ("ours", "against"))
+    ours, against = ([50 * ROUNDS / one for one in seconds[side]] for side in ("ours", "against"))
     yield Row("Throughput of 50 concurrent threads on Postgres, against a no-op node", ours, against, unit="rounds/s")

@@ -5,7 +5,7 @@ Each side is timed inside a real run of its own framework, so both work with col
 
 import warnings
 from collections.abc import Iterator
-from statistics import mean
+from statistics import mean, median
 from time import perf_counter
 
 from pydantic_ai import Agent, UsageLimits
@@ -85,7 +85,7 @@ def _peer(size: int):
 
 def against_peer() -> Iterator[Row]:
     for size, at_most in TARGETS.items():
-        seconds = race({"ours": _ours(size), "against": _peer(size)}, 15 if size < 10_000 else 3)
+        seconds = race({"ours": _ours(size), "against": _peer(size)}, 30 if size < 10_000 else 9)
         yield compare(f"The node against SystemReminders' hook, at {size:,} messages", seconds, at_most)
 
 
@@ -94,8 +94,10 @@ def plot(rows: list[Row], path: str) -> None:
 
     figure = Figure(figsize=(6.4, 3.4), dpi=130, layout="constrained")
     axes = figure.subplots()
-    axes.loglog(list(TARGETS), [row.against for row in rows], "o-", color="#888888", label="pydantic-ai-harness")
-    axes.loglog(list(TARGETS), [row.ours for row in rows], "o-", color="#1f6feb", label="langgraph-reminders")
+    axes.loglog(
+        list(TARGETS), [median(row.against) for row in rows], "o-", color="#888888", label="pydantic-ai-harness"
+    )
+    axes.loglog(list(TARGETS), [median(row.ours) for row in rows], "o-", color="#1f6feb", label="langgraph-reminders")
     axes.set(
         xlabel="Messages in the history",
         ylabel="Milliseconds per boundary",

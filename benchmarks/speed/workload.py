@@ -4,7 +4,6 @@ import gc
 from collections.abc import Callable
 from datetime import timedelta
 from itertools import count
-from statistics import median
 from time import perf_counter
 from uuid import uuid4
 
@@ -119,8 +118,8 @@ def agent(node, rounds: int, checkpointer=None):
     return builder.compile(checkpointer).with_config(recursion_limit=9999)
 
 
-def race(contestants: dict[str, Callable[[], float]], repeats: int) -> dict[str, float]:
-    """Return each contestant's median seconds. They take turns, so that a busy machine slows all alike."""
+def race(contestants: dict[str, Callable[[], float]], repeats: int) -> dict[str, list[float]]:
+    """Return each contestant's seconds, after a warm-up. They take turns, so that a busy machine slows all alike."""
     times: dict[str, list[float]] = {name: [] for name in contestants}
     order = list(contestants)
     gc.collect()
@@ -128,7 +127,7 @@ def race(contestants: dict[str, Callable[[], float]], repeats: int) -> dict[str,
         order.reverse()
         for name in order:
             times[name].append(contestants[name]())
-    return {name: median(seconds[1:]) for name, seconds in times.items()}
+    return {name: seconds[1:] for name, seconds in times.items()}
 
 
 def timed(work: Callable[[], object], times: int = 1) -> Callable[[], float]:

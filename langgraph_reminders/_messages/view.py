@@ -16,7 +16,16 @@ from langgraph_reminders._messages.fold import (
     unfold,
     with_text,
 )
-from langgraph_reminders._messages.record import SOURCE, Record, as_message, is_human, parts_of, record_of, strings
+from langgraph_reminders._messages.record import (
+    FOLD_KEY,
+    SOURCE,
+    Record,
+    as_message,
+    is_human,
+    parts_of,
+    record_of,
+    strings,
+)
 from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE, TAG, defuse
 
 Placement = Literal["user", "tool"]
@@ -72,7 +81,7 @@ class Viewer:
                 shown.append(message)
                 continue
             stored, metadata = message.content, message.additional_kwargs
-            if not metadata and isinstance(stored, str) and "<" not in stored:
+            if isinstance(stored, str) and (self._is_plain_fold(stored, metadata) if metadata else "<" not in stored):
                 shown.append(message)
                 continue
             content = self._content(message, stored, metadata)
@@ -85,6 +94,21 @@ class Viewer:
                     continue
             shown.append(message if content is stored else _with_content(message, content))
         return shown
+
+    def _is_plain_fold(self, content: str, metadata: dict[str, Any]) -> bool:
+        """Return whether a text has our own tags in it and no other `<`, as a thread's folds mostly do."""
+        if self.without or "lc_source" in metadata:
+            return False
+        try:
+            record = metadata[FOLD_KEY]
+            brackets = content.count("<")
+            for part in record["parts"]:
+                if part["marker"] == "\n" or "block" in part:
+                    return False
+                brackets -= 2
+            return brackets == 0 and bool(record["scope"] == self.scope)
+        except (KeyError, TypeError):
+            return False
 
     def _content(self, message: BaseMessage, stored: Content, metadata: dict[str, Any]) -> Content:
         record = record_of(metadata)
@@ -115,7 +139,7 @@ def _has_only_our_tags(content: Content, record: Record) -> bool:
         else:
             last -= 1
     if isinstance(content, str):
-        return content.count("<") == ours or len(TAG.findall(content)) == ours
+        return len(TAG.findall(content)) == ours
     texts = [text_of_block(block) for block in content[first:last]]
     return None not in texts and len(TAG.findall("".join(filter(None, texts)))) == ours
 
