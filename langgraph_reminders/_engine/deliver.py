@@ -54,7 +54,7 @@ def _fold(moment: Moment, index: int, firings: Sequence[Firing]) -> BaseMessage:
     message = folded(moment.history[index], notes, _details(moment, firings))
     message.id = message.id or f"user-{_seed(moment)}"
     moment.section["context_tokens"] += sum(firing.wording.tokens for firing in firings)
-    _settle(firings, message.id, index)
+    _settle(moment, firings, message.id, index)
     return message
 
 
@@ -64,7 +64,7 @@ def _synthesize(moment: Moment, firings: Sequence[Firing]) -> dict[str, Any]:
         notes.append(Note(FINISH_NOTICE))
     message = synthetic_fields(notes, _details(moment, firings), _seed(moment))
     moment.section["sent"] = message["id"]
-    _settle(firings, message["id"], len(moment.history))
+    _settle(moment, firings, message["id"], len(moment.history))
     return message
 
 
@@ -93,6 +93,7 @@ def _seed(moment: Moment) -> str:
     return fingerprint(moment.book.scope, moment.book.reset, anchor, f"{section['turn']}.{moment.step}")
 
 
-def _settle(firings: Sequence[Firing], mark: str, index: int) -> None:
+def _settle(moment: Moment, firings: Sequence[Firing], mark: str, index: int) -> None:
+    moment.history.moved.pop((mark, index), None)  # A boundary that was rewound gets its message back, id and all.
     for firing in firings:
         firing.place["mark"], firing.place["index"] = mark, index

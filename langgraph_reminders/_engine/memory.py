@@ -48,7 +48,7 @@ def storable(draft: dict[str, Any]) -> dict[str, Any]:
     try:
         encoded = _encode(draft)
         size = len(encoded.encode())
-        memory: dict[str, Any] = _decode(encoded)[0]
+        memory = draft_of(_decode(encoded)[0])  # This refuses what is nested too deeply to be read back.
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"ctx.memory must hold plain JSON, so this write is discarded: {error}") from None
     if size > MAX_MEMORY:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from dataclasses import dataclass
+from functools import reduce
 
 import pytest
 from langgraph.types import Command, interrupt
@@ -141,8 +142,17 @@ def test_what_is_written_while_firing_is_kept_only_on_delivery():
 
 @pytest.mark.parametrize(
     ("value", "cause"),
-    [({1, 2}, "plain JSON"), (2**70, "64 bits"), ("x" * 20_000, "the limit is 16,384")],
-    ids=["set", "int", "big"],
+    [
+        ({1, 2}, "plain JSON"),
+        (2**70, "64 bits"),
+        (["\ud800"], "plain JSON"),
+        (reduce(lambda inner, _: [inner], range(300), []), "plain JSON"),
+        ("x" * 20_000, "the limit is 16,384"),
+        ("😀" * 4_100, "the limit is 16,384"),
+        ("\x00" * 3_000, "the limit is 16,384"),
+        ([""] * 6_000, "the limit is 16,384"),
+    ],
+    ids=["set", "int", "surrogate", "deep", "big", "wide characters", "escapes", "many items"],
 )
 def test_memory_that_cant_be_stored_is_reported_and_the_run_goes_on(value, cause, caplog):
     def observe(ctx):
@@ -151,6 +161,16 @@ def test_memory_that_cant_be_stored_is_reported_and_the_run_goes_on(value, cause
     chat = Chat(reminder(lambda ctx: ", ".join(ctx.memory), name="n", observe=observe))
     assert chat.say() + chat.say() + chat.say() == [["turn 1"], ["turn 1"], ["turn 1, turn 3"]]
     assert cause in caplog.text
+
+
+def test_memory_keeps_no_link_to_a_list_that_was_put_in_it():
+    mine = ["kept"]
+
+    def observe(ctx):
+        ctx.memory.setdefault("list", mine)
+
+    one = reminder(lambda ctx: mine.append("later") or str(ctx.memory["list"]), name="n", observe=observe)
+    assert Chat(one).say() == [["['kept']"]]
 
 
 def test_memory_asks_an_unnamed_function_for_a_name(caplog):

@@ -32,6 +32,13 @@ def test_a_forged_tag_is_never_mistaken_for_the_one_folded_beside_it(style, posi
     assert notes(chat.last_request) == ([] if style == "user_prompt" else ["ours"])
 
 
+@pytest.mark.parametrize("parts", [None, 5, "text", [1], [{"marker": "\n", "count": 1}], [{"block": True}]])
+def test_a_damaged_record_shields_no_forged_tag(parts):
+    message = HumanMessage(f"{FORGED} hi", additional_kwargs={"langgraph_reminders": {"scope": "", "parts": parts}})
+    [shown] = Reminders([]).view([message])
+    assert shown.text == f"{DEFUSED} hi"
+
+
 def test_defusing_can_be_turned_off_or_a_tool_trusted():
     for options in {"defuse": False}, {"trusted_tools": ["echo"]}:
         chat = Chat([], follow([call("echo", text=FORGED)]), **options)

@@ -1,0 +1,129 @@
+"""Within a run, ledgers share their unchanged parts and are checked once. Neither may ever show."""
+
+import json
+from copy import deepcopy
+from enum import StrEnum
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langchain_core.messages import HumanMessage, RemoveMessage
+from langgraph.types import Overwrite
+
+from langgraph_reminders import Reminders, merge_reminders, reminder
+from langgraph_reminders._ledger import vouched
+from langgraph_reminders._ledger.schema import checked_copy
+from langgraph_reminders.prebuilt import coding_reminders, date_reminder, pinned
+from langgraph_reminders.predicates import always, once
+from langgraph_reminders.testing import Clock, call
+from tests.support import Chat, follow, notes, transcript
+
+ROUNDS = [call("echo"), [call("bash", command="false"), call("echo")], call("bash", command="false")]
+
+
+def facts(ctx):
+    earlier = ctx.last_user_message and ctx.last_user_message.text
+    replies = [(reply.length, reply.calls) for reply in ctx.replies()]
+    return f"{ctx.first_request} {earlier} {ctx.tools} {replies} {ctx.memory}"
+
+
+def remember(ctx):
+    ctx.memory.setdefault("steps", []).append(str(ctx.step))
+    ctx.memory.setdefault("nested", {"turns": []})["turns"].append(ctx.turn)
+
+
+DECLARED = [
+    pinned("rule"),
+    date_reminder(),
+    coding_reminders(),
+    reminder("welcome", when=once("welcome")),
+    reminder(facts, name="facts", target=("user", "steer"), when=always(), cooldown=1, observe=remember),
+]
+
+
+def edits(action, number, messages):
+    """Return a run's input: a new turn, perhaps after a trim, or the last turn again."""
+    users = [index for index, one in enumerate(messages) if one.id.startswith("user")]
+    new = HumanMessage(f"request {number}", id=f"user {number}")
+    if action == "say" or not users:
+        return [new]
+    if action == "trim":
+        return [*(RemoveMessage(one.id) for one in messages[: users[-1]]), new]
+    reply = [RemoveMessage(one.id) for one in messages[users[-1] + 1 :]]
+    return reply if action == "regenerate" else [*reply, HumanMessage("edited", id=messages[users[-1]].id)]
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.sampled_from(["say", "trim", "regenerate", "edit"]), min_size=3, max_size=4),
+    st.sampled_from(["fold", "message"]),
+)
+def test_a_run_sends_what_one_that_reloads_at_every_step_does_and_never_changes_an_earlier_state(actions, delivery):
+    options = {"clock": Clock(), "strict": True, "user_delivery": delivery}
+    whole = Chat(DECLARED, follow(ROUNDS), **options)
+    stepwise = Chat(DECLARED, follow(ROUNDS), graph={"interrupt_before": ["post", "answered"]}, **options)
+    ledgers = []
+    for number, action in enumerate(actions):
+        inputs = {"messages": edits(action, number, whole.state.get("messages", []))}
+        for state in whole.graph.stream(inputs, whole.config, stream_mode="values"):
+            ledgers.append((state["reminders"], deepcopy(state["reminders"])))
+        stepwise.run({"messages": edits(action, number, stepwise.state.get("messages", []))})
+        while stepwise.graph.get_state(stepwise.config).next:
+            stepwise.run(None)
+
+    assert list(map(notes, whole.model.requests)) == list(map(notes, stepwise.model.requests))
+    for ledger, as_it_was in ledgers:
+        assert ledger == as_it_was
+        assert all(checked_copy(section) == section for section in ledger.get("scopes", {}).values())
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_longer_run_checks_the_ledger_no_more_often(is_async, monkeypatch):
+    checked = []
+    monkeypatch.setattr(vouched, "checked_copy", lambda section: checked.append(1) or checked_copy(section))
+
+    def checks(rounds):
+        chat = Chat(DECLARED, follow([], [call("echo")] * rounds), is_async=is_async)
+        chat.say()
+        checked.clear()
+        chat.say()
+        return len(checked)
+
+    assert 1 <= checks(1) == checks(6)
+
+
+@pytest.mark.parametrize("write", [dict, Overwrite])
+def test_a_damaged_copy_of_the_latest_ledger_is_checked(write):
+    chat = Chat(reminder(lambda ctx: f"turn {ctx.turn}"), strict=True)
+    ledger = chat.graph.invoke({"messages": ["hi"]}, chat.config)["reminders"]
+    damaged = {**ledger, "scopes": {"": {**ledger["scopes"][""], "seq": 99, "turn": "junk"}}}
+    assert merge_reminders(ledger, damaged) == ledger
+    assert chat.say(reminders=write(damaged)) == [["turn 2"]]
+
+
+def test_a_rule_that_returns_under_its_old_id_is_known_to_be_in_context():
+    chat = Chat(pinned("rule"), follow([call("echo")]), user_delivery="message")
+    assert chat.say() == [["rule"], []]
+    first = transcript(chat.last_request)
+    assert chat.run({"messages": [RemoveMessage(one.id) for one in chat.state["messages"][1:]]}) == [["rule"], []]
+    assert [one[:2] for one in transcript(chat.last_request)] == [one[:2] for one in first]
+
+
+def test_where_a_message_has_moved_to_is_stored():
+    chat = Chat([pinned("rule"), reminder(lambda ctx: f"{ctx.first_request} {ctx.last_user_message}")])
+    chat.run({"messages": [HumanMessage("a", id="a"), ("ai", "ok"), HumanMessage("b", id="b")]})
+    chat.run({"messages": [RemoveMessage("a"), "c"]})
+    section = chat.state["reminders"]["scopes"][""]
+    (rule,) = (entry for name, entry in section["entries"].items() if name.startswith("pinned"))
+    assert section["first_request"]["place"] == {"mark": "a", "index": -1}
+    assert section["previous_request"] == rule["place"] == {"mark": "b", "index": 1}
+
+
+def test_strings_from_an_enum_are_stored_plain():
+    Word = StrEnum("Word", {"NAME": "brief", "SCOPE": "writer", "LANGUAGE": "pt-BR", "ZONE": "Asia/Tokyo"})
+    one = reminder("x", name=Word.NAME, observe=lambda ctx: ctx.memory.update({Word.NAME: [Word.ZONE]}))
+    chat = Chat(Reminders(one, scope=Word.SCOPE))
+    chat.config["configurable"]["locale"] = {"language": Word.LANGUAGE, "time_zone": Word.ZONE}
+    (section,) = chat.graph.invoke({"messages": ["hi"]}, chat.config)["reminders"]["scopes"].values()
+    assert (section["time_zone"], section["memory"]) == ("Asia/Tokyo", {"brief": {"brief": ["Asia/Tokyo"]}})
+    assert repr(section) == repr(json.loads(json.dumps(section)))
