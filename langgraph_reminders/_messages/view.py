@@ -97,17 +97,17 @@ class Viewer:
 
     def _is_plain_fold(self, content: str, metadata: dict[str, Any]) -> bool:
         """Return whether a text has our own tags in it and no other `<`, as a thread's folds mostly do."""
-        if self.without or "lc_source" in metadata:
+        if self.without:
             return False
         try:
             record = metadata[FOLD_KEY]
             brackets = content.count("<")
             for part in record["parts"]:
-                if part["marker"] == "\n" or "block" in part:
+                if part["marker"] == "\n":
                     return False
                 brackets -= 2
             return brackets == 0 and bool(record["scope"] == self.scope)
-        except (KeyError, TypeError):
+        except (KeyError, TypeError):  # Another kind of metadata, or junk.
             return False
 
     def _content(self, message: BaseMessage, stored: Content, metadata: dict[str, Any]) -> Content:

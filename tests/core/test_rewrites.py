@@ -32,6 +32,12 @@ def test_an_edit_that_keeps_our_metadata_and_not_our_text_gets_its_reminders_aga
     assert chat.run({"messages": [answered, "more"]}) == [["rule"]]
 
 
+def test_a_fold_in_the_last_of_several_blocks_stays_in_context():
+    chat = Chat([reminder("rule", skip_unchanged=True), reminder("part", as_part=True, max_fires=1)])
+    blocks = [{"type": "text", "text": text} for text in ("one", "two")]
+    assert chat.say(HumanMessage(blocks)) + chat.say() == [["rule", "part"], []]
+
+
 def test_an_edit_of_a_quiet_pending_message_is_evaluated():
     chat = Chat(reminder("policy", when=content_includes("refund")), [ConnectionError(), "ok"])
     with suppress(ConnectionError):

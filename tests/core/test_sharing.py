@@ -7,7 +7,7 @@ from enum import StrEnum
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from langchain_core.messages import HumanMessage, RemoveMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.types import Overwrite
 
 from langgraph_reminders import Reminders, merge_reminders, reminder
@@ -18,13 +18,18 @@ from langgraph_reminders.predicates import always, once
 from langgraph_reminders.testing import Clock, call
 from tests.support import Chat, follow, notes, transcript
 
-ROUNDS = [call("echo"), [call("bash", command="false"), call("echo")], call("bash", command="false")]
+USAGE = {"input_tokens": 9, "output_tokens": 1, "total_tokens": 10}
+ROUNDS = [
+    AIMessage("Let me see.", tool_calls=[call("echo")], usage_metadata=USAGE),
+    [call("bash", command="false"), call("echo")],
+    call("bash", command="false"),
+]
 
 
 def facts(ctx):
     earlier = ctx.last_user_message and ctx.last_user_message.text
     replies = [(reply.length, reply.calls) for reply in ctx.replies()]
-    return f"{ctx.first_request} {earlier} {ctx.tools} {replies} {ctx.memory}"
+    return f"{ctx.first_request} {earlier} {ctx.tools} {ctx.usage} {replies} {ctx.memory}"
 
 
 def remember(ctx):

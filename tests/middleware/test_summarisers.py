@@ -59,6 +59,14 @@ def test_no_call_goes_without_a_pinned_rule_or_gets_it_twice(kind):
 
 
 @both
+def test_a_rule_in_a_message_that_the_summary_spares_is_sent_once(kind):
+    agent = summarised(kind, pinned("rule"), ["ok"])
+    agent.run({"messages": [*["earlier", ("ai", "ok")] * 5, "hi"]})
+    assert has_summary(agent.model.requests[0])
+    assert notes(agent.model.requests[0]) == ["rule"]
+
+
+@both
 def test_the_prefix_holds_from_one_summary_to_the_next(kind):
     script = [call("echo", text=str(number)) for number in range(9)] + ["done"]
     agent = summarised(kind, [pinned("rule"), date_reminder()], script, trigger=14)
