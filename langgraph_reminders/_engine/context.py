@@ -14,7 +14,7 @@ from langgraph_reminders._engine.lazy import computed, lazy
 from langgraph_reminders._engine.memory import draft_of, storable
 from langgraph_reminders._engine.moment import Moment, read
 from langgraph_reminders._engine.replies import Replies
-from langgraph_reminders._ledger.schema import Place, Request, Section
+from langgraph_reminders._ledger.schema import Place, Request, Section, plain
 from langgraph_reminders._messages.fold import own_text
 from langgraph_reminders._messages.record import as_message
 from langgraph_reminders._messages.strip import strip_reminders
@@ -204,7 +204,7 @@ class Context(ReminderContext):
         if id in self._moment.book.latches:
             self.refused_id = id
             return False
-        self._claims.append(id)
+        self._claims.append(plain(id))
         return True
 
     @computed

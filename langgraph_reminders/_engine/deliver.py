@@ -54,7 +54,7 @@ def _fold(moment: Moment, index: int, firings: Sequence[Firing]) -> BaseMessage:
     message = folded(moment.history[index], notes, _details(moment, firings))
     message.id = message.id or f"user-{_seed(moment)}"
     moment.section["context_tokens"] += sum(firing.wording.tokens for firing in firings)
-    _settle(moment, firings, message.id, index)
+    _settle(moment, firings, mark_of(message), index)
     return message
 
 

@@ -18,7 +18,7 @@ from langgraph_reminders._engine.limits import Refusal, capped, cooling
 from langgraph_reminders._engine.moment import Moment
 from langgraph_reminders._engine.setup import Due, Slot, Wording
 from langgraph_reminders._engine.switches import NO_SWITCHES
-from langgraph_reminders._ledger.schema import Place, Undo
+from langgraph_reminders._ledger.schema import Place, Undo, plain
 from langgraph_reminders._vocabulary import fragments
 from langgraph_reminders._vocabulary.context import Target
 from langgraph_reminders._vocabulary.outcome import ToolOutcome
@@ -65,7 +65,7 @@ class Evaluation:
                         self._failed(one, ctx.target, error)
             try:
                 if (memory := ctx.changed_memory()) is not None:
-                    moment.section["memory"][one.key] = memory
+                    moment.section["memory"][plain(one.key)] = memory
             except ValueError as error:
                 self._failed(one, ctx.target, error)
 
@@ -74,8 +74,7 @@ class Evaluation:
         numbered: Iterable[tuple[int, Due]] = enumerate(due, self._groups)
         self._groups += len(due)
         if moment.setup.budget:
-            singly = [(group, ([slot], outcome)) for group, (slots, outcome) in numbered for slot in slots]
-            numbered = sorted(singly, key=lambda item: -item[1][0][0].reminder.priority)
+            numbered = _by_priority(numbered)
 
         for group, (slots, outcome) in numbered:
             for slot in slots:
@@ -138,7 +137,7 @@ class Evaluation:
             )
         if one.key not in firing.keys and moment.inputs.reports_firings:
             moment.report(kind="fired", name=one.key, target=slot.target, text=text, tokens=tokens)
-        self._spend(one.key, firing, ctx._claims, memory)
+        self._spend(plain(one.key), firing, ctx._claims, memory)
         return self.judge(one, "fires", f"fires at {slot.target}", text)
 
     def _spend(self, key: str, firing: Firing, claims: list[str], memory: dict[str, Any] | None) -> None:
@@ -169,6 +168,13 @@ class Evaluation:
         """Keep a verdict, under `explain`. A reminder fires if any of its evaluations does."""
         if self.verdicts is not None and not (one in self.verdicts and self.verdicts[one].fires):
             self.verdicts[one] = Verdict(name=one.key, label=one.label, reason=reason, detail=detail, text=text)
+
+
+def _by_priority(numbered: Iterable[tuple[int, Due]]) -> list[tuple[int, Due]]:
+    """Split the groups into single evaluations, with the highest priority first."""
+    singly = [(slot, group, outcome) for group, (slots, outcome) in numbered for slot in slots]
+    singly.sort(key=lambda item: -item[0].reminder.priority)
+    return [(group, ([slot], outcome)) for slot, group, outcome in singly]
 
 
 def _settled(answer: Any) -> Steps[bool]:

@@ -37,7 +37,7 @@ def _is_short_text(draft: dict[str, Any]) -> bool:
         texts += value if type(value) is list and value else [value]
     if not _TEXT.issuperset(map(type, texts)):
         return False
-    text = '"":[],'.join(texts)
+    text = '"":[],'.join(texts)  # The most punctuation that JSON adds to one string.
     return len(text) < MAX_MEMORY // 5 and text.isprintable()  # A printable character takes at most 4 bytes.
 
 

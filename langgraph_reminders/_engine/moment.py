@@ -60,7 +60,7 @@ class Moment:
         thread_id = inputs.config.get("configurable", {}).get("thread_id")
         self.thread_id = None if thread_id is None else str(thread_id)
         self.history = _history(setup, inputs)
-        self.book = Book.open(inputs.ledger, setup.scope or "")
+        self.book = Book.open(inputs.ledger, setup.scope or "", in_graph=inputs.runtime is not None)
         self.section = self.book.section
         self.seen = Observation(self.book, self.history, self.timestamp, self.thread_id, inputs.setting("locale"))
         self.step = self.section["turn_steps"] + 1
@@ -119,7 +119,7 @@ def _history(setup: Setup, inputs: Inputs) -> History:
     classify = setup.classify_outcome and _checking_verdicts(setup.classify_outcome)
     return History(
         inputs.messages,
-        cutoff=min(max(cutoff, 0), len(inputs.messages)) if isinstance(cutoff, int) else 0,
+        cutoff=min(max(cutoff, 0), len(inputs.messages)) if type(cutoff) is int else 0,
         edits=edits if isinstance(edits, dict) else {},
         is_user_turn=setup.is_user_turn and _guarded(setup.is_user_turn, "is_user_turn", True, setup.strict),
         classify=classify and _guarded(classify, "classify_outcome", None, setup.strict),
@@ -129,9 +129,10 @@ def _history(setup: Setup, inputs: Inputs) -> History:
 def _checking_verdicts(classify: Callable[[ToolOutcome], object]) -> Callable[[ToolOutcome], object]:
     def checked(outcome: ToolOutcome) -> object:
         verdict = classify(outcome)
-        if verdict is None or isinstance(verdict, ToolOutcome) or verdict in get_args(ToolState):
+        state = verdict.state if isinstance(verdict, ToolOutcome) else verdict
+        if verdict is None or state in get_args(ToolState):
             return verdict
-        raise ValueError(f"classify_outcome returned {verdict!r}. Return None or one of {get_args(ToolState)}.")
+        raise ValueError(f"classify_outcome returned {state!r}. Return None or one of {get_args(ToolState)}.")
 
     return checked
 

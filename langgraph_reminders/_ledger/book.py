@@ -6,8 +6,8 @@ from typing import Any
 
 from langgraph_reminders._ledger.history import Moves
 from langgraph_reminders._ledger.merge import latches_of, ledger_of, rank_of, scopes_of
-from langgraph_reminders._ledger.schema import VERSION, Place, Request, Section, new_section
-from langgraph_reminders._ledger.vouched import vouch_for_written, well_formed
+from langgraph_reminders._ledger.schema import VERSION, Place, Request, Section, checked_copy, new_section
+from langgraph_reminders._ledger.vouched import checked_unless_merged, vouch_for_written
 
 _SPARE_ENTRIES = 64
 
@@ -20,7 +20,7 @@ class NewerLedgerError(ValueError):
 class Book:
     """`section` shares most of its parts with the stored one, so replace them and never change them.
 
-    The exceptions, which are copies, are its `usage`, `entries`, `memory` and `tallies` with their `tools`.
+    Only `usage`, `entries`, `memory`, `tallies` and its `tools` are shallow copies, whose keys may be set.
     """
 
     scope: str
@@ -28,9 +28,10 @@ class Book:
     latches: set[str]
     section: Section
     stored_scopes: dict[str, Any]
+    in_graph: bool
 
     @classmethod
-    def open(cls, stored: Any, scope: str) -> "Book":
+    def open(cls, stored: Any, scope: str, *, in_graph: bool) -> "Book":
         reset, version = rank_of(stored)
         if version > VERSION:
             raise NewerLedgerError(
@@ -38,9 +39,10 @@ class Book:
                 "It is left as it is, and no reminder is sent. Upgrade langgraph-reminders."
             )
         scopes = scopes_of(stored) if version else {}
-        section = well_formed(scopes[scope]) if scope in scopes else None
+        check = checked_unless_merged if in_graph else checked_copy
+        section = check(scopes[scope]) if scope in scopes else None
         latches = latches_of(stored) if version else set()
-        return cls(scope, reset, latches, _working_copy(section) if section else new_section(), scopes)
+        return cls(scope, reset, latches, _working_copy(section) if section else new_section(), scopes, in_graph)
 
     def close(self, declared: Collection[str], moved: Moves) -> dict[str, Any]:
         """Return the ledger to write, forgetting all but the latest reminders that are no longer declared."""
@@ -55,7 +57,8 @@ class Book:
             for key in by_age[:-_SPARE_ENTRIES]:
                 entries.pop(key, None)
                 memory.pop(key, None)
-        vouch_for_written(section)
+        if self.in_graph:
+            vouch_for_written(self.scope, section)
         return ledger_of(self.reset, self.latches, {**self.stored_scopes, self.scope: section})
 
     def boundaries(self) -> list[int]:

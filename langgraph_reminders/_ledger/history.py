@@ -23,12 +23,14 @@ Moves = dict[tuple[str, int], int]
 
 def mark_of(message: BaseMessage) -> str:
     """Return what identifies a message: its id, or a digest where the channel gave it none."""
-    return message.id or _content_mark(message)
+    return str(message.id or _content_mark(message))
 
 
 def has_mark(message: BaseMessage, mark: str) -> bool:
     # A message that had no id may have been given one since.
-    return message.id == mark or (is_content_mark(mark) and _content_mark(message) == mark)
+    return (message.id is not None and str(message.id) == mark) or (
+        is_content_mark(mark) and _content_mark(message) == mark
+    )
 
 
 def is_content_mark(mark: str) -> bool:
@@ -126,13 +128,11 @@ class History:
         results: dict[str | None, list[ToolMessage]] = {}  # Some providers give parallel calls one id.
         end, last_result, size = index + 1, index, len(self.entries)
         while end < size:
-            later = self[end]
-            if type(later) is not HumanMessage:
-                if isinstance(later, ToolMessage):
-                    results.setdefault(later.tool_call_id, []).append(later)
-                    last_result = end
-                elif isinstance(later, AIMessage):
-                    break
+            if isinstance(later := self[end], ToolMessage):
+                results.setdefault(later.tool_call_id, []).append(later)
+                last_result = end
+            elif isinstance(later, AIMessage):
+                break
             end += 1
         complete, outcomes = True, []
         for call in message.tool_calls:
@@ -140,7 +140,8 @@ class History:
         calls: list[Mapping[str, Any]] = [*message.tool_calls, *message.invalid_tool_calls]
         for one in calls:
             if found := results.get(one.get("id")):
-                outcome = read_outcome(one, found[0], self.edits.get(found.pop(0).tool_call_id))
+                result = found.pop(0)
+                outcome = read_outcome(one, result, self.edits.get(result.tool_call_id))
                 outcomes.append(_classified(outcome, self.classify) if self.classify else outcome)
         return Batch(outcomes, complete, last_result, end)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from zoneinfo import ZoneInfo
 
-from langgraph_reminders._ledger.schema import Section
+from langgraph_reminders._ledger.schema import Section, plain
 
 logger = logging.getLogger("langgraph_reminders")
 
@@ -20,11 +20,11 @@ def remember_locale(section: Section, locale: object) -> None:
         locale = {"language": locale}
     language, zone = _field(locale, "language"), _field(locale, "time_zone") or _field(locale, "timeZone")
     if isinstance(language, str) and _LANGUAGE.fullmatch(language):
-        section["language"] = language[:]  # A plain string, even from an enum.
+        section["language"] = plain(language)
     elif language:
         logger.warning("Ignoring the locale's language %.60r: expected a tag such as 'pt-BR'.", language)
     if isinstance(zone, str) and _is_zone(zone):
-        section["time_zone"] = zone[:]
+        section["time_zone"] = plain(zone)
     elif zone:
         logger.warning("Ignoring the locale's time zone %.60r: expected a name such as 'Asia/Tokyo'.", zone)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, cast
 from langgraph.graph import MessagesState
 
 from langgraph_reminders._ledger.schema import VERSION, Ledger, Section
-from langgraph_reminders._ledger.vouched import vouch_for_merged, well_formed
+from langgraph_reminders._ledger.vouched import checked_unless_written, vouch_for_merged
 from langgraph_reminders._messages.record import is_string
 
 _RESET = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", re.ASCII)
@@ -32,7 +32,7 @@ def merge_reminders(left: Any, right: Any) -> dict[str, Any]:
 
     lefts, rights, scopes = scopes_of(left), scopes_of(right), {}
     for scope in sorted(lefts | rights):
-        if section := _newer(lefts.get(scope), rights.get(scope)):
+        if section := _newer(scope, lefts.get(scope), rights.get(scope)):
             scopes[scope] = section
     vouch_for_merged(scopes.values())
     return ledger_of(reset, latches_of(left) | latches_of(right), scopes)
@@ -78,13 +78,13 @@ def cleared_ledger() -> dict[str, Any]:
     return ledger_of(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"), set(), {})
 
 
-def _newer(first: Any, second: Any) -> Section | None:
+def _newer(scope: str, first: Any, second: Any) -> Section | None:
     """Return the well-formed section with the higher sequence number, checking only one if that will do."""
     ahead = _seq(second) - _seq(first)
-    newer = well_formed(second if ahead > 0 else first)
+    newer = checked_unless_written(scope, second if ahead > 0 else first)
     if (newer and ahead) or first is second:
         return newer
-    other = well_formed(first if ahead > 0 else second)
+    other = checked_unless_written(scope, first if ahead > 0 else second)
     if newer and other and newer != other:
         return max(newer, other, key=_canonical)
     return newer or other

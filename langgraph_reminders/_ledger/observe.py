@@ -2,20 +2,21 @@
 
 from contextlib import suppress
 from datetime import datetime
+from typing import cast
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
 from langgraph_reminders._ledger import cursor
 from langgraph_reminders._ledger.book import Book
 from langgraph_reminders._ledger.history import History, excerpt_of, mark_of
 from langgraph_reminders._ledger.locale import remember_locale
-from langgraph_reminders._ledger.schema import Notice, Place, Request
+from langgraph_reminders._ledger.schema import Notice, Place, Request, plain
 from langgraph_reminders._messages.fold import live_record, text_of
 from langgraph_reminders._messages.record import SOURCE, Record, parts_of, strings
 from langgraph_reminders._messages.render import estimate_tokens
 from langgraph_reminders._vocabulary.context import Boundary
-from langgraph_reminders._vocabulary.outcome import ToolOutcome
+from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 from langgraph_reminders._vocabulary.reminder import MAX_NAME
 from langgraph_reminders._vocabulary.tallies import MAX_TOOL_NAME, MAX_TOOLS, ToolTallies
 
@@ -79,7 +80,7 @@ class Observation:
         """Observe the message at `index`, with all that belongs to it, and return the next index."""
         history = self._history
         message = history[index]
-        if type(message) is HumanMessage or not isinstance(message, AIMessage):
+        if not isinstance(message, AIMessage):
             self._other(index, message, may_start_turn=True)
             return index + 1
 
@@ -127,9 +128,9 @@ class Observation:
         if not usage or usage["total_tokens"] <= 0:
             section["context_tokens"] += _size(message)
             return
-        section["context_tokens"] = usage["total_tokens"]
+        section["context_tokens"] = int(usage["total_tokens"])  # Nothing validates usage that was assigned later.
         for kind in ("input_tokens", "output_tokens", "total_tokens"):
-            section["usage"][kind] += max(usage[kind], 0)
+            section["usage"][kind] += max(int(usage[kind]), 0)
 
     def _count_reply(self, message: AIMessage, outcomes: list[ToolOutcome]) -> None:
         section = self._section
@@ -151,7 +152,7 @@ class Observation:
             name = outcome.name[:MAX_TOOL_NAME]
             if name in calls or len(calls) < MAX_TOOLS:
                 states = calls.get(name, {})
-                calls[name] = {**states, outcome.state: states.get(outcome.state, 0) + 1}
+                calls[name] = {**states, cast(ToolState, plain(outcome.state)): states.get(outcome.state, 0) + 1}
 
     def _other(self, index: int, message: BaseMessage, *, may_start_turn: bool) -> None:
         section, metadata = self._section, message.additional_kwargs

@@ -131,6 +131,11 @@ class Ledger(TypedDict):
     scopes: dict[str, Section]
 
 
+def plain(text: str) -> str:
+    """Return an exact `str`, even for a member of an enum. What a run writes isn't checked again, so it must be."""
+    return text[:]
+
+
 def new_section() -> Section:
     return Section(
         seq=0,

@@ -1,35 +1,40 @@
-"""Sparing a section the check, if this run has just checked or written that very object.
+"""Sparing a section the check, where a run hands that very object from its reducer to its node, or back.
 
-The check is a fifth of a boundary's cost, and would run twice for each: in the node and in the reducer.
-This is a cache, and changes no result. Whatever was loaded, copied or sent in is another object, so it is checked.
+The check would otherwise run twice at each boundary, and be a fifth of its cost. The node trusts only what
+the reducer has just returned, and the reducer only what the node has just written. So whatever is loaded
+or sent in is checked and copied, an earlier run's result included.
 
-It is a context variable because the reducer gets no config, and a run's nodes inherit the context in which
-its reducers ran. Each merge replaces it, so it holds one ledger's sections at most, and those written since.
+This is a context variable because the reducer gets no config, and a run's nodes inherit the context in
+which its reducers ran. Each merge replaces it. If it is lost or stale, a section is merely checked again.
 """
 
 from collections.abc import Iterable
 from contextvars import ContextVar
-from typing import Any
 
 from langgraph_reminders._ledger.schema import Section, checked_copy
 
-_MOST = 32
-
-# Keyed by `id`. Holding the section keeps that id from being reused.
-_VOUCHED: ContextVar[dict[int, Section] | None] = ContextVar("langgraph_reminders_vouched", default=None)
-
-
-def well_formed(section: Any) -> Section | None:
-    """Return a section, which must not be changed, or `None` if it is malformed."""
-    vouched = _VOUCHED.get()
-    return (vouched and vouched.get(id(section))) or checked_copy(section)
+# What the last merge returned, and each scope's latest write since.
+_VOUCHED: ContextVar[tuple[Iterable[Section], dict[str, Section]]] = ContextVar("langgraph_reminders_vouched")
+_NOTHING: tuple[Iterable[Section], dict[str, Section]] = ((), {})
 
 
 def vouch_for_merged(sections: Iterable[Section]) -> None:
-    _VOUCHED.set({id(section): section for section in sections})
+    _VOUCHED.set((tuple(sections), {}))
 
 
-def vouch_for_written(section: Section) -> None:
-    vouched = _VOUCHED.get()
-    if vouched is not None and len(vouched) < _MOST:
-        vouched[id(section)] = section
+def checked_unless_merged(section: object) -> Section | None:
+    """Return a section, which must not be changed, or `None` if it is malformed."""
+    for merged in _VOUCHED.get(_NOTHING)[0]:
+        if merged is section:
+            return merged
+    return checked_copy(section)
+
+
+def vouch_for_written(scope: str, section: Section) -> None:
+    if vouched := _VOUCHED.get(None):
+        vouched[1][scope] = section
+
+
+def checked_unless_written(scope: str, section: object) -> Section | None:
+    written = _VOUCHED.get(_NOTHING)[1].get(scope)
+    return written if written is section else checked_copy(section)

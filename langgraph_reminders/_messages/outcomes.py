@@ -59,7 +59,7 @@ def read_outcome(call: Mapping[str, Any], message: ToolMessage, edit: object = N
     cancelled = state == "output-error" and _CANCELLED.match(text)
     return ToolOutcome(
         name=str(ran.get("name") or message.name or "unknown"),
-        input=arguments if isinstance(arguments, (dict, Mapping)) else {},
+        input=arguments if isinstance(arguments, (dict, Mapping)) else {},  # `dict` is the quicker test.
         state=state,
         output=text if state == "output-available" else None,
         error_text=text if state == "output-error" else None,

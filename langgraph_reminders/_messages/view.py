@@ -103,9 +103,9 @@ class Viewer:
             record = metadata[FOLD_KEY]
             brackets = content.count("<")
             for part in record["parts"]:
-                if part["marker"] == "\n":
+                if part["marker"] == "\n":  # A style without tags.
                     return False
-                brackets -= 2
+                brackets -= 2  # One opens its tag, and one closes it.
             return brackets == 0 and bool(record["scope"] == self.scope)
         except (KeyError, TypeError):  # Another kind of metadata, or junk.
             return False

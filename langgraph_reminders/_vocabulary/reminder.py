@@ -223,7 +223,7 @@ def _checked_key(name: object, text: str | TextFunction) -> str:
         raise TypeError(f"name must be a string, not {name!r}.")
     if not name.strip() or not name.isprintable() or len(name) > MAX_NAME:
         raise ValueError(f"name must be one line of 1 to {MAX_NAME} characters, not {name!r}.")
-    return name[:]  # A plain string, even from an enum: it goes into the ledger.
+    return name
 
 
 def _checked_targets(target: Any) -> tuple[Target, ...]:

@@ -15,6 +15,8 @@ from langgraph_reminders.matching._tokenizer import Tokenizer
 _MOST_PHRASES = 20
 
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_-]")
+# Descriptions often say what a skill is not for, and those phrases must attract nothing.
+_EXCLUSION = re.compile(r"\b(?:not|never|except|\w+n['\u2019]t)\b.*?(?=[.!?;](?!\S)|$)", re.IGNORECASE | re.MULTILINE)
 # The dot of "Node.js" ends no clause. CJK punctuation has no space after it.
 _CLAUSE_END = re.compile(r'[.,;:!?]+(?!\S)|[()"\n\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f]')
 
@@ -73,7 +75,7 @@ def _phrases(text: str, tokenize: Tokenizer) -> list[str]:
     """Return the runs of words between punctuation and stop words."""
     return [
         " ".join(words)
-        for clause in _CLAUSE_END.split(text)
+        for clause in _CLAUSE_END.split(_EXCLUSION.sub("", text))
         for has_terms, words in groupby(clause.split(), lambda word: bool(tokenize(word)))
         if has_terms
     ]

@@ -2,7 +2,9 @@
 
 import json
 from copy import deepcopy
+from dataclasses import replace
 from enum import StrEnum
+from uuid import UUID
 
 import pytest
 from hypothesis import given, settings
@@ -106,6 +108,50 @@ def test_a_damaged_copy_of_the_latest_ledger_is_checked(write):
     assert chat.say(reminders=write(damaged)) == [["turn 2"]]
 
 
+def test_a_runs_result_can_be_edited_in_place_and_sent_in_again():
+    chat = Chat(reminder(lambda ctx: f"turn {ctx.turn}"), graph={"checkpointer": None}, strict=True)
+    first = chat.graph.invoke({"messages": ["hi"]})
+    second = chat.graph.invoke({**first, "messages": [*first["messages"], "more"]})
+    second["reminders"]["scopes"][""]["first_request"]["excerpt"] = "redacted"
+    assert first["reminders"]["scopes"][""]["first_request"]["excerpt"] == "hi"
+
+    del second["reminders"]["scopes"][""]["memory"]
+    again = {**second, "messages": [*second["messages"], HumanMessage("again", id="3")]}
+    update = chat.reminders.pre_model(again)
+    assert notes(update["messages"]) == ["turn 3"]
+    update["reminders"]["scopes"][""]["turn"] = "junk"
+    assert merge_reminders(second["reminders"], update["reminders"])["scopes"] == {}
+    assert chat.run(again) == [["turn 3"]]
+
+
+def with_float_usage(_):
+    answer = AIMessage("ok")
+    answer.usage_metadata = {kind: float(count) for kind, count in USAGE.items()}
+    return answer
+
+
+@pytest.mark.filterwarnings("ignore:Pydantic serializer")
+@pytest.mark.parametrize(
+    ("script", "options"),
+    [(with_float_usage, {}), (follow([call("echo")]), {"classify_outcome": lambda one: replace(one, state="error")})],
+    ids=["float usage", "unknown state"],
+)
+def test_odd_values_from_the_application_cost_no_memory(script, options):
+    def count(ctx):
+        ctx.memory["n"] = ctx.memory.get("n", 0) + 1
+        return str(ctx.memory["n"])
+
+    chat = Chat(reminder(count, name="n"), script, **options)
+    assert [chat.say()[0] for _ in range(3)] == [["1"], ["2"], ["3"]]
+
+
+def test_a_message_id_that_is_no_string_is_stored_as_one():
+    message = HumanMessage("hi")
+    message.id = UUID(int=1)
+    ledger = Reminders(reminder("x")).pre_model({"messages": [message], "reminders": {}})["reminders"]
+    assert merge_reminders({}, ledger) == ledger
+
+
 def test_a_rule_that_returns_under_its_old_id_is_known_to_be_in_context():
     chat = Chat(pinned("rule"), follow([call("echo")]), user_delivery="message")
     assert chat.say() == [["rule"], []]
@@ -124,11 +170,21 @@ def test_where_a_message_has_moved_to_is_stored():
     assert section["previous_request"] == rule["place"] == {"mark": "b", "index": 1}
 
 
-def test_strings_from_an_enum_are_stored_plain():
-    Word = StrEnum("Word", {"NAME": "brief", "SCOPE": "writer", "LANGUAGE": "pt-BR", "ZONE": "Asia/Tokyo"})
-    one = reminder("x", name=Word.NAME, observe=lambda ctx: ctx.memory.update({Word.NAME: [Word.ZONE]}))
-    chat = Chat(Reminders(one, scope=Word.SCOPE))
+class Word(StrEnum):
+    NAME = "brief"
+    LANGUAGE = "pt-BR"
+    ZONE = "Asia/Tokyo"
+    STATE = "output-error"
+
+
+def test_strings_from_an_enum_are_stored_plain_and_reported_as_given():
+    one = reminder("x", name=Word.NAME, when=once(Word.NAME), observe=lambda ctx: ctx.memory.update(z=[Word.ZONE]))
+    events = []
+    chat = Chat(one, follow([call("echo")]), classify_outcome=lambda _: Word.STATE, on_event=events.append)
     chat.config["configurable"]["locale"] = {"language": Word.LANGUAGE, "time_zone": Word.ZONE}
-    (section,) = chat.graph.invoke({"messages": ["hi"]}, chat.config)["reminders"]["scopes"].values()
-    assert (section["time_zone"], section["memory"]) == ("Asia/Tokyo", {"brief": {"brief": ["Asia/Tokyo"]}})
-    assert repr(section) == repr(json.loads(json.dumps(section)))
+    ledgers = [
+        state["reminders"] for state in chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="values")
+    ]
+    assert ledgers[-1]["scopes"][""]["memory"] == {"brief": {"z": ["Asia/Tokyo"]}}
+    assert repr(ledgers) == repr(json.loads(json.dumps(ledgers)))
+    assert events[0].name is Word.NAME

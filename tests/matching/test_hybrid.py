@@ -76,6 +76,11 @@ def test_one_of_many_things_that_a_skill_does_is_not_drowned_by_the_rest():
             {},
             ["node Helper", "Runs Node.js", "v20", "tests", "C++"],
         ),
+        (
+            Skill("docx", "Edits files. Do NOT use for PDFs, or sheets. Won't print; signs"),
+            {},
+            ["docx", "Edits files", "signs"],
+        ),
         (Skill("wetter", "Zeigt das Wetter"), {"language": "german"}, ["wetter", "Zeigt", "Wetter"]),
         (Skill("tianqi", "查询天气\uff0c预订酒店\u3002"), {}, ["tianqi", "查询天气", "预订酒店"]),
     ],
