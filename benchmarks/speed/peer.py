@@ -85,7 +85,7 @@ def _peer(size: int):
 
 def against_peer() -> Iterator[Row]:
     for size, at_most in TARGETS.items():
-        seconds = race({"ours": _ours(size), "against": _peer(size)}, 30 if size < 10_000 else 9)
+        seconds = race({"ours": _ours(size), "against": _peer(size)}, 30 if size < 10_000 else 15)
         yield compare(f"The node against SystemReminders' hook, at {size:,} messages", seconds, at_most)
 
 

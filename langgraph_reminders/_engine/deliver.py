@@ -1,6 +1,7 @@
 """Turning firings into messages."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
@@ -15,6 +16,7 @@ from langgraph_reminders._vocabulary.fingerprint import fingerprint
 
 # A message in the user's role, straight after an answer, reads like the user's reply to it.
 FINISH_NOTICE = "This is an automated note. It is no reply from the user, and approves nothing."
+_ORDER = attrgetter("order")
 
 
 class Fold(NamedTuple):
@@ -24,7 +26,7 @@ class Fold(NamedTuple):
 
 def deliver(moment: Moment, evaluation: Evaluation) -> tuple[Fold | None, dict[str, Any] | None]:
     """Return the user's message with its reminders in it, and a synthetic message with the others."""
-    firings = sorted(evaluation.firings.values(), key=lambda firing: firing.order)
+    firings = sorted(evaluation.firings.values(), key=_ORDER)
     index = _foldable(moment)
     inside = [] if index is None else [firing for firing in firings if firing.slot.target == "user"]
     if index is None or not inside:
@@ -60,7 +62,7 @@ def _fold(moment: Moment, index: int, firings: Sequence[Firing]) -> BaseMessage:
 
 def _synthesize(moment: Moment, firings: Sequence[Firing]) -> dict[str, Any]:
     notes = [_note(moment, firing) for firing in firings]
-    if any(firing.slot.target == "finish" for firing in firings):
+    if moment.section["boundary"] == "answer" and any(firing.slot.target == "finish" for firing in firings):
         notes.append(Note(FINISH_NOTICE))
     message = synthetic_fields(notes, _details(moment, firings), _seed(moment))
     moment.section["sent"] = message["id"]
@@ -75,12 +77,16 @@ def _note(moment: Moment, firing: Firing) -> Note:
 
 
 def _details(moment: Moment, firings: Sequence[Firing]) -> Record:
-    details = Record(
-        fired_at=moment.inputs.now.isoformat(),
-        names=list(dict.fromkeys([key for firing in firings for key in firing.keys])),
-        once_ids=list(dict.fromkeys([id for firing in firings for id in firing.once_ids])),
-        scope=moment.book.scope,
-    )
+    names, once_ids = [], []
+    for firing in firings:
+        names += firing.keys
+        once_ids += firing.once_ids
+    details: Record = {
+        "fired_at": moment.inputs.now.isoformat(),
+        "names": list(dict.fromkeys(names)),
+        "once_ids": list(dict.fromkeys(once_ids)),
+        "scope": moment.book.scope,
+    }
     if moment.book.reset:
         details["reset"] = moment.book.reset
     return details

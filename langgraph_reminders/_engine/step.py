@@ -52,7 +52,7 @@ def step(setup: Setup, inputs: Inputs, phase: Phase) -> Steps[Result]:
 
 def is_pending(moment: Moment) -> bool:
     section = moment.section
-    if moment.seen.waiting or section["boundary"] is None or not moment.history:
+    if moment.seen.waiting or section["boundary"] is None or not moment.history.entries:
         return False
     return not section["handled"] or _reopen_if_replaced(moment)
 

@@ -156,10 +156,13 @@ class Observation:
 
     def _other(self, index: int, message: BaseMessage, *, may_start_turn: bool) -> None:
         section, metadata = self._section, message.additional_kwargs
-        record = live_record(message) if metadata else None
+        is_synthetic = metadata.get("lc_source") == SOURCE
         section["unconverted"] |= message is not self._history.entries[index]
-        section["messages"] += metadata.get("lc_source") != SOURCE
+        section["messages"] += not is_synthetic
         section["context_tokens"] += _size(message)
+        if is_synthetic and message.id == section["sent"]:  # It was written with this ledger, which knows it all.
+            return
+        record = live_record(message) if metadata else None
         if may_start_turn and self._history.is_user(message):
             self._user_turn(index, message, record)
         if record is not None:

@@ -70,8 +70,12 @@ def fold(content: Content, notes: Sequence[Note]) -> tuple[Content, Record]:
 
 def join(notes: Sequence[Note]) -> tuple[str, list[Part]]:
     """Return what `fold` would make of an empty text, for notes that all go after it."""
-    pieces = [_piece(note, beside=notes[0].text if index else "") for index, note in enumerate(notes)]
-    return "".join([piece.text for piece in pieces]), [piece.part for piece in pieces]
+    content, parts = "", []
+    for note in notes:
+        text, part = _piece(note, beside=content)
+        content += text
+        parts.append(part)
+    return content, parts
 
 
 def _piece(note: Note, beside: str | None) -> Piece:

@@ -23,7 +23,9 @@ TAG = re.compile(rf"<(?=[{_GAP}/\\]*+system[{_GAP}_\-\u2010-\u2015]*+reminder)",
 
 def defuse(text: str) -> str:
     """Return `text` with whatever could open or close a reminder tag made harmless."""
-    return TAG.sub("&lt;", text) if "<" in text else text
+    if "<" not in text or (text.isascii() and "reminder" not in text.lower()):
+        return text
+    return TAG.sub("&lt;", text)
 
 
 def render(text: str, style: Style, name: str | None = None) -> str:
