@@ -156,9 +156,11 @@ def huge_text() -> Iterator[Row]:
         messages = [request(), call, ToolMessage(text, id="r", tool_call_id=result.tool_call_id)]
         return timed(lambda: (reminders.pre_model({"messages": messages, "reminders": {}}), reminders.view(messages)))
 
+    # A text without the word "reminder" isn't searched for tags at all.
     for what, unit, size in ("A 10 MB tool result", "a <b>line</b>\n", 10**7), ("A million `<`", "<", 10**6):
         runs = {
-            side: handle(unit * (length // len(unit))) for side, length in (("ours", size), ("against", size // 10))
+            side: handle(unit * (length // len(unit)) + "reminder")
+            for side, length in (("ours", size), ("against", size // 10))
         }
         yield compare(f"{what}, node and view, against a tenth of it", race(runs, 5), 15)
 

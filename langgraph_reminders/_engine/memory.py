@@ -30,21 +30,26 @@ def draft_of(stored: dict[str, Any]) -> dict[str, Any]:
     return draft
 
 
-def _is_short_text(draft: dict[str, Any]) -> bool:
-    """Return whether a draft is only strings and lists of them, well within the limit, as most are."""
-    texts = list(draft)
-    for value in draft.values():
-        texts += value if type(value) is list and value else [value]
+def _copy_if_short_text(draft: dict[str, Any]) -> dict[str, Any] | None:
+    """Copy a draft that is only ASCII strings and lists of them, well within the limit, as most are."""
+    copy, texts = draft.copy(), [*draft]
+    for key, value in draft.items():
+        if type(value) is list and value:
+            copy[key] = value.copy()
+            texts += value
+        else:
+            texts.append(value)
     if not _TEXT.issuperset(map(type, texts)):
-        return False
-    text = '"":[],'.join(texts)  # The most punctuation that JSON adds to one string.
-    return len(text) < MAX_MEMORY // 5 and text.isprintable()  # A printable character takes at most 4 bytes.
+        return None
+    text = " ".join(texts)
+    # In JSON, no ASCII character takes more than 6 bytes, and nor does the punctuation between two strings.
+    return copy if text.isascii() and 6 * (len(text) + 2) <= MAX_MEMORY else None
 
 
 def storable(draft: dict[str, Any]) -> dict[str, Any]:
     """Return the draft as it will read after a restart: tuples as lists, and keys as strings."""
-    if _is_short_text(draft):
-        return draft_of(draft)
+    if (copy := _copy_if_short_text(draft)) is not None:
+        return copy
     try:
         encoded = _encode(draft)
         size = len(encoded.encode())

@@ -21,11 +21,10 @@ class Resumption(NamedTuple):
     """Whether the newest of them are among those."""
 
 
-def resume(section: Section, history: History) -> Resumption:
+def resume(section: Section, history: History, head: int | None) -> Resumption:
     seen, trail = section["seen"], section["trail"]
     if not trail:
         return Resumption(0)
-    head = _head(history)
     same_start = head is not None and has_mark(history[head], section["head"])
     if same_start and 0 < seen <= len(history.entries) and has_mark(history[seen - 1], trail[-1]):
         return Resumption(seen)
@@ -75,15 +74,14 @@ def remember_call(section: Section, message: AIMessage) -> None:
     section["calls"] = (section["calls"] + mark)[-_CALLS * len(mark) :]
 
 
-def advance(section: Section, history: History, seen: int) -> None:
+def advance(section: Section, history: History, head: int | None, seen: int) -> None:
     """Record that the first `seen` messages have been observed."""
-    head = _head(history)
     section["seen"] = seen
     section["head"] = "" if head is None else mark_of(history[head])
     section["trail"] = [mark_of(history[index]) for index in range(max(seen - _TRAIL, 0), seen)]
 
 
-def _head(history: History) -> int | None:
+def head_of(history: History) -> int | None:
     """Trimming usually spares the system prompt, so watch the first message after it."""
     for index in range(len(history.entries)):
         if history[index].type != "system":

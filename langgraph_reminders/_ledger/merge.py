@@ -22,11 +22,13 @@ def merge_reminders(left: Any, right: Any) -> dict[str, Any]:
     by union, and each scope keeps the section with the highest sequence number.
     """
     left_rank, right_rank = rank_of(left), rank_of(right)
-    reset, version = max(left_rank, right_rank)
+    if left_rank > right_rank:
+        left, right, right_rank = {}, left, left_rank
+    elif left_rank < right_rank:
+        left = {}
+    reset, version = right_rank
     if not version:
         return {}
-    if left_rank != right_rank:
-        left, right = {}, left if left_rank > right_rank else right
     if version > VERSION:
         return cast(dict[str, Any], max(left, right, key=_canonical) if left else right)
 
@@ -63,7 +65,10 @@ def scopes_of(ledger: dict[str, Any]) -> dict[str, Any]:
     scopes = ledger.get("scopes")
     if not isinstance(scopes, dict):
         return {}
-    return scopes if all(map(is_string, scopes)) else {key: scopes[key] for key in filter(is_string, scopes)}
+    for scope in scopes:
+        if not isinstance(scope, str):
+            return {scope: scopes[scope] for scope in filter(is_string, scopes)}
+    return scopes
 
 
 def ledger_of(reset: str, latches: set[str], scopes: dict[str, Section]) -> dict[str, Any]:

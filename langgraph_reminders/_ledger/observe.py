@@ -47,7 +47,8 @@ class Observation:
 
     def _run(self, thread_id: str | None) -> None:
         section, history = self._section, self._history
-        start, removed, self.rewound = cursor.resume(section, history)
+        head = cursor.head_of(history)
+        start, removed, self.rewound = cursor.resume(section, history, head)
         if removed or history.cutoff > section["cutoff"]:
             self._notices.append("compacted")
             section["context_tokens"] = sum(_size(history[i]) for i in range(history.cutoff, start))
@@ -62,7 +63,7 @@ class Observation:
         if removed:  # Usage that was reported before the cut no longer describes the context.
             section["context_tokens"] = sum(_size(history[i]) for i in range(history.cutoff, index))
 
-        cursor.advance(section, history, index)
+        cursor.advance(section, history, head, index)
         section["cutoff"], section["thread_id"] = history.cutoff, thread_id or section["thread_id"]
         if self._notices:
             section["notices"] = sorted({*section["notices"], *self._notices})

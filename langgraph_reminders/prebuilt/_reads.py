@@ -99,7 +99,10 @@ def partial_reads(
 
     @on_outcome
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:
-        (counter.forget if is_change(outcome.name) else counter.count)(ctx, outcome)
+        if is_change(outcome.name):
+            counter.forget(ctx, outcome)
+        elif limit_key in outcome.input:
+            counter.count(ctx, outcome)
 
     return build(
         "You have read {path} in {count} small pieces. Read a larger range, or search for what you need.",

@@ -62,7 +62,7 @@ def loop_reminder(times: Repeats = 3, exempt: Tools = (), **options: Unpack[Opti
 
     def find(ctx: ReminderContext) -> Facts:
         calls = ctx.memory.pop("calls", [])  # Forgotten on delivery, so the next warning takes a whole new loop.
-        if len(calls) >= times and len(set(calls[-times:])) == 1:
+        if len(calls) >= times and calls[-times:].count(calls[-1]) == times:
             return {"pattern": f"made the same call {times} times, with the same result"}
         if len(calls) == cycle and calls[0] != calls[1] and calls == calls[:2] * (cycle // 2):
             return {"pattern": "been alternating between the same two calls, with the same results"}

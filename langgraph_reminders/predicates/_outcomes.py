@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from itertools import repeat
 from typing import Annotated, Any, Literal
 
 from langgraph_reminders import Predicate, ToolOutcome
@@ -53,7 +52,7 @@ def content_test(input: InputFilter | None, *texts: TextFilter | None) -> Callab
                 return False
         if accepts is not None and not accepts(arguments):
             return False
-        return not wanted or all(map(_fits, repeat(outcome.text), wanted))
+        return not wanted or _fits(outcome.text, wanted[0])  # Two texts would imply two states, which is refused.
 
     return test
 
@@ -78,7 +77,7 @@ def tool_output(
     return Predicate(
         lambda ctx: (
             (outcome := ctx.tool_outcome) is not None
-            and state in (None, outcome.state)
+            and (state is None or state == outcome.state)
             and (name is None or bool(named(outcome.name)))
             and (any_content or fits(outcome))
         )

@@ -90,7 +90,7 @@ def test_there_is_no_system_placement():
 @pytest.mark.parametrize("filler", ["<", "< ", "<system", "</system-reminder>", " "])
 def test_huge_and_hostile_text_gets_through(filler):
     """A quadratic pattern would take hours on these. The benchmark measures the growth."""
-    text = "<" + filler * (1_000_000 // len(filler))
+    text = "<" + filler * (1_000_000 // len(filler)) + ". reminder"
     chat = Chat([EVERYWHERE], follow([call("echo", text=text)]))
     chat.say(HumanMessage(text))
     assert chat.last_request[0].content.endswith(wrap_reminder("ours"))
