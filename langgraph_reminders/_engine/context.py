@@ -39,11 +39,16 @@ def _notice(notice: str) -> Any:
 class Context(ReminderContext):
     """One evaluation. What is the same for every reminder at a boundary is computed once for all."""
 
-    _moment: Moment
-    _reminder: Reminder
     refused_id: str | None = None
     _draft: dict[str, Any] | None = None
     _as_of: Reply | None = None
+
+    def __init__(self, moment: Moment, reminder: Reminder, target: Target, outcome: ToolOutcome | None) -> None:
+        self._moment = moment
+        self._reminder = reminder
+        self._claims = []
+        self.target = target
+        self.tool_outcome = outcome
 
     def __repr__(self) -> str:
         return f"<ReminderContext of {self._reminder.label!r} at {self.target}, turn {self.turn}, step {self.step}>"
@@ -241,17 +246,6 @@ class Context(ReminderContext):
 
     def report_error(self, error: Exception) -> None:
         self._moment.report(kind="error", name=self.name, target=self.target, error=error)
-
-
-def context_for(moment: Moment, reminder: Reminder, target: Target, outcome: ToolOutcome | None) -> Context:
-    """There is one for each evaluation, and before Python 3.13 an `__init__` would double its cost."""
-    ctx = Context()
-    ctx._moment = moment
-    ctx._reminder = reminder
-    ctx._claims = []
-    ctx.target = target
-    ctx.tool_outcome = outcome
-    return ctx
 
 
 def _time(seconds: float | None) -> datetime | None:

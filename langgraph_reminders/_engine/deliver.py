@@ -62,7 +62,7 @@ def _fold(moment: Moment, index: int, firings: Sequence[Firing]) -> BaseMessage:
 
 def _synthesize(moment: Moment, firings: Sequence[Firing]) -> dict[str, Any]:
     notes = [_note(moment, firing) for firing in firings]
-    if moment.section["boundary"] == "answer" and any(firing.slot.target == "finish" for firing in firings):
+    if any(firing.slot.target == "finish" for firing in firings):
         notes.append(Note(FINISH_NOTICE))
     message = synthetic_fields(notes, _details(moment, firings), _seed(moment))
     moment.section["sent"] = message["id"]

@@ -30,26 +30,22 @@ def draft_of(stored: dict[str, Any]) -> dict[str, Any]:
     return draft
 
 
-def _copy_if_short_text(draft: dict[str, Any]) -> dict[str, Any] | None:
-    """Copy a draft that is only ASCII strings and lists of them, well within the limit, as most are."""
-    copy, texts = draft.copy(), [*draft]
-    for key, value in draft.items():
-        if type(value) is list and value:
-            copy[key] = value.copy()
-            texts += value
-        else:
-            texts.append(value)
+def _is_short_text(draft: dict[str, Any]) -> bool:
+    """Return whether a draft is only ASCII strings and lists of them, well within the limit, as most are."""
+    texts = list(draft)
+    for value in draft.values():
+        texts += value if type(value) is list and value else [value]
     if not _TEXT.issuperset(map(type, texts)):
-        return None
+        return False
     text = " ".join(texts)
     # In JSON, no ASCII character takes more than 6 bytes, and nor does the punctuation between two strings.
-    return copy if text.isascii() and 6 * (len(text) + 2) <= MAX_MEMORY else None
+    return text.isascii() and 6 * (len(text) + 2) <= MAX_MEMORY
 
 
 def storable(draft: dict[str, Any]) -> dict[str, Any]:
     """Return the draft as it will read after a restart: tuples as lists, and keys as strings."""
-    if (copy := _copy_if_short_text(draft)) is not None:
-        return copy
+    if _is_short_text(draft):
+        return draft_of(draft)
     try:
         encoded = _encode(draft)
         size = len(encoded.encode())

@@ -37,7 +37,7 @@ class Inputs:
 
     def setting(self, key: str) -> Any:
         """Read a key of the run's context, else of its config."""
-        value = read(self.runtime.context, key) if self.runtime and self.runtime.context is not None else None
+        value = read(self.runtime.context, key) if self.runtime else None
         configured = self.config.get("configurable", {}).get(key)
         if isinstance(value, dict) and isinstance(configured, dict):  # A context's default must not hide the config.
             return configured | value
@@ -114,8 +114,7 @@ class Moment:
 
 def _history(setup: Setup, inputs: Inputs) -> History:
     # deepagents' summariser and LangChain's reviewer keep these facts in state keys of their own.
-    summary = read(inputs.state, "_summarization_event")
-    cutoff = summary and read(summary, "cutoff_index")
+    cutoff = read(read(inputs.state, "_summarization_event"), "cutoff_index")
     edits = read(inputs.state, "hitl_edited_tool_calls")
     classify = setup.classify_outcome and _checking_verdicts(setup.classify_outcome)
     return History(

@@ -51,7 +51,7 @@ class Book:
         if moved:
             _correct_places(section, moved)
         entries, memory = section["entries"], section["memory"]
-        if len(entries) > (most := len(declared) + _SPARE_ENTRIES) or len(memory) > most:
+        if max(len(entries), len(memory)) > len(declared) + _SPARE_ENTRIES:
             strays = (entries.keys() | memory.keys()).difference(declared)
             by_age = sorted(strays, key=lambda key: (entries[key]["at"] if key in entries else 0, key))
             for key in by_age[:-_SPARE_ENTRIES]:

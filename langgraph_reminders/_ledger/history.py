@@ -95,8 +95,6 @@ class History:
         if place is None or place["index"] <= GONE:
             return None
         mark, index = place["mark"], place["index"]
-        if index < len(self.entries) and getattr(self.entries[index], "id", None) == mark:
-            return index
         if index < len(self.entries) and has_mark(self[index], mark):
             return index
         if (mark, index) not in self.moved:
@@ -134,9 +132,7 @@ class History:
             elif isinstance(later, AIMessage):
                 break
             end += 1
-        complete, outcomes = True, []
-        for call in message.tool_calls:
-            complete = complete and call["id"] in results
+        complete, outcomes = all(call["id"] in results for call in message.tool_calls), []
         calls: list[Mapping[str, Any]] = [*message.tool_calls, *message.invalid_tool_calls]
         for one in calls:
             if found := results.get(one.get("id")):

@@ -9,7 +9,7 @@ from langgraph.graph import MessagesState
 
 from langgraph_reminders._ledger.schema import VERSION, Ledger, Section
 from langgraph_reminders._ledger.vouched import checked_unless_written, vouch_for_merged
-from langgraph_reminders._messages.record import is_string
+from langgraph_reminders._messages.record import strings
 
 _RESET = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", re.ASCII)
 
@@ -57,18 +57,14 @@ def rank_of(ledger: object) -> tuple[str, int]:
 
 
 def latches_of(ledger: dict[str, Any]) -> set[str]:
-    latches = ledger.get("latches")
-    return set(filter(is_string, latches)) if isinstance(latches, list) else set()
+    return set(strings(ledger.get("latches")))
 
 
 def scopes_of(ledger: dict[str, Any]) -> dict[str, Any]:
     scopes = ledger.get("scopes")
     if not isinstance(scopes, dict):
         return {}
-    for scope in scopes:
-        if not isinstance(scope, str):
-            return {scope: scopes[scope] for scope in filter(is_string, scopes)}
-    return scopes
+    return {scope: section for scope, section in scopes.items() if isinstance(scope, str)}
 
 
 def ledger_of(reset: str, latches: set[str], scopes: dict[str, Section]) -> dict[str, Any]:

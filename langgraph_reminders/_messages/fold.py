@@ -175,24 +175,16 @@ def live_record(message: BaseMessage) -> Record | None:
     record = record_of(message.additional_kwargs)
     if record is None:
         return None
-    content, blocks, markers = message.content, 0, set()
+    content, blocks = message.content, 0
     for part in parts_of(record):
         if part.get("block"):
             blocks += 1
-        elif isinstance(marker := part.get("marker"), str):
-            markers.add(marker)
-    if blocks and (isinstance(content, str) or len(content) < blocks):
-        return None
-    for marker in markers:
-        # The user's own text comes first, so the other blocks are seldom read.
-        if marker not in text_of(content[:1] if blocks else content) and marker not in text_of(content):
+        elif isinstance(marker := part.get("marker"), str) and marker not in text_of(content):
             return None
-    return record
+    return None if blocks and (isinstance(content, str) or len(content) < blocks) else record
 
 
 def own_text(message: BaseMessage) -> str:
     """Return a message's text without the reminders that were folded into it."""
-    content, metadata = message.content, message.additional_kwargs
-    if metadata and (record := record_of(metadata)):
-        content = unfold(content, record)[0]
-    return content if isinstance(content, str) else text_of(content)
+    record = record_of(message.additional_kwargs)
+    return text_of(unfold(message.content, record)[0] if record else message.content)

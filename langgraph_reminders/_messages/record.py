@@ -16,8 +16,8 @@ FOLD_KEY = "langgraph_reminders"
 SOURCE = "reminder"
 HIDDEN_PREFIX = "do-not-render-"
 
-# `isinstance` in a form that `filter` and `map` can call without a Python frame.
-is_string, _is_dict = str.__instancecheck__, dict.__instancecheck__
+# `isinstance` in a form that `filter` can call without a Python frame.
+_is_string, _is_dict = str.__instancecheck__, dict.__instancecheck__
 
 
 class Part(TypedDict):
@@ -55,7 +55,7 @@ def parts_of(record: Record) -> list[Part]:
 
 
 def strings(value: object) -> list[str]:
-    return list(filter(is_string, value)) if isinstance(value, list) else []
+    return list(filter(_is_string, value)) if isinstance(value, list) else []
 
 
 def metadata_of(message: object) -> Mapping[str, Any]:

@@ -10,7 +10,6 @@ from typing import Any, Literal
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels import BaseChannel
-from langgraph.runtime import Runtime, get_runtime
 
 
 def channels_of(config: RunnableConfig) -> Mapping[str, BaseChannel[Any, Any, Any]]:
@@ -20,12 +19,6 @@ def channels_of(config: RunnableConfig) -> Mapping[str, BaseChannel[Any, Any, An
         if isinstance(argument, dict) and isinstance(next(iter(argument.values()), None), BaseChannel):
             return argument
     return {}
-
-
-def runtime_of(config: RunnableConfig) -> Runtime[Any] | None:
-    """Return what `get_runtime` would for the running config, with less work."""
-    configurable = config.get("configurable")
-    return (configurable.get("__pregel_runtime") or get_runtime()) if configurable else None
 
 
 def has_node(config: RunnableConfig, name: str) -> bool:

@@ -40,8 +40,7 @@ def _repeated_change(
 
     @on_outcome
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:
-        if changes(outcome.name):
-            counter.count(ctx, outcome)
+        counter.count(ctx, outcome)
         # Once the point has been made, changes that go on to pass a check are progress.
         if checks(outcome.name) and outcome.succeeded and ctx.memory.get("warned"):
             counter.forget(ctx)

@@ -101,7 +101,7 @@ def partial_reads(
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:
         if is_change(outcome.name):
             counter.forget(ctx, outcome)
-        elif limit_key in outcome.input:
+        else:
             counter.count(ctx, outcome)
 
     return build(

@@ -66,7 +66,7 @@ def time_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminde
     return _calendar(
         "time",
         "The time is {value}.",
-        lambda now: f"({now.toordinal()}, {now.hour}, {now.fold})",
+        lambda now: (now.toordinal(), now.hour, now.fold),
         "{:%H:%M}".format,
         tz,
         options,
@@ -76,9 +76,7 @@ def time_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminde
 @checked
 def month_reminder(tz: Zone | None = None, **options: Unpack[Options]) -> Reminder:
     """Say the month."""
-    return _calendar(
-        "month", "The month is {value}.", lambda now: f"({now.year}, {now.month})", "{:%B %Y}".format, tz, options
-    )
+    return _calendar("month", "The month is {value}.", attrgetter("year", "month"), "{:%B %Y}".format, tz, options)
 
 
 @checked

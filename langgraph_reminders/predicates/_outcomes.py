@@ -52,7 +52,7 @@ def content_test(input: InputFilter | None, *texts: TextFilter | None) -> Callab
                 return False
         if accepts is not None and not accepts(arguments):
             return False
-        return not wanted or _fits(outcome.text, wanted[0])  # Two texts would imply two states, which is refused.
+        return all(_fits(outcome.text, one) for one in wanted)
 
     return test
 
