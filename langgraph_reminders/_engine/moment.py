@@ -60,7 +60,7 @@ class Moment:
         thread_id = inputs.config.get("configurable", {}).get("thread_id")
         self.thread_id = None if thread_id is None else str(thread_id)
         self.history = _history(setup, inputs)
-        self.book = Book.open(inputs.ledger, setup.scope or "", in_graph=inputs.runtime is not None)
+        self.book = Book(inputs.ledger, setup.scope or "", inputs.runtime is not None)
         self.section = self.book.section
         self.seen = Observation(self.book, self.history, self.timestamp, self.thread_id, inputs.setting("locale"))
         self.step = self.section["turn_steps"] + 1

@@ -1,13 +1,12 @@
 """A working copy of the ledger, for one scope at one boundary."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 from langgraph_reminders._ledger.history import Moves
-from langgraph_reminders._ledger.merge import latches_of, ledger_of, rank_of, scopes_of
-from langgraph_reminders._ledger.schema import VERSION, Place, Request, Section, checked_copy, new_section
-from langgraph_reminders._ledger.vouched import checked_unless_merged, vouch_for_written
+from langgraph_reminders._ledger.merge import checked_ledger, ledger_of
+from langgraph_reminders._ledger.schema import VERSION, Place, Request, Section, new_section
+from langgraph_reminders._ledger.vouched import vouch_for_written, was_just_merged
 
 _SPARE_ENTRIES = 64
 
@@ -16,33 +15,25 @@ class NewerLedgerError(ValueError):
     """The thread was last written by a newer release."""
 
 
-@dataclass
 class Book:
     """`section` shares most of its parts with the stored one, so replace them and never change them.
 
     Only `usage`, `entries`, `memory`, `tallies` and its `tools` are shallow copies, whose keys may be set.
     """
 
-    scope: str
-    reset: str
-    latches: set[str]
-    section: Section
-    stored_scopes: dict[str, Any]
-    in_graph: bool
-
-    @classmethod
-    def open(cls, stored: Any, scope: str, *, in_graph: bool) -> "Book":
-        reset, version = rank_of(stored)
-        if version > VERSION:
+    def __init__(self, stored: Any, scope: str, in_graph: bool) -> None:
+        ledger = stored if in_graph and was_just_merged(stored) else checked_ledger(stored)
+        if ledger and ledger["version"] > VERSION:
             raise NewerLedgerError(
-                f"This thread's reminder ledger has format {version}, and this release reads up to {VERSION}. "
-                "It is left as it is, and no reminder is sent. Upgrade langgraph-reminders."
+                f"This thread's reminder ledger has format {ledger['version']}, and this release reads up to "
+                f"{VERSION}. It is left as it is, and no reminder is sent. Upgrade langgraph-reminders."
             )
-        scopes = scopes_of(stored) if version else {}
-        check = checked_unless_merged if in_graph else checked_copy
-        section = check(scopes[scope]) if scope in scopes else None
-        latches = latches_of(stored) if version else set()
-        return cls(scope, reset, latches, _working_copy(section) if section else new_section(), scopes, in_graph)
+        self._stored, self._may_vouch = stored, in_graph
+        self._scopes: dict[str, Section] = ledger.get("scopes", {})
+        self.scope = scope
+        self.reset: str = ledger.get("reset", "")
+        self.latches: set[str] = set(ledger.get("latches", ()))
+        self.section = _working_copy(self._scopes[scope]) if scope in self._scopes else new_section()
 
     def close(self, declared: Collection[str], moved: Moves) -> dict[str, Any]:
         """Return the ledger to write, forgetting all but the latest reminders that are no longer declared."""
@@ -57,9 +48,10 @@ class Book:
             for key in by_age[:-_SPARE_ENTRIES]:
                 entries.pop(key, None)
                 memory.pop(key, None)
-        if self.in_graph:
-            vouch_for_written(self.scope, section)
-        return ledger_of(self.reset, self.latches, {**self.stored_scopes, self.scope: section})
+        ledger = ledger_of(self.reset, self.latches, {**self._scopes, self.scope: section})
+        if self._may_vouch:
+            vouch_for_written(self._stored, ledger)
+        return ledger
 
     def boundaries(self) -> list[int]:
         """Count the boundaries so far: turns, batches, answers, and answers that the turn went on from."""
@@ -93,6 +85,7 @@ class Book:
         if undo is None:
             return
         self.latches.difference_update(undo["latches"])
+        self._may_vouch = False  # A merge would bring those latches back.
         section["memory"].update(undo["memory"])
         for key, entry in undo["entries"].items():
             section["entries"].pop(key, None)

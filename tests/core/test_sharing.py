@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.types import Overwrite
 
 from langgraph_reminders import Reminders, merge_reminders, reminder
-from langgraph_reminders._ledger import vouched
+from langgraph_reminders._ledger import merge
 from langgraph_reminders._ledger.schema import checked_copy
 from langgraph_reminders.prebuilt import coding_reminders, date_reminder, pinned
 from langgraph_reminders.predicates import always, once
@@ -87,7 +87,7 @@ def test_a_run_sends_what_one_that_reloads_at_every_step_does_and_never_changes_
 @pytest.mark.parametrize("is_async", [False, True])
 def test_a_longer_run_checks_the_ledger_no_more_often(is_async, monkeypatch):
     checked = []
-    monkeypatch.setattr(vouched, "checked_copy", lambda section: checked.append(1) or checked_copy(section))
+    monkeypatch.setattr(merge, "checked_copy", lambda section: checked.append(1) or checked_copy(section))
 
     def checks(rounds):
         chat = Chat(DECLARED, follow([], [call("echo")] * rounds), is_async=is_async)
