@@ -8,12 +8,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from inspect import isawaitable
+from logging import INFO
 from typing import Any
 
 from langgraph.errors import GraphBubbleUp
 
 from langgraph_reminders._engine.context import Context
-from langgraph_reminders._engine.events import Reason, Verdict
+from langgraph_reminders._engine.events import Reason, Verdict, logger
 from langgraph_reminders._engine.limits import Refusal, capped, cooling
 from langgraph_reminders._engine.moment import Moment
 from langgraph_reminders._engine.setup import Due, Slot, Wording
@@ -135,7 +136,7 @@ class Evaluation:
             firing = self.firings[text] = Firing(
                 (group, slot.position), slot, wording, [], [], {"mark": "", "index": 0}
             )
-        if one.key not in firing.keys and moment.inputs.reports_firings:
+        if one.key not in firing.keys and (moment.inputs.has_listeners or logger.isEnabledFor(INFO)):
             moment.report(kind="fired", name=one.key, target=slot.target, text=text, tokens=tokens)
         self._spend(plain(one.key), firing, ctx._claims, memory)
         return self.judge(one, "fires", f"fires at {slot.target}", text)

@@ -19,7 +19,7 @@ from langgraph_reminders._messages.record import record_of, strings
 from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 
 
-@dataclass(kw_only=True)
+@dataclass(slots=True)
 class Inputs:
     """All that a step reads. The first three decide what it does; the rest is for reminders to look at."""
 
@@ -33,7 +33,8 @@ class Inputs:
     switches: Switches = NO_SWITCHES
     is_async: bool = False
     dry_run: bool = False
-    reports_firings: bool = True
+    has_listeners: bool = True
+    """Whether anything but the log takes events."""
 
     def setting(self, key: str) -> Any:
         """Read a key of the run's context, else of its config."""
@@ -114,16 +115,18 @@ class Moment:
 
 def _history(setup: Setup, inputs: Inputs) -> History:
     # deepagents' summariser and LangChain's reviewer keep these facts in state keys of their own.
-    cutoff = read(read(inputs.state, "_summarization_event"), "cutoff_index")
-    edits = read(inputs.state, "hitl_edited_tool_calls")
-    classify = setup.classify_outcome and _checking_verdicts(setup.classify_outcome)
-    return History(
-        inputs.messages,
-        cutoff=min(max(cutoff, 0), len(inputs.messages)) if type(cutoff) is int else 0,
-        edits=edits if isinstance(edits, dict) else {},
-        is_user_turn=setup.is_user_turn and _guarded(setup.is_user_turn, "is_user_turn", True, setup.strict),
-        classify=classify and _guarded(classify, "classify_outcome", None, setup.strict),
-    )
+    state, messages = inputs.state, inputs.messages
+    summary, edits = read(state, "_summarization_event"), read(state, "hitl_edited_tool_calls")
+    history = History(messages)
+    if summary is not None and type(cutoff := read(summary, "cutoff_index")) is int:
+        history.cutoff = min(max(cutoff, 0), len(messages))
+    if isinstance(edits, dict):
+        history.edits = edits
+    if setup.is_user_turn:
+        history.is_user_turn = _guarded(setup.is_user_turn, "is_user_turn", True, setup.strict)
+    if setup.classify_outcome:
+        history.classify = _guarded(_checking_verdicts(setup.classify_outcome), "classify_outcome", None, setup.strict)
+    return history
 
 
 def _checking_verdicts(classify: Callable[[ToolOutcome], object]) -> Callable[[ToolOutcome], object]:

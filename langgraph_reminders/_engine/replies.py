@@ -55,17 +55,15 @@ class Replies:
 
 class _Reply(Reply):
     def __init__(self, replies: Replies, age: int, tally: ReplyTally | None) -> None:
-        self._replies, self._age, self._tally = replies, age, tally
-        self._cache: dict[str, object] = {}
+        self._replies, self._age = replies, age
+        self._cache: dict[str, object] = {**tally} if tally else {}  # A tally has the length and the calls.
 
     @lazy
     def length(self) -> int:
-        return self._tally["length"] if self._tally else sum(len(text_of(one.content)) for one in self.messages)
+        return sum(len(text_of(one.content)) for one in self.messages)
 
     @lazy
     def calls(self) -> Mapping[str, Mapping[ToolState, int]]:
-        if self._tally:
-            return self._tally["calls"]
         calls: dict[str, Counter[ToolState]] = {}
         for outcome in self.outcomes():
             calls.setdefault(outcome.name, Counter())[outcome.state] += 1

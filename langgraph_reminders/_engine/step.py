@@ -17,7 +17,7 @@ from langgraph_reminders._vocabulary.steps import Steps
 Phase = Literal["before_model", "after_model"]
 
 
-@dataclass
+@dataclass(slots=True)
 class Result:
     """What to write, and what to report. Without a ledger, there is nothing to write."""
 

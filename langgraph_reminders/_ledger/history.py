@@ -54,7 +54,7 @@ class Batch(NamedTuple):
     end: int
 
 
-@dataclass
+@dataclass(slots=True)
 class History:
     """A thread's stored messages, and how this application reads them.
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.config import get_config
-from langgraph.runtime import get_runtime
 
 from langgraph_reminders._engine.step import Phase
+from langgraph_reminders._nodes.platform import runtime_of
 from langgraph_reminders._nodes.runner import Runner
 from langgraph_reminders._vocabulary.steps import Steps, run_async, run_sync
 
@@ -36,8 +36,7 @@ class Node(Runnable[Any, dict[str, Any]]):
 
     def _steps(self, state: Any, config: RunnableConfig | None, *, is_async: bool) -> Steps[dict[str, Any]]:
         running = current_config()
-        runtime = get_runtime() if running.get("configurable") else None
-        return self._runner.run(self._phase, state, config or running, runtime, is_async=is_async)
+        return self._runner.run(self._phase, state, config or running, runtime_of(running), is_async=is_async)
 
 
 def current_config() -> RunnableConfig:

@@ -10,6 +10,13 @@ from typing import Any, Literal
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels import BaseChannel
+from langgraph.runtime import Runtime, get_runtime
+
+
+def runtime_of(running: RunnableConfig) -> Runtime[Any] | None:
+    """Return the runtime in the current config. `get_runtime` is slow, since it subscripts a generic at each call."""
+    configurable = running.get("configurable")
+    return (configurable.get("__pregel_runtime") or get_runtime()) if configurable else None
 
 
 def channels_of(config: RunnableConfig) -> Mapping[str, BaseChannel[Any, Any, Any]]:

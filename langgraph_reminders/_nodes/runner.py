@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from inspect import isawaitable
-from logging import INFO
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -50,7 +49,7 @@ class Runner:
             ledger = self._ledger_beside(platform.channels_of(config))
         inputs = self.inputs(state, ledger, config, runtime)
         inputs.declared_keys, inputs.is_async = platform.channels_of, is_async
-        inputs.reports_firings = bool(self.on_event or self.stream_events or logger.isEnabledFor(INFO))
+        inputs.has_listeners = self.stream_events or self.on_event is not None
         try:
             result = yield from step(self.setup, inputs, phase)
         except NewerLedgerError as error:
@@ -73,9 +72,7 @@ class Runner:
         now = self.clock()
         if not isinstance(now, datetime) or now.utcoffset() is None:
             raise ValueError(f"clock must return an aware datetime, such as datetime.now(UTC), not {now!r}.")
-        inputs = Inputs(
-            messages=self.messages(state), ledger=ledger, now=now, state=state, config=config, runtime=runtime
-        )
+        inputs = Inputs(self.messages(state), ledger, now, state, config, runtime)
         if self.allow_switches and (switches := inputs.setting("reminders")) is not None:
             inputs.switches = read_switches(switches)
         return inputs
