@@ -1,7 +1,8 @@
 """Time and place. Each is announced when it changes, or when the last announcement has left context."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 from operator import attrgetter
 from typing import Annotated, Literal, Unpack
 
@@ -48,10 +49,20 @@ def _calendar(
 ) -> Reminder:
     fixed = zone_of(tz)
 
-    def reading(aspect: Callable[[datetime], object]) -> Callable[[ReminderContext], str]:
-        return lambda ctx: f"{aspect(ctx.now.astimezone(zone := fixed or ctx.time_zone))!s} ({zone!s})"
+    def reading(aspect: Callable[[datetime], object], at: datetime, zone: tzinfo) -> str:
+        return f"{aspect(at.astimezone(zone))!s} ({zone!s})"
 
-    return _announcement(named(kind, fixed and str(fixed)), template, reading(period), reading(describe), options)
+    @lru_cache(maxsize=64)  # Every boundary asks, and no period starts within a minute.
+    def period_in(minute: float, users_zone: tzinfo) -> str:
+        return reading(period, datetime.fromtimestamp(minute * 60, UTC), fixed or users_zone)
+
+    return _announcement(
+        named(kind, fixed and str(fixed)),
+        template,
+        lambda ctx: period_in(ctx.now.timestamp() // 60, ctx.time_zone),
+        lambda ctx: reading(describe, ctx.now, fixed or ctx.time_zone),
+        options,
+    )
 
 
 @checked
