@@ -66,7 +66,7 @@ class Evaluation:
                         self._failed(one, ctx.target, error)
             try:
                 if (memory := ctx.changed_memory()) is not None:
-                    moment.section["memory"][plain(one.key)] = memory
+                    moment.book.remember(one.key, memory)
             except ValueError as error:
                 self._failed(one, ctx.target, error)
 
@@ -149,7 +149,7 @@ class Evaluation:
             moment.book.latches.update(claims)
         if memory is not None:
             undo["memory"].setdefault(key, section["memory"].get(key, {}))
-            section["memory"][key] = memory
+            moment.book.remember(key, memory)
         if key not in firing.keys:
             firing.keys.append(key)
             undo["entries"].setdefault(key, section["entries"].get(key))

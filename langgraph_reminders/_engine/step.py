@@ -35,7 +35,7 @@ def step(setup: Setup, inputs: Inputs, phase: Phase) -> Steps[Result]:
         # A rewind must be stored now: after the next call, it would look like a trim.
         return Result(moment.close()) if moment.seen.rewound and not moment.seen.outcomes else Result()
 
-    memory = section["memory"].copy()
+    memory = section["memory"]
     evaluation = Evaluation(moment)
     yield from evaluation.observe()
     if phase == "after_model" and may_finish(moment):

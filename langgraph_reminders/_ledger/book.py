@@ -5,7 +5,7 @@ from typing import Any
 
 from langgraph_reminders._ledger.history import Moves
 from langgraph_reminders._ledger.merge import checked_ledger, ledger_of
-from langgraph_reminders._ledger.schema import VERSION, Place, Request, Section, new_section
+from langgraph_reminders._ledger.schema import VERSION, Entry, Memory, Place, Request, Section, new_section, plain
 from langgraph_reminders._ledger.vouched import vouch_for_written, was_just_merged
 
 _SPARE_ENTRIES = 64
@@ -16,10 +16,7 @@ class NewerLedgerError(ValueError):
 
 
 class Book:
-    """`section` shares most of its parts with the stored one, so replace them and never change them.
-
-    Only `usage`, `entries`, `memory`, `tallies` and its `tools` are shallow copies, whose keys may be set.
-    """
+    """`section` shares its parts with the stored one, so replace them and never change them."""
 
     def __init__(self, stored: Any, scope: str, in_graph: bool) -> None:
         ledger = stored if in_graph and was_just_merged(stored) else checked_ledger(stored)
@@ -33,7 +30,7 @@ class Book:
         self.scope = scope
         self.reset: str = ledger.get("reset", "")
         self.latches: set[str] = set(ledger.get("latches", ()))
-        self.section = _working_copy(self._scopes[scope]) if scope in self._scopes else new_section()
+        self.section = self._scopes[scope].copy() if scope in self._scopes else new_section()
 
     def close(self, declared: Collection[str], moved: Moves) -> dict[str, Any]:
         """Return the ledger to write, forgetting all but the latest reminders that are no longer declared."""
@@ -41,13 +38,9 @@ class Book:
         section["seq"] += 1
         if moved:
             _correct_places(section, moved)
-        entries, memory = section["entries"], section["memory"]
-        if max(len(entries), len(memory)) > len(declared) + _SPARE_ENTRIES:
-            strays = (entries.keys() | memory.keys()).difference(declared)
-            by_age = sorted(strays, key=lambda key: (entries[key]["at"] if key in entries else 0, key))
-            for key in by_age[:-_SPARE_ENTRIES]:
-                entries.pop(key, None)
-                memory.pop(key, None)
+        most = len(declared) + _SPARE_ENTRIES
+        if len(section["entries"]) > most or len(section["memory"]) > most:
+            _forget_strays(section, declared)
         ledger = ledger_of(self.reset, self.latches, {**self._scopes, self.scope: section})
         if self._may_vouch:
             vouch_for_written(self._stored, ledger)
@@ -63,7 +56,7 @@ class Book:
         section = self.section
         before = section["entries"].get(key)
         finished_turn = before["finished_turn"] if before else None
-        section["entries"][key] = {
+        entry: Entry = {
             "fires": before["fires"] + 1 if before else 1,
             "turn": section["turn"],
             "turn_fires": before["turn_fires"] + 1 if before and before["turn"] == section["turn"] else 1,
@@ -73,6 +66,10 @@ class Book:
             "digest": digest,
             "place": place,
         }
+        section["entries"] = {**section["entries"], key: entry}
+
+    def remember(self, key: str, memory: Memory) -> None:
+        self.section["memory"] = {**self.section["memory"], plain(key): memory}
 
     def mark_handled(self, at: float) -> None:
         section = self.section
@@ -86,21 +83,17 @@ class Book:
             return
         self.latches.difference_update(undo["latches"])
         self._may_vouch = False  # A merge would bring those latches back.
-        section["memory"].update(undo["memory"])
-        for key, entry in undo["entries"].items():
-            section["entries"].pop(key, None)
-            if entry:
-                section["entries"][key] = entry
+        section["memory"] = section["memory"] | undo["memory"]
+        section["entries"] = {key: entry for key, entry in (section["entries"] | undo["entries"]).items() if entry}
 
 
-def _working_copy(stored: Section) -> Section:
-    section = stored.copy()
-    section["usage"] = stored["usage"].copy()
-    section["entries"] = stored["entries"].copy()
-    section["memory"] = stored["memory"].copy()
-    section["tallies"] = tallies = stored["tallies"].copy()
-    tallies["tools"] = tallies["tools"].copy()
-    return section
+def _forget_strays(section: Section, declared: Collection[str]) -> None:
+    entries, memory = section["entries"], section["memory"]
+    strays = (entries.keys() | memory.keys()).difference(declared)
+    by_age = sorted(strays, key=lambda key: (entries[key]["at"] if key in entries else 0, key))
+    gone = set(by_age[:-_SPARE_ENTRIES])
+    section["entries"] = {key: entry for key, entry in entries.items() if key not in gone}
+    section["memory"] = {key: kept for key, kept in memory.items() if key not in gone}
 
 
 def _correct_places(section: Section, moved: Moves) -> None:

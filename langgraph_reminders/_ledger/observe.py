@@ -18,7 +18,7 @@ from langgraph_reminders._messages.render import estimate_tokens
 from langgraph_reminders._vocabulary.context import Boundary
 from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 from langgraph_reminders._vocabulary.reminder import MAX_NAME
-from langgraph_reminders._vocabulary.tallies import MAX_TOOL_NAME, MAX_TOOLS, ToolTallies
+from langgraph_reminders._vocabulary.tallies import MAX_TOOL_NAME, MAX_TOOLS, tallied
 
 _REPLIES = 8
 _TOKENS_PER_MESSAGE = 4
@@ -130,8 +130,9 @@ class Observation:
             section["context_tokens"] += _size(message)
             return
         section["context_tokens"] = int(usage["total_tokens"])  # Nothing validates usage that was assigned later.
+        section["usage"] = total = section["usage"].copy()
         for kind in ("input_tokens", "output_tokens", "total_tokens"):
-            section["usage"][kind] += max(int(usage[kind]), 0)
+            total[kind] += max(int(usage[kind]), 0)
 
     def _count_reply(self, message: AIMessage, outcomes: list[ToolOutcome]) -> None:
         section = self._section
@@ -144,12 +145,11 @@ class Observation:
             *earlier,
             {"turn": turn, "length": length + len(text_of(message.content)), "calls": calls},
         ]
-        tallies = ToolTallies(section["tallies"])
         step = section["batches"] + section["answers"]
         for outcome in outcomes:
             if outcome.state == "output-error" and not outcome.executed:
                 continue  # A call that was cancelled says nothing about the tool.
-            tallies.record(outcome.name, outcome.input, outcome.state, turn=turn, step=step)
+            section["tallies"] = tallied(section["tallies"], outcome.name, outcome.input, outcome.state, turn, step)
             name = outcome.name[:MAX_TOOL_NAME]
             if name in calls or len(calls) < MAX_TOOLS:
                 states = calls.get(name, {})

@@ -49,6 +49,6 @@ def supersedes(ledger: object, earlier: object) -> bool:
 
 def _is_shallow_copy(one: object, other: object) -> bool:
     """That is what a pydantic state gives a node."""
-    if not (isinstance(one, dict) and isinstance(other, dict)):
+    if not (isinstance(one, dict) and isinstance(other, dict) and one.get("scopes") is other.get("scopes")):
         return False
     return one.keys() == other.keys() and all(value is other[key] for key, value in one.items())

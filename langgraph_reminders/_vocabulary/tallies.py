@@ -65,18 +65,23 @@ class ToolTallies(Mapping[str, ToolTally]):
 
     def record(self, name: str, input: Mapping[str, Any], state: ToolState, *, turn: int, step: int) -> None:
         """Count one outcome. The nodes do this for you; it is for hosts that run their own loop."""
-        stored, name = self._stored, name[:MAX_TOOL_NAME]
-        tools = stored["tools"]
-        before = tools.get(name)
-        calls, streak = (before["calls"], before["failure_streak"]) if before else (0, 0)
-        if before is None and len(tools) >= MAX_TOOLS:
-            del tools[min(tools, key=lambda other: (tools[other]["last_step"], other))]
-        tools[name] = {
-            "calls": calls + 1,
-            "failure_streak": streak + 1 if state == "output-error" else 0,
-            "last_step": step,
-            "last_turn": turn,
-        }
-        call = fingerprint(name, input, str(turn))
-        stored["repeats"] = stored["repeats"] + 1 if call == stored["last_call"] else 1
-        stored["last_call"] = call
+        self._stored.update(tallied(self._stored, name, input, state, turn, step))
+
+
+def tallied(
+    stored: StoredTallies, name: str, input: Mapping[str, Any], state: ToolState, turn: int, step: int
+) -> StoredTallies:
+    """Return the tallies with one more outcome."""
+    tools, name = stored["tools"].copy(), name[:MAX_TOOL_NAME]
+    before = tools.get(name)
+    calls, streak = (before["calls"], before["failure_streak"]) if before else (0, 0)
+    if before is None and len(tools) >= MAX_TOOLS:
+        del tools[min(tools, key=lambda other: (tools[other]["last_step"], other))]
+    tools[name] = {
+        "calls": calls + 1,
+        "failure_streak": streak + 1 if state == "output-error" else 0,
+        "last_step": step,
+        "last_turn": turn,
+    }
+    call = fingerprint(name, input, str(turn))
+    return {"tools": tools, "last_call": call, "repeats": stored["repeats"] + 1 if call == stored["last_call"] else 1}
