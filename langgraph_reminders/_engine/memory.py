@@ -23,10 +23,9 @@ def draft_of(stored: dict[str, Any]) -> dict[str, Any]:
     """Return a deep copy, which costs a fraction of `deepcopy`."""
     draft = stored.copy()
     for key, value in stored.items():
-        if type(value) is list and _TEXT.issuperset(map(type, value)):
-            draft[key] = value.copy()
-        elif type(value) is not str:
-            draft[key] = from_json(to_json(value))
+        if type(value) is not str:
+            is_flat = type(value) is list and _TEXT.issuperset(map(type, value))
+            draft[key] = value.copy() if is_flat else from_json(to_json(value))
     return draft
 
 

@@ -1,8 +1,7 @@
 """Time and place. Each is announced when it changes, or when the last announcement has left context."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, tzinfo
-from functools import lru_cache
+from datetime import UTC, datetime, timedelta, tzinfo
 from operator import attrgetter
 from typing import Annotated, Literal, Unpack
 
@@ -39,6 +38,23 @@ def _announcement(
     return build(template + " {change}", options, found=found, name=name, target=EVERY_CALL, as_part=True)
 
 
+def _once_a_minute(period_of: Callable[[ReminderContext], str]) -> Callable[[ReminderContext], str]:
+    """Every boundary asks for the period, and no period starts within a minute, so keep the last answer."""
+    last: tuple[tzinfo, datetime, datetime, str] | None = None
+
+    def cached(ctx: ReminderContext) -> str:
+        nonlocal last
+        if last:
+            zone, start, end, period = last
+            if zone is ctx.time_zone and start <= ctx.now < end:
+                return period
+        start, period = ctx.now.astimezone(UTC).replace(second=0, microsecond=0), period_of(ctx)
+        last = ctx.time_zone, start, start + timedelta(minutes=1), period
+        return period
+
+    return cached
+
+
 def _calendar(
     kind: str,
     template: str,
@@ -49,20 +65,11 @@ def _calendar(
 ) -> Reminder:
     fixed = zone_of(tz)
 
-    def reading(aspect: Callable[[datetime], object], at: datetime, zone: tzinfo) -> str:
-        return f"{aspect(at.astimezone(zone))!s} ({zone!s})"
+    def reading(aspect: Callable[[datetime], object]) -> Callable[[ReminderContext], str]:
+        return lambda ctx: f"{aspect(ctx.now.astimezone(zone := fixed or ctx.time_zone))!s} ({zone!s})"
 
-    @lru_cache(maxsize=64)  # Every boundary asks, and no period starts within a minute.
-    def period_in(minute: float, users_zone: tzinfo) -> str:
-        return reading(period, datetime.fromtimestamp(minute * 60, UTC), fixed or users_zone)
-
-    return _announcement(
-        named(kind, fixed and str(fixed)),
-        template,
-        lambda ctx: period_in(ctx.now.timestamp() // 60, ctx.time_zone),
-        lambda ctx: reading(describe, ctx.now, fixed or ctx.time_zone),
-        options,
-    )
+    name = named(kind, fixed and str(fixed))
+    return _announcement(name, template, _once_a_minute(reading(period)), reading(describe), options)
 
 
 @checked
