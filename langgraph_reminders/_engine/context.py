@@ -39,16 +39,11 @@ def _notice(notice: str) -> Any:
 class Context(ReminderContext):
     """One evaluation. What is the same for every reminder at a boundary is computed once for all."""
 
+    _moment: Moment
+    _reminder: Reminder
     refused_id: str | None = None
     _draft: dict[str, Any] | None = None
     _as_of: Reply | None = None
-
-    def __init__(self, moment: Moment, reminder: Reminder, target: Target, outcome: ToolOutcome | None) -> None:
-        self._moment = moment
-        self._reminder = reminder
-        self._claims = []
-        self.target = target
-        self.tool_outcome = outcome
 
     def __repr__(self) -> str:
         return f"<ReminderContext of {self._reminder.label!r} at {self.target}, turn {self.turn}, step {self.step}>"
@@ -139,13 +134,9 @@ class Context(ReminderContext):
     def _replies(self) -> Replies:
         return Replies(self._moment.history, self._section)
 
-    @lazy
-    def _latest_reply(self) -> Reply | None:
-        return self._replies.reply(0)
-
     @computed
     def reply(self) -> Reply | None:
-        return self._as_of or self._latest_reply
+        return self._as_of or self._replies.latest
 
     @computed
     def last_assistant_message(self) -> AIMessage | None:
@@ -246,6 +237,17 @@ class Context(ReminderContext):
 
     def report_error(self, error: Exception) -> None:
         self._moment.report(kind="error", name=self.name, target=self.target, error=error)
+
+
+def context_for(moment: Moment, reminder: Reminder, target: Target, outcome: ToolOutcome | None) -> Context:
+    """A boundary makes one for each reminder, and a function is quicker to call than an `__init__`."""
+    ctx = Context()
+    ctx._moment = moment
+    ctx._reminder = reminder
+    ctx._claims = []
+    ctx.target = target
+    ctx.tool_outcome = outcome
+    return ctx
 
 
 def _time(seconds: float | None) -> datetime | None:

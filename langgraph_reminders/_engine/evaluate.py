@@ -13,7 +13,7 @@ from typing import Any
 
 from langgraph.errors import GraphBubbleUp
 
-from langgraph_reminders._engine.context import Context
+from langgraph_reminders._engine.context import Context, context_for
 from langgraph_reminders._engine.events import Reason, Verdict, logger
 from langgraph_reminders._engine.limits import Refusal, capped, cooling
 from langgraph_reminders._engine.moment import Moment
@@ -56,7 +56,7 @@ class Evaluation:
         moment = self._moment
         outcomes: Sequence[ToolOutcome | None] = moment.seen.outcomes or [None]
         for one in moment.setup.observing:
-            ctx = Context(moment, one, "tool-output" if moment.seen.outcomes else one.targets[0], None)
+            ctx = context_for(moment, one, "tool-output" if outcomes[0] else one.targets[0], None)
             for ctx.tool_outcome in outcomes:
                 for observer in one.observers:
                     try:
@@ -83,7 +83,7 @@ class Evaluation:
                 if (slot.limited or switched) and (refusal := self.refusal(one, target)):
                     self.judge(one, *refusal)
                     continue
-                ctx = Context(moment, one, target, outcome)
+                ctx = context_for(moment, one, target, outcome)
                 try:
                     for test in slot.tests:
                         passed = test(ctx)

@@ -31,14 +31,14 @@ def draft_of(stored: dict[str, Any]) -> dict[str, Any]:
 
 def _is_short_text(draft: dict[str, Any]) -> bool:
     """Return whether a draft is only ASCII strings and lists of them, well within the limit, as most are."""
-    texts = list(draft)
-    for value in draft.values():
-        texts += value if type(value) is list and value else [value]
-    if not _TEXT.issuperset(map(type, texts)):
-        return False
-    text = " ".join(texts)
+    size = 0
+    for key, value in draft.items():
+        for text in (key, *value) if type(value) is list and value else (key, value):
+            if type(text) is not str or not text.isascii():
+                return False
+            size += len(text) + 1
     # In JSON, no ASCII character takes more than 6 bytes, and nor does the punctuation between two strings.
-    return text.isascii() and 6 * (len(text) + 2) <= MAX_MEMORY
+    return 6 * (size + 1) <= MAX_MEMORY
 
 
 def storable(draft: dict[str, Any]) -> dict[str, Any]:

@@ -38,8 +38,10 @@ class Inputs:
 
     def setting(self, key: str) -> Any:
         """Read a key of the run's context, else of its config."""
-        value = read(self.runtime.context, key) if self.runtime else None
         configured = self.config.get("configurable", {}).get(key)
+        if self.runtime is None or self.runtime.context is None:
+            return configured
+        value = read(self.runtime.context, key)
         if isinstance(value, dict) and isinstance(configured, dict):  # A context's default must not hide the config.
             return configured | value
         return configured if value is None else value
@@ -47,8 +49,6 @@ class Inputs:
 
 def read(source: Any, key: str, default: Any = None) -> Any:
     """Read from a TypedDict, a dataclass or a pydantic model alike."""
-    if source is None:
-        return default
     return source.get(key, default) if isinstance(source, (dict, Mapping)) else getattr(source, key, default)
 
 

@@ -78,7 +78,9 @@ def advance(section: Section, history: History, head: int | None, seen: int) -> 
     """Record that the first `seen` messages have been observed."""
     section["seen"] = seen
     section["head"] = "" if head is None else mark_of(history[head])
-    section["trail"] = [mark_of(history[index]) for index in range(max(seen - _TRAIL, 0), seen)]
+    section["trail"] = trail = []
+    for index in range(seen - _TRAIL if seen > _TRAIL else 0, seen):
+        trail.append(mark_of(history[index]))
 
 
 def head_of(history: History) -> int | None:

@@ -4,6 +4,8 @@ import json
 from hashlib import blake2b
 from json.encoder import encode_basestring_ascii as _quoted
 
+_EMPTY = blake2b(digest_size=6)
+
 
 def fingerprint(*values: object) -> str:
     """Return 12 hex digits that are the same for equal values, in any process.
@@ -13,7 +15,9 @@ def fingerprint(*values: object) -> str:
     texts = []
     for value in values:
         texts.append(value if isinstance(value, str) else _canonical(value))
-    return blake2b("\0".join(texts).encode("utf-8", "surrogatepass"), digest_size=6).hexdigest()
+    digest = _EMPTY.copy()
+    digest.update("\0".join(texts).encode("utf-8", "surrogatepass"))
+    return digest.hexdigest()
 
 
 def _plain(value: object) -> object:
@@ -29,7 +33,10 @@ def _canonical(value: object) -> str:
     if type(value) is dict and len(value) <= 8:
         # A tool's arguments are mostly a few strings, and the encoder is slow to start.
         try:
-            return "{" + ", ".join([f"{_quoted(key)}: {_quoted(value[key])}" for key in sorted(value)]) + "}"
+            pairs = []
+            for key in sorted(value):
+                pairs.append(f"{_quoted(key)}: {_quoted(value[key])}")
+            return f"{{{', '.join(pairs)}}}"
         except TypeError:
             pass
     try:
