@@ -134,9 +134,13 @@ class Context(ReminderContext):
     def _replies(self) -> Replies:
         return Replies(self._moment.history, self._section)
 
+    @lazy
+    def _latest_reply(self) -> Reply | None:
+        return self._replies.reply(0)
+
     @computed
     def reply(self) -> Reply | None:
-        return self._as_of or self._replies.latest
+        return self._as_of or self._latest_reply
 
     @computed
     def last_assistant_message(self) -> AIMessage | None:

@@ -20,7 +20,6 @@ class Replies:
         self._tallies = section["replies"]
         self._unread: Iterator[tuple[int, BaseMessage]] | None = None
         self._read: list[list[tuple[int, AIMessage]]] = [[]]
-        self.latest = self.reply(0)
 
     def __iter__(self) -> Iterator[Reply]:
         for age in count():
