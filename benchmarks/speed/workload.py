@@ -18,6 +18,7 @@ from langgraph_reminders import predicates as when
 from langgraph_reminders.testing import Clock, ScriptedModel, call
 
 RESULT = "def handle(request):\n    return respond(request.body)\n" * 4
+_NUMBERS = count()  # No run reads a file that an earlier one did, so no cache can know it.
 
 
 def _own(n: int) -> list:
@@ -98,7 +99,6 @@ def read_file(file_path: str) -> str:
 
 def agent(node, rounds: int, checkpointer=None):
     """Return a graph in which each run makes `rounds` tool calls with an instant model, `node` before each."""
-    numbers = count()
 
     def script(messages):
         since = next(
@@ -106,7 +106,7 @@ def agent(node, rounds: int, checkpointer=None):
         )
         done = sum(one.type == "ai" for one in messages[len(messages) - since :]) >= rounds
         model.requests.clear()
-        return "Done." if done else call("read_file", file_path=f"/src/new_{next(numbers)}.py")
+        return "Done." if done else call("read_file", file_path=f"/src/new_{next(_NUMBERS)}.py")
 
     model = ScriptedModel(script)
     builder = StateGraph(ReminderState)
