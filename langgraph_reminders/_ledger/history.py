@@ -132,13 +132,14 @@ class History:
             elif isinstance(later, AIMessage):
                 break
             end += 1
-        complete, outcomes = all(call["id"] in results for call in message.tool_calls), []
+        outcomes = []
         calls: list[Mapping[str, Any]] = [*message.tool_calls, *message.invalid_tool_calls]
         for one in calls:
             if found := results.get(one.get("id")):
                 result = found.pop(0)
                 outcome = read_outcome(one, result, self.edits.get(result.tool_call_id))
                 outcomes.append(_classified(outcome, self.classify) if self.classify else outcome)
+        complete = len(outcomes) == len(calls) or all(call["id"] in results for call in message.tool_calls)
         return Batch(outcomes, complete, last_result, end)
 
     def outcomes(self, messages: Iterable[tuple[int, BaseMessage]]) -> Iterator[ToolOutcome]:

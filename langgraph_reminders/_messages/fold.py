@@ -185,8 +185,10 @@ def live_record(message: BaseMessage) -> Record | None:
 
 
 def _has_text(content: Content, wanted: str) -> bool:
-    blocks = [content] if isinstance(content, str) else content
-    return any(wanted in (text_of_block(block) or "") for block in blocks)
+    for block in [content] if isinstance(content, str) else content:
+        if wanted in (text_of_block(block) or ""):
+            return True
+    return False
 
 
 def own_text(message: BaseMessage) -> str:

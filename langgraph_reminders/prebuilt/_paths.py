@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 from langgraph_reminders import ReminderContext, ToolOutcome, quote
@@ -16,9 +15,9 @@ def path_in(arguments: Mapping[str, Any], key: str, root: str = "/") -> str | No
     return normalised(path, root) if isinstance(path, str) and path.strip() else None
 
 
-@lru_cache(maxsize=256)  # Several reminders ask about the same few paths at each boundary.
 def normalised(path: str, root: str = "/") -> str:
-    return posixpath.normpath("/" + posixpath.join(root, path.strip().replace("\\", "/")).lstrip("/"))
+    path = path.strip().replace("\\", "/")
+    return posixpath.normpath("/" + (path if path.startswith("/") else f"{root}/{path}").lstrip("/"))
 
 
 class PathCounter:

@@ -38,18 +38,19 @@ def _announcement(
     return build(template + " {change}", options, found=found, name=name, target=EVERY_CALL, as_part=True)
 
 
-def _once_a_minute(period_of: Callable[[ReminderContext], str]) -> Callable[[ReminderContext], str]:
+def _once_a_minute(period_of: Callable[[ReminderContext], str], fixed: tzinfo | None) -> Callable[[ReminderContext], str]:
     """Every boundary asks for the period, and no period starts within a minute, so keep the last answer."""
     last: tuple[tzinfo, datetime, datetime, str] | None = None
 
     def cached(ctx: ReminderContext) -> str:
         nonlocal last
+        zone = fixed or ctx.time_zone
         if last:
-            zone, start, end, period = last
-            if zone is ctx.time_zone and start <= ctx.now < end:
+            last_zone, start, end, period = last
+            if zone is last_zone and start <= ctx.now < end:
                 return period
         start, period = ctx.now.astimezone(UTC).replace(second=0, microsecond=0), period_of(ctx)
-        last = ctx.time_zone, start, start + timedelta(minutes=1), period
+        last = zone, start, start + timedelta(minutes=1), period
         return period
 
     return cached
@@ -69,7 +70,7 @@ def _calendar(
         return lambda ctx: f"{aspect(ctx.now.astimezone(zone := fixed or ctx.time_zone))!s} ({zone!s})"
 
     name = named(kind, fixed and str(fixed))
-    return _announcement(name, template, _once_a_minute(reading(period)), reading(describe), options)
+    return _announcement(name, template, _once_a_minute(reading(period), fixed), reading(describe), options)
 
 
 @checked

@@ -80,7 +80,7 @@ def tool_output(
         outcome = ctx.tool_outcome
         if outcome is None or (state and state != outcome.state) or not named(outcome.name):
             return False
-        for fits in tests:  # noqa: SIM110  # Most tool-output reminders ask this, and a generator is slow to start.
+        for fits in tests:
             if not fits(outcome):
                 return False
         return True
