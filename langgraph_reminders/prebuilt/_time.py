@@ -10,16 +10,11 @@ from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, buil
 from langgraph_reminders.predicates._arguments import Zone, checked, one_of, zone_of
 
 _Hemisphere = Annotated[Literal["north", "south"], one_of("north", "south")]
+_Reading = Callable[[ReminderContext], str]
 _SEASONS = ("winter", "spring", "summer", "autumn")
 
 
-def _announcement(
-    name: str,
-    template: str,
-    period_of: Callable[[ReminderContext], str],
-    value_of: Callable[[ReminderContext], str],
-    options: Options,
-) -> Reminder:
+def _announcement(name: str, template: str, period_of: _Reading, value_of: _Reading, options: Options) -> Reminder:
     """Say the value in each new period. An empty period means that it isn't known."""
 
     def find(ctx: ReminderContext) -> Facts:
@@ -38,7 +33,7 @@ def _announcement(
     return build(template + " {change}", options, found=found, name=name, target=EVERY_CALL, as_part=True)
 
 
-def _once_a_minute(period_of: Callable[[ReminderContext], str], fixed: tzinfo | None) -> Callable[[ReminderContext], str]:
+def _once_a_minute(period_of: _Reading, fixed: tzinfo | None) -> _Reading:
     """Every boundary asks for the period, and no period starts within a minute, so keep the last answer."""
     last: tuple[tzinfo, datetime, datetime, str] | None = None
 
@@ -66,7 +61,7 @@ def _calendar(
 ) -> Reminder:
     fixed = zone_of(tz)
 
-    def reading(aspect: Callable[[datetime], object]) -> Callable[[ReminderContext], str]:
+    def reading(aspect: Callable[[datetime], object]) -> _Reading:
         return lambda ctx: f"{aspect(ctx.now.astimezone(zone := fixed or ctx.time_zone))!s} ({zone!s})"
 
     name = named(kind, fixed and str(fixed))
