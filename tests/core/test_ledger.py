@@ -1,5 +1,6 @@
 import json
 from copy import deepcopy
+from datetime import timedelta
 
 import pytest
 from hypothesis import example, given
@@ -190,6 +191,20 @@ def test_the_ledger_stays_bounded_as_tools_and_texts_come_and_go():
         ledger = reminders.pre_model({"messages": messages, "reminders": ledger})["reminders"]
         sizes.append(len(json.dumps(ledger)))
     assert sizes[-1] <= sizes[200] * 1.02
+
+
+def test_only_the_oldest_of_the_reminders_that_are_no_longer_declared_are_forgotten():
+    def counter(name):
+        return reminder(name, name=name, max_fires=1, observe=lambda ctx: ctx.memory.update(seen=True))
+
+    clock, names = Clock(), [f"r{number}" for number in range(70)]
+    chat = Chat(counter("kept"), clock=clock)
+    for name in names:
+        clock.advance(timedelta(seconds=1))
+        chat.restart(Reminders([counter("kept"), counter(name)], clock=clock))
+        chat.say()
+    section = chat.state["reminders"]["scopes"][""]
+    assert list(section["entries"]) == list(section["memory"]) == ["kept", *names[-65:]]
 
 
 class Counting(list):

@@ -1,22 +1,28 @@
 """Within a run, ledgers share their unchanged parts and are checked once. Neither may ever show."""
 
 import json
+from contextlib import suppress
+from contextvars import Context
 from copy import deepcopy
 from dataclasses import replace
 from enum import StrEnum
+from typing import Annotated
 from uuid import UUID
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.types import Overwrite
+from pydantic import BaseModel
 
-from langgraph_reminders import Reminders, merge_reminders, reminder
+from langgraph_reminders import Reminders, ReminderState, merge_reminders, reminder
 from langgraph_reminders._ledger import merge
 from langgraph_reminders._ledger.schema import checked_copy
 from langgraph_reminders.prebuilt import coding_reminders, date_reminder, pinned
-from langgraph_reminders.predicates import always, once
+from langgraph_reminders.predicates import always, content_includes, once
 from langgraph_reminders.testing import Clock, call
 from tests.support import Chat, follow, notes, transcript
 
@@ -84,19 +90,70 @@ def test_a_run_sends_what_one_that_reloads_at_every_step_does_and_never_changes_
         assert all(checked_copy(section) == section for section in ledger.get("scopes", {}).values())
 
 
-@pytest.mark.parametrize("is_async", [False, True])
-def test_a_longer_run_checks_the_ledger_no_more_often(is_async, monkeypatch):
+class Model(BaseModel):
+    messages: Annotated[list, add_messages]
+    reminders: Annotated[dict, merge_reminders] = {}
+
+
+@pytest.mark.parametrize(("schema", "is_async"), [(ReminderState, False), (ReminderState, True), (Model, False)])
+def test_a_longer_run_checks_the_ledger_no_more_often(schema, is_async, monkeypatch):
     checked = []
     monkeypatch.setattr(merge, "checked_copy", lambda section: checked.append(1) or checked_copy(section))
 
     def checks(rounds):
-        chat = Chat(DECLARED, follow([], [call("echo")] * rounds), is_async=is_async)
+        chat = Chat(DECLARED, follow([], [call("echo")] * rounds), graph={"schema": schema}, is_async=is_async)
         chat.say()
         checked.clear()
         chat.say()
         return len(checked)
 
     assert 1 <= checks(1) == checks(6)
+
+
+def merge_twice(left, right):
+    """Merge as a run does, and again as if both sides had just been loaded."""
+    expected = Context().run(merge_reminders, deepcopy(left), deepcopy(right))
+    merged = merge_reminders(left, right)
+    assert merged == expected
+    return merged
+
+
+class Compared(MessagesState):
+    reminders: Annotated[dict, merge_twice]
+
+
+def test_a_latch_that_an_edit_took_back_is_merged_as_any_other():
+    policy = reminder("policy", when=content_includes("refund") & once("policy"))
+    chat = Chat(policy, [ConnectionError(), "ok"], graph={"schema": Compared})
+    with suppress(ConnectionError):
+        chat.say(HumanMessage("a refund", id="m"))
+    assert chat.say(HumanMessage("never mind", id="m")) == [[]]
+    assert chat.state["reminders"]["latches"] == ["policy"]
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_nodes_that_read_one_ledger_in_parallel_keep_each_others_writes(order):
+    builder = StateGraph(Compared)
+    for name, scope in zip(order, ("first", "second"), strict=True):
+        reminders = Reminders(reminder(scope, when=once(scope)), scope=scope, user_delivery="message")
+        builder.add_node(name, reminders.pre_model).add_edge(START, name)
+    graph = builder.compile(InMemorySaver())
+    config = {"configurable": {"thread_id": "t"}, "max_concurrency": 1}
+    ledger = graph.invoke({"messages": ["hi"], "reminders": {}}, config)["reminders"]
+    assert ledger["latches"] == sorted(ledger["scopes"]) == ["first", "second"]
+
+
+def test_a_nodes_write_replaces_only_the_ledger_that_it_read():
+    reminders = Reminders(reminder("rule", when=once("ours")))
+
+    def node(state):
+        ours = reminders.pre_model(state)["reminders"]
+        both.append(merge_reminders({**state["reminders"], "latches": ["theirs"]}, ours))
+
+    both = []
+    graph = StateGraph(ReminderState).add_node(node).add_edge(START, "node").compile()
+    graph.invoke({"messages": ["hi"], "reminders": {"version": 1, "latches": [], "scopes": {}}})
+    assert both[0]["latches"] == ["ours", "theirs"]
 
 
 @pytest.mark.parametrize("write", [dict, Overwrite])

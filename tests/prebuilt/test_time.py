@@ -62,6 +62,21 @@ def test_the_time_is_hourly_and_the_hour_that_daylight_saving_repeats_is_new():
     assert chat.say()[0].startswith("The time is 01:05 (America/New_York).")
 
 
+def test_a_period_ends_on_the_second_whichever_way_the_clock_moves():
+    chat = Stage(lambda: date_reminder("Asia/Kathmandu"))
+    said = []
+    for time in "18:14:30", "18:14:59.999", "18:15:00", "18:14:59":
+        chat.clock.set(datetime.fromisoformat(f"2030-01-15T{time}Z"))
+        said.append([note.split()[3] for note in chat.say()])
+    assert said == [["2030-01-15"], [], ["2030-01-16"], ["2030-01-15"]]
+
+
+def test_a_new_zone_is_announced_at_once():
+    chat = Stage(date_reminder)
+    chat.say()
+    assert chat.say(speaking(time_zone="Asia/Tokyo"))[0].startswith("Today is Tuesday, 2030-01-15 (Asia/Tokyo).")
+
+
 def test_a_ledger_that_was_lost_does_not_repeat_the_date():
     chat = Stage(date_reminder)
     chat.say()
