@@ -143,17 +143,18 @@ def test_nodes_that_read_one_ledger_in_parallel_keep_each_others_writes(order):
     assert ledger["latches"] == sorted(ledger["scopes"]) == ["first", "second"]
 
 
-def test_a_nodes_write_replaces_only_the_ledger_that_it_read():
+@pytest.mark.parametrize("changed", [0, 1], ids=["what was read", "what was written"])
+def test_a_nodes_write_is_merged_in_full_if_either_side_is_another_ledger(changed):
     reminders = Reminders(reminder("rule", when=once("ours")))
 
     def node(state):
-        ours = reminders.pre_model(state)["reminders"]
-        both.append(merge_reminders({**state["reminders"], "latches": ["theirs"]}, ours))
+        sides = [state["reminders"], reminders.pre_model(state)["reminders"]]
+        sides[changed] = {**sides[changed], "latches": ["theirs"]}
+        return {"reminders": merge_twice(*sides)}
 
-    both = []
     graph = StateGraph(ReminderState).add_node(node).add_edge(START, "node").compile()
-    graph.invoke({"messages": ["hi"], "reminders": {"version": 1, "latches": [], "scopes": {}}})
-    assert both[0]["latches"] == ["ours", "theirs"]
+    state = graph.invoke({"messages": ["hi"], "reminders": {"version": 1, "latches": ["old"], "scopes": {}}})
+    assert {"old", "theirs"} <= set(state["reminders"]["latches"])
 
 
 @pytest.mark.parametrize("write", [dict, Overwrite])
