@@ -94,7 +94,8 @@ def whole_round() -> Iterator[Row]:
             "ours": _round(reminders.pre_model, state),
             "against": _round(lambda state: {}, {"messages": state["messages"]}),
         }
-        yield compare(f"A whole round at 100 messages, {label}, against a no-op node", race(runs, 500), 1.10)
+        # It takes this many pairs to bring the ratio's standard error down to about 0.004.
+        yield compare(f"A whole round at 100 messages, {label}, against a no-op node", race(runs, 1500), 1.10)
 
 
 def firing_round() -> Iterator[Row]:
