@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from langgraph_reminders._messages.fold import (
     Content,
@@ -72,14 +72,15 @@ class Viewer:
     def view(self, messages: Iterable[Any], placement: Placement) -> list[BaseMessage]:
         shown: list[BaseMessage] = []
         for message in messages:
-            try:
-                kind = message.type
-            except AttributeError:
-                message = as_message(message)
-                kind = message.type
-            if kind == "ai" or (kind != "human" and kind != "tool" and not is_human(message)):
+            # The exact types first: reading a field of a pydantic model is slow, and this runs on the whole history.
+            if (kind := type(message)) is AIMessage:
                 shown.append(message)
                 continue
+            if kind is not HumanMessage and kind is not ToolMessage:
+                message = message if hasattr(message, "type") else as_message(message)
+                if message.type not in ("human", "tool") and not is_human(message):
+                    shown.append(message)
+                    continue
             stored, metadata = message.content, message.additional_kwargs
             if isinstance(stored, str) and (self._is_plain_fold(stored, metadata) if metadata else "<" not in stored):
                 shown.append(message)
