@@ -1,7 +1,8 @@
 """What we need from LangGraph's internals.
 
 Each is looked up by duck typing and has a fallback, so a release that moves one costs an early
-error message or a filtered chunk, never a run. The tests of schemas and streams pin them.
+error message, a filtered chunk or some speed, never a run.
+The tests of schemas and streams pin them.
 """
 
 from collections.abc import Mapping
