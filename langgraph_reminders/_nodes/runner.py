@@ -70,7 +70,7 @@ class Runner:
 
     def inputs(self, state: Any, ledger: Any, config: RunnableConfig, runtime: Runtime[Any] | None) -> Inputs:
         now = self.clock()
-        if not isinstance(now, datetime) or now.tzinfo is None:
+        if not isinstance(now, datetime) or now.utcoffset() is None:
             raise ValueError(f"clock must return an aware datetime, such as datetime.now(UTC), not {now!r}.")
         inputs = Inputs(self.messages(state), ledger, now, state, config, runtime)
         if self.allow_switches and (switches := inputs.setting("reminders")) is not None:
