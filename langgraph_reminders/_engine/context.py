@@ -83,7 +83,8 @@ class Context(ReminderContext):
 
     @lazy
     def tools(self) -> ToolTallies:
-        return ToolTallies(self._section["tallies"])
+        self._section["tallies"] = own = self._section["tallies"].copy()  # `record` sets its keys.
+        return ToolTallies(own)
 
     @computed
     def metadata(self) -> Mapping[str, Any]:

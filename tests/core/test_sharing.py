@@ -110,6 +110,17 @@ def test_a_longer_run_checks_the_ledger_no_more_often(schema, is_async, monkeypa
     assert 1 <= checks(1) == checks(6)
 
 
+def test_a_reminder_that_records_a_tally_changes_no_earlier_state():
+    def record(ctx):
+        ctx.tools.record("mine", {}, "output-available", turn=ctx.turn, step=ctx.step)
+
+    chat = Chat(reminder("x", name="x", observe=record), strict=True)
+    states = chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="values")
+    ledgers = [(state["reminders"], deepcopy(state["reminders"])) for state in states]
+    assert all(ledger == as_it_was for ledger, as_it_was in ledgers)
+    assert "mine" in chat.state["reminders"]["scopes"][""]["tallies"]["tools"]
+
+
 def merge_twice(left, right):
     """Merge as a run does, and again as if both sides had just been loaded."""
     expected = Context().run(merge_reminders, deepcopy(left), deepcopy(right))
