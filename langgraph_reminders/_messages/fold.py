@@ -179,16 +179,9 @@ def live_record(message: BaseMessage) -> Record | None:
     for part in parts_of(record):
         if part.get("block"):
             blocks += 1
-        elif isinstance(marker := part.get("marker"), str) and not _has_text(content, marker):
+        elif isinstance(marker := part.get("marker"), str) and marker not in text_of(content):
             return None
     return None if blocks and (isinstance(content, str) or len(content) < blocks) else record
-
-
-def _has_text(content: Content, wanted: str) -> bool:
-    for block in [content] if isinstance(content, str) else content:
-        if wanted in (text_of_block(block) or ""):
-            return True
-    return False
 
 
 def own_text(message: BaseMessage) -> str:

@@ -3,7 +3,7 @@
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome
-from langgraph_reminders.prebuilt._build import Options, build, finding, on_outcome
+from langgraph_reminders.prebuilt._build import Options, build, on_outcome
 from langgraph_reminders.prebuilt._paths import PathCounter, path_in
 from langgraph_reminders.prebuilt._prior import missed_prior
 from langgraph_reminders.predicates import tool_output
@@ -36,18 +36,18 @@ def _repeated_change(
     name: str, template: str, tool: Tools, after: int, shell: Tools, path_key: str, root: str, options: Options
 ) -> Reminder:
     changes, checks = name_test(tool), name_test(shell)
-    counter = PathCounter(after, path_key, root)
+    counter = PathCounter(lambda outcome: changes(outcome.name), after, path_key, root)
 
     @on_outcome
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:
-        if changes(outcome.name):
-            counter.count(ctx, outcome)
+        counter.count(ctx, outcome)
         # Once the point has been made, changes that go on to pass a check are progress.
         if checks(outcome.name) and outcome.succeeded and ctx.memory.get("warned"):
             counter.forget(ctx)
 
-    found = finding(counter.claim, on_outcome(counter.find))
-    return build(template, options, when=tool_output(tool), found=found, observe=watch, name=name, target="tool-output")
+    return build(
+        template, options, when=tool_output(tool), found=counter.found, observe=watch, name=name, target="tool-output"
+    )
 
 
 @checked

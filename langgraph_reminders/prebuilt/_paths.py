@@ -1,11 +1,11 @@
 """Reading paths from tool arguments, and counting what happens to each."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from langgraph_reminders import ReminderContext, ToolOutcome, quote
-from langgraph_reminders.prebuilt._build import Facts
+from langgraph_reminders.prebuilt._build import Facts, finding, on_outcome
 from langgraph_reminders.prebuilt._recent import Recent
 
 
@@ -21,14 +21,16 @@ def normalised(path: str, root: str = "/") -> str:
 
 
 class PathCounter:
-    """Counts successful outcomes by path, and reports a path that reaches `limit`."""
+    """Counts the successful outcomes that `counts` picks, by path, and reports a path that reaches `limit`."""
 
-    def __init__(self, limit: int, path_key: str, root: str) -> None:
-        self._limit, self._path_key, self._root = limit, path_key, root
-        self.claim = f"the count for this path has reached {limit}"
+    def __init__(self, counts: Callable[[ToolOutcome], object], limit: int, path_key: str, root: str) -> None:
+        self._counts, self._limit, self._path_key, self._root = counts, limit, path_key, root
+        self.found = finding(f"the count for this path has reached {limit}", on_outcome(self._find))
 
     def _path(self, outcome: ToolOutcome) -> str | None:
-        return path_in(outcome.input, self._path_key, self._root) if outcome.succeeded else None
+        return (
+            path_in(outcome.input, self._path_key, self._root) if self._counts(outcome) and outcome.succeeded else None
+        )
 
     def _recent(self, ctx: ReminderContext) -> Recent:
         return Recent(ctx, limit=max(100, min(self._limit * 4, 1000)))
@@ -44,7 +46,7 @@ class PathCounter:
         else:
             self._recent(ctx).discard(path_in(outcome.input, self._path_key, self._root))
 
-    def find(self, ctx: ReminderContext, outcome: ToolOutcome) -> Facts:
+    def _find(self, ctx: ReminderContext, outcome: ToolOutcome) -> Facts:
         path = self._path(outcome)
         if path is None or (count := self._recent(ctx).count(path)) < self._limit:
             return None

@@ -89,31 +89,26 @@ def partial_reads(
 ) -> Reminder:
     """Speak up at the `after`th read of fewer than `lines` lines of one file, with no change to it between."""
     reads, is_change = name_test(read), name_test(changes)
-    counter = PathCounter(after, path_key, root)
 
     def is_small(outcome: ToolOutcome) -> bool:
-        if limit_key not in outcome.input:
-            return False
-        limit = str(outcome.input[limit_key])[:12]
+        limit = str(outcome.input.get(limit_key, ""))[:12]
         small = limit.isdecimal() and int(limit) < lines
         return small and bool(reads(outcome.name)) and not _WHOLE_FILE.match(outcome.text)
+
+    counter = PathCounter(is_small, after, path_key, root)
 
     @on_outcome
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:
         if is_change(outcome.name):
             counter.forget(ctx, outcome)
-        elif is_small(outcome):
+        else:
             counter.count(ctx, outcome)
-
-    @on_outcome
-    def find(ctx: ReminderContext, outcome: ToolOutcome) -> Facts:
-        return counter.find(ctx, outcome) if is_small(outcome) else None
 
     return build(
         "You have read {path} in {count} small pieces. Read a larger range, or search for what you need.",
         options,
         when=tool_output(read),
-        found=finding(counter.claim, find),
+        found=counter.found,
         observe=watch,
         name="partial-reads",
         target="tool-output",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from langgraph_reminders import Predicate, ReminderContext
 from langgraph_reminders.predicates._arguments import Must, Natural, Positive, Tools, count_test, described, name_test
-from langgraph_reminders.predicates._outcomes import InputFilter, State, TextFilter, content_tests, implied_state
+from langgraph_reminders.predicates._outcomes import InputFilter, State, TextFilter, content_test, implied_state
 
 Repeats = Annotated[int, Must("a whole number from 2 to 100", int, lambda n: 2 <= n <= 100)]
 
@@ -40,11 +40,11 @@ def tool_call(
     counted = Predicate(lambda ctx: _count(ctx, named, states) > 0)
     if input is None and output is None and error_text is None:
         return counted
-    tests = content_tests(input, output, error_text)
+    fits = content_test(input, output, error_text)
 
     def found(ctx: ReminderContext) -> bool:
         outcomes = ctx.reply.outcomes() if ctx.reply else ()
-        return any(named(one.name) and one.state in states and all(fits(one) for fits in tests) for one in outcomes)
+        return any(named(one.name) and one.state in states and fits(one) for one in outcomes)
 
     return counted & found
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
-from langgraph_reminders import Predicate, ReminderContext, ToolOutcome
+from langgraph_reminders import Predicate, ToolOutcome
 from langgraph_reminders.predicates._arguments import Must, Tools, Words, described, name_test, one_of
 
 State = Annotated[
@@ -19,18 +19,17 @@ InputFilter = Annotated[
     Mapping[str, Any] | Callable[[Mapping[str, Any]], object],
     Must("a function of the arguments, or a mapping from field to substring or regex", (Mapping, Callable)),
 ]
-_OutcomeTest = Callable[[ToolOutcome], object]
 _Needle = Annotated[str, Must("a string that isn't empty", str, len)]
 
 _IMPLIED: dict[str, State] = {"output": "output-available", "error_text": "output-error", "reason": "output-denied"}
 
 
-def _value_test(wanted: object) -> Callable[[object], object]:
+def _fits(value: object, wanted: object) -> bool:
     if isinstance(wanted, str):
-        return lambda value: isinstance(value, str) and wanted in value
+        return isinstance(value, str) and wanted in value
     if isinstance(wanted, re.Pattern):
-        return lambda value: isinstance(value, str) and wanted.search(value)
-    return wanted if callable(wanted) else lambda value: value == wanted
+        return isinstance(value, str) and wanted.search(value) is not None
+    return bool(wanted(value)) if callable(wanted) else value == wanted
 
 
 def implied_state(function: str, state: State | None, **texts: TextFilter | None) -> State | None:
@@ -42,21 +41,20 @@ def implied_state(function: str, state: State | None, **texts: TextFilter | None
     return next(iter(states), None)
 
 
-def content_tests(input: InputFilter | None, *texts: TextFilter | None) -> list[_OutcomeTest]:
-    """Return a test for each filter that is given."""
+def content_test(input: InputFilter | None, *texts: TextFilter | None) -> Callable[[ToolOutcome], bool]:
+    wanted = [text for text in texts if text is not None]
+    fields, accepts = (input, None) if isinstance(input, Mapping) else ({}, input)
 
-    def of_field(field: str, fits: Callable[[object], object]) -> _OutcomeTest:
-        return lambda outcome: field in outcome.input and fits(outcome.input[field])
+    def test(outcome: ToolOutcome) -> bool:
+        arguments = outcome.input
+        for field, one in fields.items():
+            if field not in arguments or not _fits(arguments[field], one):
+                return False
+        if accepts is not None and not accepts(arguments):
+            return False
+        return all(_fits(outcome.text, one) for one in wanted)
 
-    def of_text(fits: Callable[[object], object]) -> _OutcomeTest:
-        return lambda outcome: fits(outcome.text)
-
-    tests: list[_OutcomeTest] = []
-    if isinstance(input, Mapping):
-        tests += [of_field(field, _value_test(wanted)) for field, wanted in input.items()]
-    elif input is not None:
-        tests.append(lambda outcome: input(outcome.input))
-    return tests + [of_text(_value_test(wanted)) for wanted in texts if wanted is not None]
+    return test
 
 
 @described
@@ -74,18 +72,16 @@ def tool_output(
     `output` implies success, `error_text` an error, and `reason` a denial.
     """
     state = implied_state("tool_output", state, output=output, error_text=error_text, reason=reason)
-    named, tests = name_test(name), content_tests(input, output, error_text, reason)
-
-    def test(ctx: ReminderContext) -> bool:
-        outcome = ctx.tool_outcome
-        if outcome is None or (state and state != outcome.state) or not named(outcome.name):
-            return False
-        for fits in tests:
-            if not fits(outcome):
-                return False
-        return True
-
-    return Predicate(test)
+    named, fits = name_test(name), content_test(input, output, error_text, reason)
+    any_content = all(one is None for one in (input, output, error_text, reason))
+    return Predicate(
+        lambda ctx: (
+            (outcome := ctx.tool_outcome) is not None
+            and (state is None or state == outcome.state)
+            and (name is None or bool(named(outcome.name)))
+            and (any_content or fits(outcome))
+        )
+    )
 
 
 @described
