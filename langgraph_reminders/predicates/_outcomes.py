@@ -42,7 +42,8 @@ def implied_state(function: str, state: State | None, **texts: TextFilter | None
 
 
 def content_test(input: InputFilter | None, *texts: TextFilter | None) -> Callable[[ToolOutcome], bool]:
-    wanted = [text for text in texts if text is not None]
+    """Each of `texts` implies another state, so at most one is given."""
+    wanted = next((text for text in texts if text is not None), None)
     fields, accepts = (input, None) if isinstance(input, Mapping) else ({}, input)
 
     def test(outcome: ToolOutcome) -> bool:
@@ -52,7 +53,7 @@ def content_test(input: InputFilter | None, *texts: TextFilter | None) -> Callab
                 return False
         if accepts is not None and not accepts(arguments):
             return False
-        return all(_fits(outcome.text, one) for one in wanted)
+        return wanted is None or _fits(outcome.text, wanted)
 
     return test
 
