@@ -197,7 +197,7 @@ class Context(ReminderContext):
     def once(self, id: str) -> bool:
         if not isinstance(id, str):
             raise TypeError(f"A `once` id must be a string, not {id!r}.")
-        if id in self._moment.book.latches:
+        if self._moment.book.is_latched(id):
             self.refused_id = id
             return False
         self._claims.append(plain(id))

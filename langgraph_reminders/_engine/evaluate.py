@@ -146,7 +146,7 @@ class Evaluation:
         if claims:
             firing.once_ids += claims
             undo["latches"] += claims
-            moment.book.latches.update(claims)
+            moment.book.latch(claims)
         if memory is not None:
             undo["memory"].setdefault(key, section["memory"].get(key, {}))
             moment.book.remember(key, memory)

@@ -1,5 +1,6 @@
 """A working copy of the ledger, for one scope at one boundary."""
 
+from bisect import bisect_left
 from collections.abc import Collection
 from typing import Any
 
@@ -29,7 +30,7 @@ class Book:
         self._scopes: dict[str, Section] = ledger.get("scopes", {})
         self.scope = scope
         self.reset: str = ledger.get("reset", "")
-        self.latches: set[str] = set(ledger.get("latches", ()))
+        self._latches: list[str] = sorted(ledger.get("latches", ()))  # One pass, since they are stored in order.
         self.section = self._scopes[scope].copy() if scope in self._scopes else new_section()
 
     def close(self, declared: Collection[str], moved: Moves) -> dict[str, Any]:
@@ -41,10 +42,18 @@ class Book:
         most = len(declared) + _SPARE_ENTRIES
         if len(section["entries"]) > most or len(section["memory"]) > most:
             _forget_strays(section, declared)
-        ledger = ledger_of(self.reset, self.latches, {**self._scopes, self.scope: section})
+        ledger = ledger_of(self.reset, self._latches, {**self._scopes, self.scope: section})
         if self._may_vouch:
             vouch_for_written(self._stored, ledger)
         return ledger
+
+    def is_latched(self, id: str) -> bool:
+        index = bisect_left(self._latches, id)
+        return self._latches[index : index + 1] == [id]
+
+    def latch(self, ids: Collection[str]) -> None:
+        if ids:
+            self._latches = sorted({*self._latches, *ids})
 
     def boundaries(self) -> list[int]:
         """Count the boundaries so far: turns, batches, answers, and answers that the turn went on from."""
@@ -81,7 +90,7 @@ class Book:
         undo, section["undo"] = section["undo"], None
         if undo is None:
             return
-        self.latches.difference_update(undo["latches"])
+        self._latches = [id for id in self._latches if id not in undo["latches"]]
         self._may_vouch = False  # A merge would bring those latches back.
         section["memory"] = section["memory"] | undo["memory"]
         section["entries"] = {key: entry for key, entry in (section["entries"] | undo["entries"]).items() if entry}

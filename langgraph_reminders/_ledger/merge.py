@@ -37,8 +37,8 @@ def checked_ledger(stored: object) -> dict[str, Any]:
     return _merged({}, stored)
 
 
-def ledger_of(reset: str, latches: set[str], scopes: dict[str, Section]) -> dict[str, Any]:
-    ledger: Ledger = {"version": VERSION, "latches": sorted(latches), "scopes": scopes}
+def ledger_of(reset: str, latches: list[str], scopes: dict[str, Section]) -> dict[str, Any]:
+    ledger: Ledger = {"version": VERSION, "latches": latches, "scopes": scopes}
     if reset:
         ledger["reset"] = reset
     return ledger  # type: ignore[return-value]  # A TypedDict is a dict.
@@ -46,7 +46,7 @@ def ledger_of(reset: str, latches: set[str], scopes: dict[str, Section]) -> dict
 
 def cleared_ledger() -> dict[str, Any]:
     """Return an empty ledger that outranks every earlier one, so no stale copy can bring them back."""
-    return ledger_of(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"), set(), {})
+    return ledger_of(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"), [], {})
 
 
 def _merged(left: Any, right: Any) -> dict[str, Any]:
@@ -65,7 +65,7 @@ def _merged(left: Any, right: Any) -> dict[str, Any]:
     for scope in sorted(lefts | rights):
         if section := _newer(lefts.get(scope), rights.get(scope)):
             scopes[scope] = section
-    return ledger_of(reset, {*strings(left.get("latches")), *strings(right.get("latches"))}, scopes)
+    return ledger_of(reset, sorted({*strings(left.get("latches")), *strings(right.get("latches"))}), scopes)
 
 
 def _rank(ledger: object) -> tuple[str, int]:

@@ -202,14 +202,14 @@ class Observation:
         if section["first_request"] and section["turn"] == 1:
             section["first_request"] = {**section["first_request"], "excerpt": excerpt}
         if (record := live_record(message)) and not self._was_reset(index, record):
-            self._book.latches.update(strings(record.get("once_ids")))
+            self._book.latch(strings(record.get("once_ids")))
 
     def _take_up(self, index: int, message: BaseMessage, record: Record) -> None:
         """Count a delivery that this ledger doesn't know of: a host's, or one whose ledger was dropped."""
         book, section = self._book, self._section
         if self._was_reset(index, record):
             return
-        book.latches.update(strings(record.get("once_ids")))
+        book.latch(strings(record.get("once_ids")))
         if record.get("scope") != book.scope or message.id == section["sent"]:
             return
         at = _time_of(record) or self._now

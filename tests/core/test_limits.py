@@ -185,6 +185,24 @@ def test_one_id_fires_once_across_parallel_outcomes_reminders_and_targets():
     assert chat.say() == [[], ["a"]]
 
 
+def test_each_id_has_its_own_latch_whatever_the_order_they_come_in():
+    ids = ["m", "z", "a", "mm"]
+    early = [reminder(f"{word} {id}", when=once(id)) for word in ("first", "again") for id in ids]
+    chat = Chat([early, reminder("late", when=after_turn(1) & once("b"))])
+    assert turns(chat, 3) == [[f"first {id}" for id in ids], ["late"], []]
+    assert chat.state["reminders"]["latches"] == ["a", "b", "m", "mm", "z"]
+
+
+def test_a_resent_message_reopens_only_the_latches_that_it_spent():
+    chat = Chat(
+        [reminder("a", when=once("a")), reminder("b", when=after_turn(1) & once("b"))], ["ok", ConnectionError(), "ok"]
+    )
+    assert chat.say() == [["a"]]
+    with pytest.raises(ConnectionError):
+        chat.say(HumanMessage("more", id="m"))
+    assert chat.say(HumanMessage("more", id="m")) == [["b"]]
+
+
 def test_threads_share_nothing():
     chat = Chat(reminder("x", when=once("id")))
     chat.say()

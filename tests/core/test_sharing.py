@@ -168,6 +168,23 @@ def test_a_nodes_write_is_merged_in_full_if_either_side_is_another_ledger(change
     assert {"old", "theirs"} <= set(state["reminders"]["latches"])
 
 
+def test_a_latch_that_a_wrapper_appends_holds_and_changes_no_earlier_state():
+    reminders = Reminders([reminder("z", when=once("z")), reminder("a", target="steer", when=once("a"))])
+    pre_model = reminders.pre_model
+
+    def wrapper(state):
+        update = pre_model(state)
+        update["reminders"]["latches"].append("a")
+        return update
+
+    reminders.pre_model = wrapper
+    chat = Chat(reminders, [call("echo"), call("echo"), "ok"], graph={"wiring": "pre"})
+    states = chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="values")
+    ledgers = [(state["reminders"], deepcopy(state["reminders"])) for state in states]
+    assert all(ledger == as_it_was for ledger, as_it_was in ledgers)
+    assert notes(chat.last_request) == ["z"]
+
+
 @pytest.mark.parametrize("write", [dict, Overwrite])
 def test_a_damaged_copy_of_the_latest_ledger_is_checked(write):
     chat = Chat(reminder(lambda ctx: f"turn {ctx.turn}"), strict=True)
