@@ -1,6 +1,6 @@
 """A working copy of the ledger, for one scope at one boundary."""
 
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Collection
 from typing import Any
 
@@ -52,8 +52,9 @@ class Book:
         return self._latches[index : index + 1] == [id]
 
     def latch(self, ids: Collection[str]) -> None:
-        if ids:
-            self._latches = sorted({*self._latches, *ids})
+        for id in ids:
+            if not self.is_latched(id):
+                insort(self._latches, id)
 
     def boundaries(self) -> list[int]:
         """Count the boundaries so far: turns, batches, answers, and answers that the turn went on from."""
