@@ -25,13 +25,12 @@ class Recent:
         return self._marks.count(self._mark(value))
 
     def add(self, value: object) -> None:
-        mark = self._mark(value)
-        self._memory[self._key] = (self._marks + mark)[-self._limit * len(mark) :]
+        self._append(self._marks, self._mark(value))
 
     def renew(self, value: object) -> bool:
         """Make `value` the newest, with no older copy, and return whether it was there."""
         mark, marks = self._mark(value), self._marks
-        self._memory[self._key] = (marks.replace(mark, "") + mark)[-self._limit * len(mark) :]
+        self._append(marks.replace(mark, ""), mark)
         return mark in marks
 
     def discard(self, value: object) -> None:
@@ -39,3 +38,6 @@ class Recent:
 
     def clear(self) -> None:
         self._memory[self._key] = ""
+
+    def _append(self, marks: str, mark: str) -> None:
+        self._memory[self._key] = (marks + mark)[-self._limit * len(mark) :]
