@@ -7,22 +7,22 @@ and helpers for your tests are in `testing`.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from langgraph_reminders._core.classifier import Classifier, Match
+from langgraph_reminders._core.context import Locale, ReminderContext, Reply
+from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._core.fragments import fragment, hint, quote, workflow
+from langgraph_reminders._core.outcome import ToolOutcome
+from langgraph_reminders._core.predicate import Predicate
+from langgraph_reminders._core.reminder import Reminder, ReminderOptions, reminder
+from langgraph_reminders._core.tallies import ToolTallies
 from langgraph_reminders._engine.events import ReminderEvent, Verdict
+from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._ledger.merge import ReminderState, merge_reminders
 from langgraph_reminders._messages.outcomes import mark_denied, outcome_of
 from langgraph_reminders._messages.record import is_synthetic_reminder
 from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE, wrap_reminder
 from langgraph_reminders._messages.strip import strip_reminders, visible_messages, visible_stream
 from langgraph_reminders._messages.synthesize import append_reminder, synthesize_reminder_message
-from langgraph_reminders._nodes.reminders import Reminders
-from langgraph_reminders._vocabulary.classifier import Classifier, Match
-from langgraph_reminders._vocabulary.context import Locale, ReminderContext, Reply
-from langgraph_reminders._vocabulary.fingerprint import fingerprint
-from langgraph_reminders._vocabulary.fragments import fragment, hint, quote, workflow
-from langgraph_reminders._vocabulary.outcome import ToolOutcome
-from langgraph_reminders._vocabulary.predicate import Predicate
-from langgraph_reminders._vocabulary.reminder import Reminder, ReminderOptions, reminder
-from langgraph_reminders._vocabulary.tallies import ToolTallies
 
 # The tools load when first used, so that an application which only runs reminders never pays for them.
 _TOOLS = {

@@ -9,18 +9,18 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 from typing_extensions import TypedDict
 
+from langgraph_reminders._core.reminder import checked_choice
+from langgraph_reminders._core.steps import Steps, run_async, run_sync
 from langgraph_reminders._engine.setup import Declarations
 from langgraph_reminders._engine.step import Phase
+from langgraph_reminders._graph import shortened
+from langgraph_reminders._graph.node import current_config
+from langgraph_reminders._graph.platform import has_node
+from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._ledger.history import has_mark, mark_of
 from langgraph_reminders._ledger.merge import merge_reminders
 from langgraph_reminders._messages.strip import ANSWER_KEY
 from langgraph_reminders._messages.view import Placement, placement_for, with_note
-from langgraph_reminders._nodes import shortened
-from langgraph_reminders._nodes.node import current_config
-from langgraph_reminders._nodes.platform import has_node
-from langgraph_reminders._nodes.reminders import Reminders
-from langgraph_reminders._vocabulary.reminder import checked_choice
-from langgraph_reminders._vocabulary.steps import Steps, run_async, run_sync
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config

@@ -13,7 +13,7 @@ from langgraph_reminders._cli.chat_screen import Screen
 from langgraph_reminders._cli.common import UserError
 from langgraph_reminders._cli.user_config import remember_mode
 from langgraph_reminders._config.problems import unknown
-from langgraph_reminders._vocabulary.context import Mode
+from langgraph_reminders._core.context import Mode
 
 _PROMPT = "you> "
 _DROPPED = "The thread is as it was before that message."

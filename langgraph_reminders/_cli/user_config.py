@@ -10,7 +10,7 @@ import tomlkit
 
 from langgraph_reminders._cli.common import UserError
 from langgraph_reminders._config.loading import Layers
-from langgraph_reminders._config.text import parse_toml, read_text
+from langgraph_reminders._config.text import parse_toml, read_config
 
 APP = "langgraph-reminders"
 
@@ -37,7 +37,7 @@ def remember_mode(mode: str) -> Path:
     path = config_file()
     try:
         exists = path.exists()
-        text = _with_mode(read_text(path) if exists else "", mode, path)
+        text = _with_mode(read_config(path) if exists else "", mode, path)
         Layers().add(text, path)
         _replace(path.resolve(), text, newline="\r\n" if exists and b"\r" in path.read_bytes() else "\n")
     except ValueError as error:

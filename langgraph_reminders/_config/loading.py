@@ -12,10 +12,10 @@ from langgraph_reminders._config.periodic import PERIODIC, combined, periodic
 from langgraph_reminders._config.problems import BrokenFileError, Problem, nearest
 from langgraph_reminders._config.python_file import run_python
 from langgraph_reminders._config.schema import Settings
-from langgraph_reminders._config.text import read_text
+from langgraph_reminders._config.text import read_config
 from langgraph_reminders._config.toml_file import expanded, read_toml
-from langgraph_reminders._nodes.reminders import Reminders
-from langgraph_reminders._vocabulary.reminder import MAX_NAME, Reminder
+from langgraph_reminders._core.reminder import MAX_NAME, Reminder
+from langgraph_reminders._graph.reminders import Reminders
 
 logger = logging.getLogger("langgraph_reminders")
 
@@ -98,7 +98,7 @@ class Layers:
                 continue
             for file in files:
                 try:
-                    self.add(read_text(file), file)
+                    self.add(read_config(file), file)
                 except BrokenFileError as error:
                     yield error, file == path
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from langgraph_reminders._config.schema import Settings
-from langgraph_reminders._vocabulary.context import ReminderContext
-from langgraph_reminders._vocabulary.predicate import Predicate
-from langgraph_reminders._vocabulary.reminder import Reminder, reminder
+from langgraph_reminders._core.context import ReminderContext
+from langgraph_reminders._core.predicate import Predicate
+from langgraph_reminders._core.reminder import Reminder, reminder
 from langgraph_reminders.prebuilt import LLMReminderGenerator, periodic_reminder
 
 PERIODIC = "periodic"

@@ -6,9 +6,9 @@ from pathlib import Path
 from types import ModuleType
 
 from langgraph_reminders._config.problems import BrokenFileError, Problem, nearest
+from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._core.reminder import Reminder
 from langgraph_reminders._engine.setup import flatten
-from langgraph_reminders._vocabulary.fingerprint import fingerprint
-from langgraph_reminders._vocabulary.reminder import Reminder
 
 
 def run_python(text: str, path: Path) -> list[Reminder]:

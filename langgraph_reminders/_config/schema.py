@@ -9,8 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, Str
 from langgraph_reminders._config.problems import nearest, unknown
 from langgraph_reminders._config.values import duration
 from langgraph_reminders._config.when import When, parse_when
-from langgraph_reminders._vocabulary.context import Mode, Target
-from langgraph_reminders._vocabulary.reminder import Position, StyleName
+from langgraph_reminders._core.context import Mode, Target
+from langgraph_reminders._core.reminder import Position, StyleName
 
 TABLES = ("reminder", "prebuilt")
 _TYPES = {"bool": "true or false", "int": "a whole number", "string": "text in quotes"}

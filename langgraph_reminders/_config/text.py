@@ -1,12 +1,12 @@
-"""Reading a file as people save it."""
+"""Reading a config file, and saying how to mend its syntax."""
 
-import json
 import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from langgraph_reminders._config.problems import BrokenFileError, Problem
+from langgraph_reminders._files import UnreadableFileError, read_text
 
 MAX_BYTES = 1_000_000
 
@@ -21,23 +21,13 @@ _HINTS = {
 }
 
 
-def read_text(path: Path) -> str:
-    """Return the text of a UTF-8, UTF-16 or UTF-32 file, with or without a BOM, whatever its line ends."""
+def read_config(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+        return read_text(path, MAX_BYTES)
     except OSError as error:
         raise BrokenFileError(Problem(path, None, f"can't be read: {error.strerror or error}.")) from error
-    if len(data) > MAX_BYTES:
-        raise BrokenFileError(Problem(path, None, f"is over the limit of {MAX_BYTES:,} bytes. Split it."))
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        # Legacy code pages can't be told apart, and a wrong guess would garble what the model is told.
-        line = data.count(b"\n", 0, error.start) + 1
-        cause = f"is not valid {error.encoding.upper()}. Save the file as UTF-8."
-        raise BrokenFileError(Problem(path, f"line {line}", cause)) from None
-    return re.sub(r"\r+\n|\r", "\n", text)
+    except UnreadableFileError as error:
+        raise BrokenFileError(Problem(path, f"line {error.line}" if error.line else None, error.cause)) from None
 
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from langgraph_reminders._config.problems import BrokenFileError, Problem, unkno
 from langgraph_reminders._config.schema import TABLES, Options, PrebuiltEntry, ReminderEntry, Settings, causes
 from langgraph_reminders._config.text import parse_toml
 from langgraph_reminders._config.values import call
+from langgraph_reminders._core.reminder import Reminder, reminder
 from langgraph_reminders._engine.setup import flatten
-from langgraph_reminders._vocabulary.reminder import Reminder, reminder
 from langgraph_reminders.matching import Skill, load_skills
 
 logger = logging.getLogger("langgraph_reminders")

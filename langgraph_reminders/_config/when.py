@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from langgraph_reminders import predicates
 from langgraph_reminders._config.problems import unknown
 from langgraph_reminders._config.values import call, duration, regex
-from langgraph_reminders._vocabulary.predicate import Predicate
+from langgraph_reminders._core.predicate import Predicate
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 16

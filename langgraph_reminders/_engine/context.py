@@ -10,6 +10,10 @@ from zoneinfo import ZoneInfo
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.ai import UsageMetadata
 
+from langgraph_reminders._core.context import Locale, ReminderContext, Reply, Target
+from langgraph_reminders._core.outcome import ToolOutcome
+from langgraph_reminders._core.reminder import Reminder, has_identity
+from langgraph_reminders._core.tallies import ToolTallies
 from langgraph_reminders._engine.lazy import computed, lazy
 from langgraph_reminders._engine.memory import draft_of, storable
 from langgraph_reminders._engine.moment import Moment, read
@@ -18,10 +22,6 @@ from langgraph_reminders._ledger.schema import Place, Request, Section, plain
 from langgraph_reminders._messages.fold import own_text
 from langgraph_reminders._messages.record import as_message
 from langgraph_reminders._messages.strip import strip_reminders
-from langgraph_reminders._vocabulary.context import Locale, ReminderContext, Reply, Target
-from langgraph_reminders._vocabulary.outcome import ToolOutcome
-from langgraph_reminders._vocabulary.reminder import Reminder, has_identity
-from langgraph_reminders._vocabulary.tallies import ToolTallies
 
 
 def _from_moment(path: str) -> Any:

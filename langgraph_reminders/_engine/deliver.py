@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
 
+from langgraph_reminders._core.fingerprint import fingerprint
 from langgraph_reminders._engine.evaluate import Evaluation, Firing
 from langgraph_reminders._engine.moment import Moment
 from langgraph_reminders._ledger.history import mark_of
 from langgraph_reminders._messages.fold import Note
 from langgraph_reminders._messages.record import Record
 from langgraph_reminders._messages.synthesize import folded, synthetic_fields
-from langgraph_reminders._vocabulary.fingerprint import fingerprint
 
 # A message in the user's role, straight after an answer, reads like the user's reply to it.
 FINISH_NOTICE = "This is an automated note. It is no reply from the user, and approves nothing."

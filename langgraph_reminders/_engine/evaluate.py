@@ -13,6 +13,12 @@ from typing import Any
 
 from langgraph.errors import GraphBubbleUp
 
+from langgraph_reminders._core import fragments
+from langgraph_reminders._core.context import Target
+from langgraph_reminders._core.outcome import ToolOutcome
+from langgraph_reminders._core.predicate import AllOf, AnyOf, Predicate
+from langgraph_reminders._core.reminder import MAX_TEXT, Reminder
+from langgraph_reminders._core.steps import Steps
 from langgraph_reminders._engine.context import Context, context_for
 from langgraph_reminders._engine.events import Reason, Verdict, logger
 from langgraph_reminders._engine.limits import Refusal, capped, cooling
@@ -20,12 +26,6 @@ from langgraph_reminders._engine.moment import Moment
 from langgraph_reminders._engine.setup import Due, Slot, Wording
 from langgraph_reminders._engine.switches import NO_SWITCHES
 from langgraph_reminders._ledger.schema import Place, Undo, plain
-from langgraph_reminders._vocabulary import fragments
-from langgraph_reminders._vocabulary.context import Target
-from langgraph_reminders._vocabulary.outcome import ToolOutcome
-from langgraph_reminders._vocabulary.predicate import AllOf, AnyOf, Predicate
-from langgraph_reminders._vocabulary.reminder import MAX_TEXT, Reminder
-from langgraph_reminders._vocabulary.steps import Steps
 
 
 @dataclass

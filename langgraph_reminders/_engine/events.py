@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from langchain_core.messages.ai import UsageMetadata
 
-from langgraph_reminders._vocabulary.context import Target
+from langgraph_reminders._core.context import Target
 
 logger = logging.getLogger("langgraph_reminders")
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from langchain_core.messages import AIMessage, HumanMessage
 
+from langgraph_reminders._core.reminder import Reminder
+from langgraph_reminders._core.steps import Steps
 from langgraph_reminders._engine.evaluate import Evaluation
 from langgraph_reminders._engine.events import Verdict
 from langgraph_reminders._engine.moment import Inputs, Moment
 from langgraph_reminders._engine.setup import Due, Setup
 from langgraph_reminders._engine.step import due_before_call, may_finish
-from langgraph_reminders._vocabulary.reminder import Reminder
-from langgraph_reminders._vocabulary.steps import Steps
 
 
 def explain(setup: Setup, inputs: Inputs, next_message: str | None) -> Steps[list[Verdict]]:

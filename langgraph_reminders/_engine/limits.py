@@ -2,11 +2,11 @@
 
 from datetime import timedelta
 
+from langgraph_reminders._core.context import Target
+from langgraph_reminders._core.reminder import Reminder
 from langgraph_reminders._engine.events import Reason
 from langgraph_reminders._engine.moment import Moment
 from langgraph_reminders._ledger.schema import Entry
-from langgraph_reminders._vocabulary.context import Target
-from langgraph_reminders._vocabulary.reminder import Reminder
 
 Refusal = tuple[Reason, str]
 

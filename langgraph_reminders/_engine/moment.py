@@ -8,6 +8,7 @@ from typing import Any, get_args
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
+from langgraph_reminders._core.outcome import ToolOutcome, ToolState
 from langgraph_reminders._engine.events import ReminderEvent, logger
 from langgraph_reminders._engine.setup import Setup
 from langgraph_reminders._engine.switches import NO_SWITCHES, Switches
@@ -16,7 +17,6 @@ from langgraph_reminders._ledger.history import History
 from langgraph_reminders._ledger.observe import Observation
 from langgraph_reminders._messages.fold import live_record, unfold
 from langgraph_reminders._messages.record import record_of, strings
-from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 
 
 @dataclass(slots=True)

@@ -6,12 +6,12 @@ from itertools import count
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from langgraph_reminders._core.context import Reply
+from langgraph_reminders._core.outcome import ToolOutcome, ToolState
 from langgraph_reminders._engine.lazy import lazy
 from langgraph_reminders._ledger.history import History
 from langgraph_reminders._ledger.schema import ReplyTally, Section
 from langgraph_reminders._messages.fold import text_of
-from langgraph_reminders._vocabulary.context import Reply
-from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 
 
 class Replies:

@@ -6,12 +6,11 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from langchain_core.messages import BaseMessage
 
-from langgraph_reminders._messages.render import estimate_tokens, render
-from langgraph_reminders._vocabulary.context import Target
-from langgraph_reminders._vocabulary.fingerprint import fingerprint
-from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
-from langgraph_reminders._vocabulary.predicate import AllOf, Condition
-from langgraph_reminders._vocabulary.reminder import (
+from langgraph_reminders._core.context import Target
+from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._core.outcome import ToolOutcome, ToolState
+from langgraph_reminders._core.predicate import AllOf, Condition
+from langgraph_reminders._core.reminder import (
     Reminder,
     Style,
     checked_cap,
@@ -20,6 +19,7 @@ from langgraph_reminders._vocabulary.reminder import (
     has_limits,
     has_state,
 )
+from langgraph_reminders._messages.render import estimate_tokens, render
 
 UserDelivery = Literal["fold", "message"]
 Declarations = Reminder | Iterable["Declarations"]

@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from langchain_core.messages import AIMessage
 
+from langgraph_reminders._core.steps import Steps
 from langgraph_reminders._engine.deliver import Fold, deliver
 from langgraph_reminders._engine.evaluate import Evaluation
 from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.moment import Inputs, Moment
 from langgraph_reminders._engine.setup import Due, Setup
 from langgraph_reminders._ledger.history import excerpt_of
-from langgraph_reminders._vocabulary.steps import Steps
 
 Phase = Literal["before_model", "after_model"]
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from langgraph_reminders._core.context import Mode
 from langgraph_reminders._engine.events import logger
-from langgraph_reminders._vocabulary.context import Mode
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 
+from langgraph_reminders._core.steps import run_sync
 from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.setup import Declarations
 from langgraph_reminders._engine.step import Phase, step
+from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._inspection import page
 from langgraph_reminders._inspection.recording import Recording, load
 from langgraph_reminders._inspection.totals import Total, summary
 from langgraph_reminders._messages.record import as_message, is_synthetic_reminder
 from langgraph_reminders._messages.strip import strip_reminders
-from langgraph_reminders._nodes.reminders import Reminders
-from langgraph_reminders._vocabulary.steps import run_sync
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

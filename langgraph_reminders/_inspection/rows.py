@@ -8,6 +8,8 @@ from typing import Any, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
+from langgraph_reminders._core.context import Target
+from langgraph_reminders._core.reminder import abridged
 from langgraph_reminders._engine.deliver import FINISH_NOTICE
 from langgraph_reminders._inspection.text import printable
 from langgraph_reminders._inspection.totals import Total
@@ -16,8 +18,6 @@ from langgraph_reminders._messages.fold import Content, Piece, text_of_block, un
 from langgraph_reminders._messages.outcomes import outcome_of
 from langgraph_reminders._messages.record import is_synthetic_reminder, record_of, strings
 from langgraph_reminders._messages.render import estimate_tokens
-from langgraph_reminders._vocabulary.context import Target
-from langgraph_reminders._vocabulary.reminder import abridged
 
 _UNNAMED = "(added by a tool or the host)"
 _TAGS = re.compile(r"</?system-reminder[^<>]*>")

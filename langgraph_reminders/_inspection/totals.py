@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from langgraph_reminders._core.context import Target
 from langgraph_reminders._inspection.text import counted, printable
-from langgraph_reminders._vocabulary.context import Target
 
 
 @dataclass

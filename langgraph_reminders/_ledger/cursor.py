@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from langchain_core.messages import AIMessage
 
+from langgraph_reminders._core.fingerprint import fingerprint
 from langgraph_reminders._ledger.history import History, has_mark, is_content_mark, mark_of
 from langgraph_reminders._ledger.schema import Section
-from langgraph_reminders._vocabulary.fingerprint import fingerprint
 
 _TRAIL = 3
 _CALLS = 32

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
+from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._core.outcome import ToolOutcome, ToolState
 from langgraph_reminders._ledger.schema import GONE, Place
 from langgraph_reminders._messages.fold import live_record, own_text
 from langgraph_reminders._messages.outcomes import read_outcome, with_state
 from langgraph_reminders._messages.record import as_message, is_human
-from langgraph_reminders._vocabulary.fingerprint import fingerprint
-from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 
 _HARNESS_KEYS = ("lc_source", "deepagents_notification", "read_file_media_result")
 _BY_CONTENT = "#"

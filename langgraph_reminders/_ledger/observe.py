@@ -7,6 +7,10 @@ from typing import cast
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
+from langgraph_reminders._core.context import Boundary
+from langgraph_reminders._core.outcome import ToolOutcome, ToolState
+from langgraph_reminders._core.reminder import MAX_NAME
+from langgraph_reminders._core.tallies import MAX_TOOL_NAME, MAX_TOOLS, tallied
 from langgraph_reminders._ledger import cursor
 from langgraph_reminders._ledger.book import Book
 from langgraph_reminders._ledger.history import History, excerpt_of, mark_of
@@ -15,10 +19,6 @@ from langgraph_reminders._ledger.schema import Notice, Place, Request, plain
 from langgraph_reminders._messages.fold import live_record, text_of
 from langgraph_reminders._messages.record import SOURCE, Record, parts_of, strings
 from langgraph_reminders._messages.render import estimate_tokens
-from langgraph_reminders._vocabulary.context import Boundary
-from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
-from langgraph_reminders._vocabulary.reminder import MAX_NAME
-from langgraph_reminders._vocabulary.tallies import MAX_TOOL_NAME, MAX_TOOLS, tallied
 
 _REPLIES = 8
 _TOKENS_PER_MESSAGE = 4

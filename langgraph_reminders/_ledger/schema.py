@@ -10,9 +10,9 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypeAliasType, TypedDict
 
-from langgraph_reminders._vocabulary.context import Boundary
-from langgraph_reminders._vocabulary.outcome import ToolState
-from langgraph_reminders._vocabulary.tallies import StoredTallies, no_tallies
+from langgraph_reminders._core.context import Boundary
+from langgraph_reminders._core.outcome import ToolState
+from langgraph_reminders._core.tallies import StoredTallies, no_tallies
 
 VERSION = 1
 GONE = -1

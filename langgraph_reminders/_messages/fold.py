@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
 
+from langgraph_reminders._core.reminder import Position
 from langgraph_reminders._messages.record import Part, Record, parts_of, record_of
 from langgraph_reminders._messages.render import CLOSE, OPEN
-from langgraph_reminders._vocabulary.reminder import Position
 
 Content = str | list[Any]
 

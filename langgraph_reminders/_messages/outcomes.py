@@ -8,8 +8,8 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
+from langgraph_reminders._core.outcome import ToolOutcome, ToolState
 from langgraph_reminders._messages.fold import own_text
-from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
 
 _DENIED_KEY = "langgraph_reminders_denied"
 

@@ -9,7 +9,7 @@ from typing import Any, NotRequired, TypedDict
 
 from langchain_core.messages import BaseMessage, ChatMessage, HumanMessage, convert_to_messages
 
-from langgraph_reminders._vocabulary.reminder import Position
+from langgraph_reminders._core.reminder import Position
 
 VERSION = 1
 FOLD_KEY = "langgraph_reminders"

@@ -3,7 +3,7 @@
 import re
 from html import escape
 
-from langgraph_reminders._vocabulary.reminder import Style
+from langgraph_reminders._core.reminder import Style
 
 OPEN, CLOSE = "<system-reminder", "</system-reminder>"
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
+from langgraph_reminders._core.fingerprint import fingerprint
 from langgraph_reminders._messages.fold import Note, fold, join, live_record
 from langgraph_reminders._messages.record import (
     FOLD_KEY,
@@ -16,7 +17,6 @@ from langgraph_reminders._messages.record import (
     parts_of,
 )
 from langgraph_reminders._messages.render import wrap_reminder
-from langgraph_reminders._vocabulary.fingerprint import fingerprint
 
 M = TypeVar("M", bound=BaseMessage)
 Result = TypeVar("Result", str, ToolMessage)

@@ -34,7 +34,7 @@ class Index:
         generic = set(self.tokenize(" ".join(generic_words_of(language))))
         # rank_bm25 divides by the size of the corpus and by its average length.
         exact = _gains(_Statistics(documents), generic) if any(documents) else {}
-        self._vocabulary = exact.keys() - generic
+        self._core = exact.keys() - generic
         self._postings: dict[str, _Posting] = {
             term: (np.array(list(gains)), np.array(list(gains.values())))
             for term, gains in _with_short_forms(exact, generic).items()
@@ -57,7 +57,7 @@ class Index:
         if term in self._postings:
             return self._postings[term]
         for short in _short_forms(term):
-            if short in self._vocabulary:
+            if short in self._core:
                 documents, gains = self._postings[short]
                 return documents, _SHORT_FORM_WEIGHT * gains
         return None

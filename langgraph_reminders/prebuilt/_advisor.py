@@ -15,8 +15,8 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
 
 from langgraph_reminders import ReminderContext, quote
+from langgraph_reminders._arguments import Must, Positive, checked
 from langgraph_reminders.prebuilt._goal import goal_text, transcript
-from langgraph_reminders.predicates._arguments import Must, Positive, checked
 
 _Timeout = Annotated[timedelta, Must("a timedelta above zero", timedelta, lambda wait: wait > timedelta())]
 _ChatModel = Annotated[

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
+from langgraph_reminders._arguments import Amount, Must, Positive, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
-from langgraph_reminders.predicates._arguments import Amount, Must, Positive, checked
 
 _Shares = Annotated[
     Sequence[float],

@@ -15,8 +15,9 @@ from langgraph_reminders import (
     fingerprint,
     reminder,
 )
+from langgraph_reminders._arguments import source
 from langgraph_reminders.predicates import all_of, always
-from langgraph_reminders.predicates._arguments import Test, source, then
+from langgraph_reminders.predicates._arguments import Test, then
 
 T = TypeVar("T")
 Facts = Mapping[str, object] | None

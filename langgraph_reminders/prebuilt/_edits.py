@@ -3,11 +3,12 @@
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome
+from langgraph_reminders._arguments import Positive, Words, checked
 from langgraph_reminders.prebuilt._build import Options, build, on_outcome
 from langgraph_reminders.prebuilt._paths import PathCounter, path_in
 from langgraph_reminders.prebuilt._prior import missed_prior
 from langgraph_reminders.predicates import tool_output
-from langgraph_reminders.predicates._arguments import Positive, Tools, Words, checked, name_test
+from langgraph_reminders.predicates._arguments import Tools, name_test
 
 
 @checked

@@ -14,8 +14,8 @@ from langchain_core.messages import (
 )
 
 from langgraph_reminders import ReminderContext, is_synthetic_reminder, outcome_of, quote, strip_reminders
+from langgraph_reminders._arguments import Positive, checked
 from langgraph_reminders.prebuilt._build import tool_name
-from langgraph_reminders.predicates._arguments import Positive, checked
 
 _CHECK = "Check that your next action serves this. If it is already met, give your answer now."
 

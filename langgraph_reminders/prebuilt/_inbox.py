@@ -10,8 +10,8 @@ from uuid import UUID, uuid4
 from langgraph.store.base import BaseStore, PutOp, SearchOp
 
 from langgraph_reminders import Reminder, ReminderContext, quote
+from langgraph_reminders._arguments import Must, check, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
-from langgraph_reminders.predicates._arguments import Must, check, checked
 
 _MAX_TEXT = 10_000
 _MAX_DELIVERY = 50

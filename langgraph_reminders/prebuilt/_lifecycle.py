@@ -4,9 +4,9 @@ from datetime import timedelta
 from typing import Unpack
 
 from langgraph_reminders import Reminder
+from langgraph_reminders._arguments import Duration, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Options, build
 from langgraph_reminders.predicates import compacted, model_changed, resumed
-from langgraph_reminders.predicates._arguments import Duration, checked
 
 
 def post_compaction(**options: Unpack[Options]) -> Reminder:

@@ -5,10 +5,11 @@ from itertools import dropwhile
 from typing import Annotated, Any, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, quote
+from langgraph_reminders._arguments import Must, checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, on_outcome, tool_name
 from langgraph_reminders.prebuilt._recent import Recent
 from langgraph_reminders.predicates import tool_output
-from langgraph_reminders.predicates._arguments import Must, Tools, checked, name_test
+from langgraph_reminders.predicates._arguments import Tools, name_test
 
 _Key = Annotated[
     str | Callable[[Mapping[str, Any]], object],

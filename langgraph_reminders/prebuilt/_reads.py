@@ -4,11 +4,12 @@ import re
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, quote
+from langgraph_reminders._arguments import Positive, Words, checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, on_outcome
 from langgraph_reminders.prebuilt._paths import PathCounter, path_in
 from langgraph_reminders.prebuilt._recent import Recent
 from langgraph_reminders.predicates import tool_output
-from langgraph_reminders.predicates._arguments import Positive, Regex, Tools, Words, checked, name_test
+from langgraph_reminders.predicates._arguments import Regex, Tools, name_test
 
 # Anchored at the start, so that a file which merely mentions these words doesn't match.
 _EMPTY = r"\A(\s*|(@@[^\n]*@@\n)?System reminder: File exists but has empty contents\s*)\Z"

@@ -8,9 +8,10 @@ from functools import lru_cache
 from typing import Any, Unpack
 
 from langgraph_reminders import Classifier, Match, Reminder, ReminderContext
+from langgraph_reminders._arguments import Flag, Positive, Words, checked
 from langgraph_reminders.matching import BM25Classifier, Skill
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named
-from langgraph_reminders.predicates._arguments import Flag, Positive, Words, checked, then
+from langgraph_reminders.predicates._arguments import then
 from langgraph_reminders.predicates._content import Threshold, check_threshold, matches
 
 _MAX_FIELD = 1024

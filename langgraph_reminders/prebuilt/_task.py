@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ReminderOptions, quote
+from langgraph_reminders._arguments import Positive, Words, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.predicates import tool_idle
-from langgraph_reminders.predicates._arguments import Positive, Tools, Words, checked, name_test
+from langgraph_reminders.predicates._arguments import Tools, name_test
 
 _MAX_TODOS = 20
 

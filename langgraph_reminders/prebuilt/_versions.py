@@ -6,9 +6,10 @@ from inspect import isawaitable
 from typing import Annotated, Any, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, fingerprint, quote
+from langgraph_reminders._arguments import Must, Words, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, on_outcome
 from langgraph_reminders.prebuilt._paths import normalised
-from langgraph_reminders.predicates._arguments import Must, Tools, Words, checked, name_test, then
+from langgraph_reminders.predicates._arguments import Tools, name_test, then
 
 Version = Annotated[Callable[[str], object], Must("a function from a path to its version", Callable)]
 

@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Collection
 from typing import Annotated, Any
 
 from langgraph_reminders import Classifier, Match, Predicate, ReminderContext
+from langgraph_reminders._arguments import Must, Positive, Share
 from langgraph_reminders.matching import BM25Classifier, HybridClassifier
-from langgraph_reminders.predicates._arguments import Must, Positive, Regex, Share, described, then
+from langgraph_reminders.predicates._arguments import Regex, described, then
 
 _Phrases = Annotated[
     str | Collection[str],

@@ -4,7 +4,8 @@ from functools import reduce
 from operator import and_, or_
 
 from langgraph_reminders import Predicate, ReminderContext, fingerprint
-from langgraph_reminders.predicates._arguments import Share, Test, Words, checked, described
+from langgraph_reminders._arguments import Share, Words, checked
+from langgraph_reminders.predicates._arguments import Test, described
 
 
 @checked

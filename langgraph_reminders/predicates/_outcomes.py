@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 from langgraph_reminders import Predicate, ToolOutcome
-from langgraph_reminders.predicates._arguments import Must, Tools, Words, described, name_test, one_of
+from langgraph_reminders._arguments import Must, Words, one_of
+from langgraph_reminders.predicates._arguments import Tools, described, name_test
 
 State = Annotated[
     Literal["output-available", "output-error", "output-denied"],

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Annotated
 
 from langgraph_reminders import Predicate, ReminderContext
-from langgraph_reminders.predicates._arguments import Must, Natural, Regex, Test, count_test, described
+from langgraph_reminders._arguments import Must, Natural
+from langgraph_reminders.predicates._arguments import Regex, Test, count_test, described
 from langgraph_reminders.predicates._logic import all_of, any_of, predicate
 
 _Window = Annotated[int, Must("a whole number from 1 to 200", int, lambda n: 1 <= n <= 200)]

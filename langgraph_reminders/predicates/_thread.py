@@ -1,7 +1,8 @@
 """What happened to the thread, and the graph's own state."""
 
 from langgraph_reminders import Predicate, ReminderContext, fingerprint
-from langgraph_reminders.predicates._arguments import Words, described
+from langgraph_reminders._arguments import Words
+from langgraph_reminders.predicates._arguments import described
 
 _ABSENT = object()
 

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from langgraph_reminders import Predicate, ReminderContext
-from langgraph_reminders.predicates._arguments import Duration, Zone, described, zone_of
+from langgraph_reminders._arguments import Duration
+from langgraph_reminders.predicates._arguments import Zone, described, zone_of
 
 
 @described

@@ -3,7 +3,8 @@
 from typing import Annotated
 
 from langgraph_reminders import Predicate
-from langgraph_reminders.predicates._arguments import Must, Positive, described
+from langgraph_reminders._arguments import Must, Positive
+from langgraph_reminders.predicates._arguments import described
 
 _Size = Annotated[
     float,

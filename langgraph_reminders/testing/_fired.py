@@ -7,8 +7,8 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from langgraph_reminders._engine.setup import Declarations
+from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._inspection.replay import replay
-from langgraph_reminders._nodes.reminders import Reminders
 
 
 def tool_exchange(name: str, result: str = "ok", /, *, failed: bool = False, **args: Any) -> list[BaseMessage]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
+from langgraph_reminders._core.reminder import Reminder, Style, has_limits
 from langgraph_reminders._messages.fold import Note, fold, refold, unfold
 from langgraph_reminders._messages.record import FOLD_KEY, record_of
 from langgraph_reminders._messages.render import render
-from langgraph_reminders._vocabulary.reminder import Reminder, Style, has_limits
 
 
 def is_summarised(sent: Sequence[BaseMessage], stored: Sequence[BaseMessage]) -> bool:

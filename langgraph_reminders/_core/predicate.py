@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from inspect import isawaitable
 from typing import Any, Literal, NoReturn, get_args
 
-from langgraph_reminders._vocabulary.context import ReminderContext
+from langgraph_reminders._core.context import ReminderContext
 
 Answer = bool | Awaitable[bool]
 Condition = Callable[[ReminderContext], Answer]

@@ -11,8 +11,8 @@ from langchain_core.messages.ai import UsageMetadata
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
-from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
-from langgraph_reminders._vocabulary.tallies import ToolTallies
+from langgraph_reminders._core.outcome import ToolOutcome, ToolState
+from langgraph_reminders._core.tallies import ToolTallies
 
 Target = Literal["user", "tool-output", "steer", "finish"]
 Boundary = Literal["user", "tools", "answer"]

@@ -8,18 +8,18 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import StateSnapshot
 
+from langgraph_reminders._core.outcome import ToolOutcome, ToolState
+from langgraph_reminders._core.reminder import Reminder, Style, checked_choice
+from langgraph_reminders._core.steps import run_sync
 from langgraph_reminders._engine.events import ReminderEvent, Verdict
 from langgraph_reminders._engine.explain import explain
 from langgraph_reminders._engine.moment import read
 from langgraph_reminders._engine.setup import Declarations, Setup, UserDelivery, flatten
+from langgraph_reminders._graph.node import Node
+from langgraph_reminders._graph.runner import Runner
 from langgraph_reminders._ledger.merge import cleared_ledger
 from langgraph_reminders._messages.record import as_message, is_synthetic_reminder
 from langgraph_reminders._messages.view import Placement, Viewer, with_note
-from langgraph_reminders._nodes.node import Node
-from langgraph_reminders._nodes.runner import Runner
-from langgraph_reminders._vocabulary.outcome import ToolOutcome, ToolState
-from langgraph_reminders._vocabulary.reminder import Reminder, Style, checked_choice
-from langgraph_reminders._vocabulary.steps import run_sync
 
 
 class Reminders:

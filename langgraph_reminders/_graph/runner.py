@@ -11,16 +11,16 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
+from langgraph_reminders._core.steps import Steps
 from langgraph_reminders._engine.events import ReminderEvent, log, logger
 from langgraph_reminders._engine.moment import Inputs, read
 from langgraph_reminders._engine.setup import Setup
 from langgraph_reminders._engine.step import Phase, Result, step
 from langgraph_reminders._engine.switches import read_switches
+from langgraph_reminders._graph import platform
 from langgraph_reminders._ledger.book import NewerLedgerError
 from langgraph_reminders._messages.record import as_message
 from langgraph_reminders._messages.strip import STREAM_EVENT_KEY
-from langgraph_reminders._nodes import platform
-from langgraph_reminders._vocabulary.steps import Steps
 
 _ABSENT: Any = object()
 

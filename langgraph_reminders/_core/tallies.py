@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
 
-from langgraph_reminders._vocabulary.fingerprint import fingerprint
-from langgraph_reminders._vocabulary.outcome import ToolState
+from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._core.outcome import ToolState
 
 MAX_TOOLS = 100
 MAX_TOOL_NAME = 128

@@ -5,10 +5,10 @@ from typing import Any
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.config import get_config
 
+from langgraph_reminders._core.steps import Steps, run_async, run_sync
 from langgraph_reminders._engine.step import Phase
-from langgraph_reminders._nodes.platform import runtime_of
-from langgraph_reminders._nodes.runner import Runner
-from langgraph_reminders._vocabulary.steps import Steps, run_async, run_sync
+from langgraph_reminders._graph.platform import runtime_of
+from langgraph_reminders._graph.runner import Runner
 
 
 class Node(Runnable[Any, dict[str, Any]]):

@@ -6,10 +6,10 @@ from datetime import timedelta
 from inspect import signature
 from typing import Any, Literal, TypedDict, get_args
 
-from langgraph_reminders._vocabulary import fragments
-from langgraph_reminders._vocabulary.context import ReminderContext, Target
-from langgraph_reminders._vocabulary.fingerprint import fingerprint
-from langgraph_reminders._vocabulary.predicate import (
+from langgraph_reminders._core import fragments
+from langgraph_reminders._core.context import ReminderContext, Target
+from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._core.predicate import (
     Condition,
     Need,
     Observer,
