@@ -14,16 +14,14 @@ from langgraph_reminders._engine.setup import Declarations
 from langgraph_reminders._engine.step import Phase, step
 from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._inspection import page
-from langgraph_reminders._inspection.recording import Recording, load
+from langgraph_reminders._inspection.notes import notes_on
+from langgraph_reminders._inspection.readers.recording import Recording, load
 from langgraph_reminders._inspection.totals import Total, summary
 from langgraph_reminders._messages.record import as_message, is_synthetic_reminder
 from langgraph_reminders._messages.strip import strip_reminders
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
-
-_NO_TIMES = "The recording has no times, so all of it is replayed at the clock's time."
-_NO_STATUSES = 'The tool results have no "status", so each counts as a success unless it is classified otherwise.'
 
 
 class PlacedEvent(NamedTuple):
@@ -104,8 +102,21 @@ def replay(
         >>> result.totals["brief"].fired
         2
     """
-    runner = (reminders if isinstance(reminders, Reminders) else Reminders(reminders))._runner
-    recording = load(messages, runner.messages_key)
+    built = reminders if isinstance(reminders, Reminders) else Reminders(reminders)
+    recording = load(messages, built._runner.messages_key)
+    return replay_recording(built, recording, state=state, config=config, on_progress=on_progress)
+
+
+def replay_recording(
+    reminders: Reminders,
+    recording: Recording,
+    *,
+    state: Mapping[str, Any] | None = None,
+    config: RunnableConfig | None = None,
+    on_progress: Callable[[int, int], object] | None = None,
+) -> Replay:
+    """Replay a recording that is already read."""
+    runner = reminders._runner
     conversation, times = _without_reminders(recording)
     configurable = {"thread_id": recording.thread_id, **(config or {}).get("configurable", {})}
     run_config: RunnableConfig = {**(config or {}), "configurable": configurable}
@@ -136,7 +147,7 @@ def replay(
     totals = {one.key: Total(one.label, list(one.targets)) for one in runner.setup.reminders}
     for _, event in events:
         _count(totals[event.name], event)
-    notes = list(_notes(recording, events, totals))
+    notes = [*notes_on(recording, classified=runner.setup.classify_outcome is not None), *_errors(events, totals)]
     return Replay(conversation, stored, events, totals, notes, runner.setup.is_user_turn)
 
 
@@ -164,11 +175,7 @@ def _count(total: Total, event: ReminderEvent) -> None:
     total.errors += event.kind == "error"
 
 
-def _notes(recording: Recording, events: Sequence[PlacedEvent], totals: Mapping[str, Total]) -> Iterator[str]:
-    if not any(recording.times):
-        yield _NO_TIMES
-    if recording.statuses == {False}:
-        yield _NO_STATUSES
+def _errors(events: Sequence[PlacedEvent], totals: Mapping[str, Total]) -> Iterator[str]:
     firsts = {event.name: (after, event) for after, event in reversed(events) if event.error}
     for name, (after, event) in firsts.items():
         yield f"{totals[name].label} raised {event.error!r}, first after message {after + 1}."

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from langgraph_reminders._inspection import page
-from langgraph_reminders._inspection.recording import load
+from langgraph_reminders._inspection.readers.recording import load
 from langgraph_reminders._inspection.replay import Replay
 from langgraph_reminders._inspection.rows import Row, rows_of, totals_of
 from langgraph_reminders._inspection.totals import Total, summary

@@ -11,9 +11,9 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.types import StateSnapshot
 
 from langgraph_reminders._engine.moment import read
-from langgraph_reminders._inspection.files import read_values
-from langgraph_reminders._inspection.formats import message_of, unwrapped
-from langgraph_reminders._inspection.times import time_of
+from langgraph_reminders._inspection.readers.files import read_values
+from langgraph_reminders._inspection.readers.formats import message_of, unwrapped
+from langgraph_reminders._inspection.readers.times import time_of
 
 
 @dataclass

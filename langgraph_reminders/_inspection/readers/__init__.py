@@ -1,0 +1,1 @@
+"""Reading recorded conversations, in the forms that they get saved in."""
