@@ -8,6 +8,8 @@ from langgraph_reminders import ReminderContext, ToolOutcome, quote
 from langgraph_reminders.prebuilt._build import Facts, finding, on_outcome
 from langgraph_reminders.prebuilt._recent import Recent
 
+_MAX_CALLS = 1200  # As many as fit in a reminder's memory.
+
 
 def path_in(arguments: Mapping[str, Any], key: str, root: str = "/") -> str | None:
     """Return the path argument in one spelling, or `None` if the model sent something else."""
@@ -33,7 +35,8 @@ class PathCounter:
         )
 
     def _recent(self, ctx: ReminderContext) -> Recent:
-        return Recent(ctx, limit=max(100, min(self._limit * 4, 1000)))
+        # A batch is counted whole before any of it is judged, so it needs room of its own.
+        return Recent(ctx, limit=min(max(100, self._limit * 4) + len(ctx.batch), _MAX_CALLS))
 
     def count(self, ctx: ReminderContext, outcome: ToolOutcome) -> None:
         if path := self._path(outcome):

@@ -1,11 +1,12 @@
 """A call that should have come after another."""
 
-from collections.abc import Callable, Mapping
-from itertools import dropwhile
+from collections.abc import Callable, Iterator, Mapping
+from itertools import dropwhile, islice
 from typing import Annotated, Any, Unpack
 
-from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, quote
+from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, fingerprint, quote
 from langgraph_reminders._arguments import Must, checked
+from langgraph_reminders.prebuilt._bloom import BloomFilter
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, on_outcome, tool_name
 from langgraph_reminders.prebuilt._recent import Recent
 from langgraph_reminders.predicates import tool_output
@@ -41,26 +42,41 @@ def missed_prior(name: str, template: str, tool: Tools, prior: Tools, key: _Key,
     def prepares(outcome: ToolOutcome) -> bool:
         return outcome.succeeded and bool(is_prior(outcome.name))
 
+    def prepared_before(ctx: ReminderContext, outcome: ToolOutcome) -> Iterator[str]:
+        earlier = dropwhile(lambda other: other.message.tool_call_id != outcome.message.tool_call_id, ctx.outcomes())
+        return (fingerprint(key_of(other)) for other in islice(earlier, 1, None) if prepares(other))
+
     @on_outcome
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> None:
+        if ctx.batch and outcome is ctx.batch[0]:
+            ctx.memory.pop("missed", None)
         ran = outcome.executed and needs_prior(outcome.name)
-        if (ran or prepares(outcome)) and (value := key_of(outcome)) is not None:
-            was_known = Recent(ctx, "known").renew(value)
-            if ran and not was_known:
-                Recent(ctx, "due", 50).add([outcome.message.tool_call_id, value])
+        if not (ran or prepares(outcome)) or (value := key_of(outcome)) is None:
+            return
+        recent, prepared = Recent(ctx, "known"), BloomFilter(ctx, "prepared")
+        if recent.is_full and not prepared:  # The history is read this once, for what `recent` has dropped.
+            prepared.update([*recent, *prepared_before(ctx, outcome)])
+        is_known = recent.renew(value) or (bool(prepared) and fingerprint(value) in prepared)
+        if prepared and prepares(outcome):
+            prepared.update([fingerprint(value)])
+        if ran and not is_known:
+            ctx.memory["missed"] = f"{_missed(ctx) | _bit(ctx, outcome):x}"
 
     @on_outcome
     def find(ctx: ReminderContext, outcome: ToolOutcome) -> Facts:
-        due, call, value = Recent(ctx, "due", 50), outcome.message.tool_call_id, key_of(outcome)
-        if not due.count([call, value]):
+        if not _missed(ctx) & _bit(ctx, outcome):
             return None
-        due.discard([call, value])
-        if Recent(ctx, "known").is_full:  # Memory may have forgotten the key, so ask the history.
-            earlier = dropwhile(lambda other: other.message.tool_call_id != call, ctx.outcomes())
-            if any(prepares(other) and key_of(other) == value for other in earlier):
-                return None
-        shown = quote(value, 200)
+        shown = quote(key_of(outcome), 200)
         return {"tool": tool_name(outcome.name), "prior": prior_name, "key": shown, "path": shown}
 
     found = finding("no earlier call prepared for this one", find)
     return build(template, options, when=tool_output(tool), found=found, observe=watch, name=name, target="tool-output")
+
+
+def _missed(ctx: ReminderContext) -> int:
+    """Return the calls of this batch that came unprepared. At a bit for each, a batch of 10,000 fits in memory."""
+    return int(ctx.memory.get("missed", "0"), 16)
+
+
+def _bit(ctx: ReminderContext, outcome: ToolOutcome) -> int:
+    return next((1 << place for place, other in enumerate(ctx.batch) if other is outcome), 0)

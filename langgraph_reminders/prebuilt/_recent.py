@@ -1,5 +1,7 @@
 """A bounded memory of values, which keeps the ledger flat however many files an agent touches."""
 
+from collections.abc import Iterator
+
 from langgraph_reminders import ReminderContext, fingerprint
 
 
@@ -8,6 +10,9 @@ class Recent:
 
     def __init__(self, ctx: ReminderContext, key: str = "recent", limit: int = 200) -> None:
         self._memory, self._key, self._limit = ctx.memory, key, limit
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._marks.split())
 
     @property
     def _marks(self) -> str:

@@ -6,6 +6,7 @@ resumes from the checkpoint, so each move returns the reminders that the model w
 
 import asyncio
 from contextlib import suppress
+from copy import deepcopy
 from itertools import count
 from typing import Any
 
@@ -14,6 +15,7 @@ from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, Tool
 from langchain_core.tools import BaseTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.types import Overwrite
 from pydantic import BaseModel
 
 from langgraph_reminders import Reminders, ReminderState, mark_denied
@@ -116,6 +118,13 @@ class Stage:
     def compact(self):
         summary = HumanMessage("A summary.", additional_kwargs={"lc_source": "summarization"})
         self.update(messages=[RemoveMessage(REMOVE_ALL_MESSAGES), summary])
+
+    def remember(self, name, memory):
+        """Put a reminder's memory in the ledger, as if it had been stored so."""
+        ledger = deepcopy(self.state["reminders"])
+        section = ledger["scopes"][""]
+        section["memory"][name] = memory
+        self.update(reminders=Overwrite(ledger))
 
     def explain(self):
         return [verdict.detail for verdict in self.reminders.explain(self.graph.get_state(self.config))]

@@ -91,6 +91,47 @@ def test_a_changed_file_is_reported_once_until_it_is_read_again(stage, is_async)
     assert "<quoted-data>/b.py</quoted-data>, <quoted-data>/a.py</quoted-data>." in chat.say()[0]
 
 
+@pytest.mark.parametrize(
+    ("declare", "uses"),
+    [
+        (read_before_edit, lambda path: [edit(path)]),
+        (lambda: file_churn(2), lambda path: [edit(path)] * 2),
+        (lambda: prefer_edit(2), lambda path: [write(path)] * 2),
+        (lambda: partial_reads(2), lambda path: [read(path, limit=5)] * 2),
+        (file_empty, lambda path: [read(path, "")]),
+        (file_truncated, lambda path: [read(path, CUT)]),
+    ],
+    ids=["unread", "churn", "rewritten", "partial", "empty", "truncated"],
+)
+def test_no_path_of_a_large_batch_is_overlooked(declare, uses):
+    chat = Stage(declare)
+    chat.say()
+    assert len(chat.run(*chain.from_iterable(uses(f"/{number}") for number in range(200)))) == 200
+
+
+def test_a_file_that_was_read_long_ago_and_compacted_away_counts_as_read():
+    chat = Stage(read_before_edit, "compacted")
+    chat.say()
+    for start in 0, 150, 300:
+        chat.run(*(read(f"/{number}") for number in range(start, start + 150)))
+    [note] = chat.run(edit("/0"), edit("/220"), edit("/new"), read("/new"), edit("/449"))
+    assert "/new" in note
+
+
+def test_the_work_for_an_edit_does_not_grow_with_the_history():
+    outcomes_read = []
+    reminders = Reminders(coding_reminders(), classify_outcome=outcomes_read.append, strict=True)
+    state, work = {"messages": [("user", "Refactor everything.")], "reminders": {}}, []
+    for step in range(400):
+        state["messages"] += tool_exchange("edit_file", file_path=f"/{step}.py")
+        outcomes_read.clear()
+        update = reminders.pre_model.invoke(state)
+        assert f"/{step}.py" in str(update["messages"])
+        state["reminders"] = update["reminders"]
+        work.append(len(outcomes_read))
+    assert sum(work[300:]) == sum(work[:100])
+
+
 def test_other_tools_and_argument_names():
     chat = Stage(lambda: coding_reminders(read="search", edit=["bash"], path_key="path", root="/repo"))
     chat.say()
