@@ -18,6 +18,7 @@ from langgraph_reminders._core.tallies import ToolTallies
 from langgraph_reminders._engine.events import ReminderEvent, Verdict
 from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._ledger.merge import ReminderState, merge_reminders
+from langgraph_reminders._messages.errors_in_text import errors_in_text
 from langgraph_reminders._messages.outcomes import mark_denied, outcome_of
 from langgraph_reminders._messages.record import is_synthetic_reminder
 from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE, wrap_reminder
@@ -63,6 +64,7 @@ __all__ = [
     "ToolTallies",
     "Verdict",
     "append_reminder",
+    "errors_in_text",
     "fingerprint",
     "fragment",
     "hint",

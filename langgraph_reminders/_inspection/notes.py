@@ -1,16 +1,47 @@
 """What to know about a recording before trusting its replay."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from langchain_core.messages import AIMessage, ToolMessage
+
+from langgraph_reminders._core.outcome import ToolOutcome
+from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._inspection.readers.recording import Recording
+from langgraph_reminders._messages.errors_in_text import errors_in_text
+from langgraph_reminders._messages.outcomes import outcome_of
 
 _NO_TIMES = "The recording has no times, so all of it is replayed at the clock's time."
 _NO_STATUSES = 'The tool results have no "status", so each counts as a success unless it is classified otherwise.'
+_UNSEEN_ERRORS = (
+    "Some tool results read like errors, but count as successes. "
+    "To see them, pass classify_outcome=errors_in_text() to Reminders, or --errors-in-text to the command."
+)
+_NO_CALLS = "The recording has no tool calls, so reminders about tools can't fire. Calls written as text aren't read."
 
 
-def notes_on(recording: Recording, *, classified: bool) -> Iterator[str]:
-    """Say what the recording lacks. `classified` is whether the reminders have a `classify_outcome`."""
+def notes_on(recording: Recording, reminders: Reminders) -> Iterator[str]:
+    """Say what the recording lacks, in words that are the same for every recording that lacks it."""
     if not any(recording.times):
         yield _NO_TIMES
-    if recording.statuses == {False}:
-        yield _NO_STATUSES
+    if reminders._runner.setup.classify_outcome is None:
+        if recording.statuses == {False}:
+            yield _NO_STATUSES
+        if any(map(errors_in_text(), outcomes_in(recording))):
+            yield _UNSEEN_ERRORS
+    has_calls = any(
+        isinstance(each, AIMessage) and (each.tool_calls or each.invalid_tool_calls) for each in recording.messages
+    )
+    if not has_calls and any("user" not in reminder.targets for reminder in reminders):
+        yield _NO_CALLS
+
+
+def outcomes_in(recording: Recording) -> Iterator[ToolOutcome]:
+    """Yield each tool result, joined with its call."""
+    calls = {}
+    for message in recording.messages:
+        if isinstance(message, AIMessage):
+            calls = {call["id"]: call for call in message.tool_calls}
+        elif isinstance(message, ToolMessage):
+            call = calls.get(message.tool_call_id)
+            yield replace(outcome_of(message), name=call["name"], input=call["args"]) if call else outcome_of(message)

@@ -147,7 +147,7 @@ def replay_recording(
     totals = {one.key: Total(one.label, list(one.targets)) for one in runner.setup.reminders}
     for _, event in events:
         _count(totals[event.name], event)
-    notes = [*notes_on(recording, classified=runner.setup.classify_outcome is not None), *_errors(events, totals)]
+    notes = [*notes_on(recording, reminders), *_errors(events, totals)]
     return Replay(conversation, stored, events, totals, notes, runner.setup.is_user_turn)
 
 
