@@ -1,10 +1,11 @@
 """Matching by shared words."""
 
-from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from langgraph_reminders import Match
-from langgraph_reminders.matching._catalogue import Catalogue, check_request
+from langgraph_reminders._arguments import Positive, checked
+from langgraph_reminders.matching._arguments import Fraction, Items, Query, StopWords
+from langgraph_reminders.matching._catalogue import Catalogue
 
 T = TypeVar("T")
 
@@ -25,20 +26,22 @@ class BM25Classifier(Generic[T]):
         ```
     """
 
+    @checked
     def __init__(
         self,
-        items: Iterable[T],
+        items: Items[T],
         *,
         language: str | None = "english",
-        stop_words: Iterable[str] | None = None,
-        relative_threshold: float = 0,
+        stop_words: StopWords | None = None,
+        relative_threshold: Fraction = 0,
     ) -> None:
         from langgraph_reminders.matching._index import Index
 
         self._catalogue = Catalogue(items, relative_threshold)
         self._index = Index(self._catalogue.texts, language, stop_words)
 
-    def match(self, query: str, *, top_n: int = 5, threshold: float = 0) -> list[Match[T]]:
+    @checked
+    def match(self, query: Query, *, top_n: Positive = 5, threshold: Fraction = 0) -> list[Match[T]]:
         """Rank the items against a query.
 
         Args:
@@ -49,7 +52,6 @@ class BM25Classifier(Generic[T]):
         Returns:
             The original items with scores from 0 to 1, best first and ties in input order.
         """
-        check_request(query, top_n, threshold)
         return self._catalogue.best(self._index.scores(query), top_n, threshold)
 
     def __repr__(self) -> str:

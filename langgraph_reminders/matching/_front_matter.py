@@ -1,62 +1,71 @@
-"""Reads the YAML block at the top of a Markdown file, as editors and people save it."""
+"""Splits a Markdown file into the YAML fields at its top and its body, as people write them."""
 
-import codecs
 import json
 import re
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 import yaml
 
-_BLOCK = re.compile(r"(\s*)---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-# A description, with its continuation lines, that is neither a block scalar nor wholly quoted.
-_PLAIN_DESCRIPTION = re.compile(
-    r"""^description[ \t]*:[ \t]+(?![\s>|]|["'].*["'][ \t]*$)(.+(?:\n[ \t]+.*)*)""", re.MULTILINE
+_BLOCK = re.compile(r"([\s\ufeff]*---[^\S\n]*\n)(.*?)^(?:---|\.\.\.)[^\S\n]*$\n?", re.DOTALL | re.MULTILINE)
+# `key: value` or `- value`, with the lines that continue the value.
+_ENTRY = re.compile(
+    r"^(?P<lead>(?P<indent> *+)(?:-|(?P<key>[\w-]++) *+:) ++)(?P<value>[^\s#].*(?:\n(?: *\n)*+(?P=indent)[ \]}].*)*)",
+    re.MULTILINE,
 )
 
 
-def read_front_matter(data: bytes) -> dict[str, Any]:
-    """Return the fields of a file's front matter, with keys in lower case and scalars as strings.
+class Document(NamedTuple):
+    fields: dict[str, Any]
+    """The front matter, with keys in lower case and scalars as strings. Empty if there is none."""
+    body: str
+
+
+def split_front_matter(text: str, *, strict: Collection[str] = ()) -> Document:
+    """Split text that has `\\n` for its line ends.
+
+    A value that YAML refuses, as in `globs: *.ts` or `description: Use when: ...`, is taken as the
+    text that was written, unless its key is in `strict`.
 
     Raises:
-        ValueError: The front matter is missing or unreadable. The message gives the cause.
+        ValueError: The front matter is unreadable. The message gives the cause.
     """
-    text = re.sub(r"\r+\n|\r", "\n", _decode(data))
-    # Text copied from a web page has no-break spaces, which YAML takes for letters.
-    text = text.replace("\xa0", " ")
     if not (found := _BLOCK.match(text)):
-        raise ValueError("it has no front matter; start it with name and description between two '---' lines")
-    # Padding makes the parser's line numbers those of the file.
-    fields = _parse("\n" * (found[1].count("\n") + 1) + found[2])
-    if not isinstance(fields, dict):
-        raise ValueError("its front matter is not a mapping; write 'name: ...' and 'description: ...'")
-    return {key.lower(): value for key, value in fields.items()}
-
-
-def _decode(data: bytes) -> str:
-    # Windows PowerShell and Notepad's "Unicode" write UTF-16.
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return Document({}, text)
+    # Padding makes the parser's line numbers those of the file. YAML takes a no-break space for a letter.
+    block = "\n" * found[1].count("\n") + found[2].replace("\xa0", " ")
+    if not _is_yaml(block):
+        block = _ENTRY.sub(lambda entry: entry[0] if entry["key"] in strict else _repaired(entry), block.expandtabs(2))
     try:
-        return data.decode("utf-16" if utf16 else "utf-8").lstrip("\ufeff")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"byte {error.start} is not valid {error.encoding}; save the file as UTF-8") from error
-
-
-def _parse(block: str) -> object:
-    # BaseLoader builds only strings, lists and dicts, so a skill named `no` or `2024` keeps its name.
-    try:
-        return yaml.load(block, yaml.BaseLoader)
-    except yaml.YAMLError:
-        # YAML forbids what people often write: tabs, and an unquoted "Use when: ...".
-        repaired = _PLAIN_DESCRIPTION.sub(_quote, block.expandtabs(2))
-    try:
-        return yaml.load(repaired, yaml.BaseLoader)
+        fields = _load(block) or {}
     except yaml.YAMLError as error:
         raise ValueError(f"its front matter is not valid YAML: {_cause(error)}") from error
+    if not isinstance(fields, dict):
+        raise ValueError("its front matter is not a mapping; write one 'key: value' a line")
+    return Document({key.lower(): value for key, value in fields.items()}, text[found.end() :])
 
 
-def _quote(found: re.Match[str]) -> str:
-    value = json.dumps(" ".join(found[1].split()), ensure_ascii=False)
-    return f"description: {value}" + "\n" * found[1].count("\n")
+def _load(block: str) -> object:
+    try:
+        # BaseLoader builds only strings, lists and dicts, so a skill named `no` or `2024` keeps its name.
+        return yaml.load(block, yaml.BaseLoader)
+    except RecursionError:
+        raise ValueError("its front matter is nested too deeply") from None
+
+
+def _is_yaml(block: str) -> bool:
+    try:
+        _load(block)
+    except yaml.YAMLError:
+        return False
+    return True
+
+
+def _repaired(entry: re.Match[str]) -> str:
+    if _is_yaml(entry[0]):
+        return entry[0]
+    quoted = json.dumps(" ".join(entry["value"].split()), ensure_ascii=False)
+    return entry["lead"] + quoted + "\n" * entry[0].count("\n")
 
 
 def _cause(error: yaml.YAMLError) -> str:

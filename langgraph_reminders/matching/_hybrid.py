@@ -1,16 +1,12 @@
 """Matching by meaning and by shared words."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from langgraph_reminders import Match
-from langgraph_reminders.matching._catalogue import Catalogue, check_fraction, check_request
+from langgraph_reminders._arguments import Positive, checked
+from langgraph_reminders.matching._arguments import Embedder, Fraction, Items, Query, StopWords
+from langgraph_reminders.matching._catalogue import Catalogue
 from langgraph_reminders.matching._passages import gist
-
-if TYPE_CHECKING:
-    from langchain_core.embeddings import Embeddings
 
 T = TypeVar("T")
 
@@ -36,25 +32,20 @@ class HybridClassifier(Generic[T]):
         ```
     """
 
+    @checked
     def __init__(
         self,
-        items: Iterable[T],
-        embeddings: Embeddings,
-        weight: float = 0.7,
+        items: Items[T],
+        embeddings: Embedder,
+        weight: Fraction = 0.7,
         *,
         language: str | None = "english",
-        stop_words: Iterable[str] | None = None,
-        relative_threshold: float = 0,
+        stop_words: StopWords | None = None,
+        relative_threshold: Fraction = 0,
     ) -> None:
         from langgraph_reminders.matching._index import Index
         from langgraph_reminders.matching._vectors import Vectors
 
-        if not (hasattr(embeddings, "embed_documents") and hasattr(embeddings, "embed_query")):
-            raise TypeError(
-                f"embeddings must be a LangChain Embeddings, not {type(embeddings).__name__}. "
-                "For a model's name, pass langchain.embeddings.init_embeddings(name)."
-            )
-        check_fraction("weight", weight)
         self._embeddings = embeddings
         self._weight = weight
         self._catalogue = Catalogue(items, relative_threshold)
@@ -62,7 +53,8 @@ class HybridClassifier(Generic[T]):
         embedded = self._catalogue.items if weight else ()
         self._vectors = Vectors(embedded, embeddings, self._index.tokenize) if embedded else None
 
-    def match(self, query: str, *, top_n: int = 5, threshold: float = 0) -> list[Match[T]]:
+    @checked
+    def match(self, query: Query, *, top_n: Positive = 5, threshold: Fraction = 0) -> list[Match[T]]:
         """Rank the items against a query.
 
         Args:
@@ -73,14 +65,13 @@ class HybridClassifier(Generic[T]):
         Returns:
             The original items with scores from 0 to 1, best first and ties in input order.
         """
-        check_request(query, top_n, threshold)
         text = self._text_to_embed(query)
         vector = self._embeddings.embed_query(text) if text else None
         return self._blend(query, vector, top_n, threshold)
 
-    async def amatch(self, query: str, *, top_n: int = 5, threshold: float = 0) -> list[Match[T]]:
+    @checked
+    async def amatch(self, query: Query, *, top_n: Positive = 5, threshold: Fraction = 0) -> list[Match[T]]:
         """Do what `match` does, without blocking the event loop on the embedding call."""
-        check_request(query, top_n, threshold)
         text = self._text_to_embed(query)
         vector = await self._embeddings.aembed_query(text) if text else None
         return self._blend(query, vector, top_n, threshold)

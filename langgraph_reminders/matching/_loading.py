@@ -4,13 +4,19 @@ import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
+from langgraph_reminders._arguments import Must, checked
+from langgraph_reminders._files import UnreadableFileError, read_text
 from langgraph_reminders.matching._skill import Skill
 
 logger = logging.getLogger("langgraph_reminders")
 
+_Folder = Annotated[str | os.PathLike[str], Must("paths (for a list, write load_skills(*folders))", str | os.PathLike)]
 
-def load_skills(*dirs: str | os.PathLike[str]) -> list[Skill]:
+
+@checked
+def load_skills(*dirs: _Folder) -> list[Skill]:
     """Read the front matter of every `SKILL.md` under the given folders.
 
     A file that can't be read is skipped, with a warning on the `langgraph_reminders` logger that
@@ -41,8 +47,6 @@ def load_skills(*dirs: str | os.PathLike[str]) -> list[Skill]:
 
 
 def _folder(value: str | os.PathLike[str]) -> Path:
-    if not isinstance(value, str | os.PathLike):
-        raise TypeError(f"dirs must be paths, not {value!r}. For a list, write load_skills(*folders).")
     folder = Path(value).expanduser()
     if not folder.exists():
         raise FileNotFoundError(f"The skills folder {folder.absolute()} does not exist.")
@@ -56,11 +60,13 @@ def _load_folder(root: Path) -> dict[str, Skill]:
     for file in _skill_files(root, set()):
         try:
             skill = _read(file)
-        except (OSError, ValueError, RecursionError) as error:
+        except UnreadableFileError as error:
+            logger.warning("Skipped the skill at %s: line %s is not Unicode; save the file as UTF-8", file, error.line)
+        except (OSError, ValueError) as error:
             logger.warning("Skipped the skill at %s: %s", file, error)
-            continue
-        if (first := skills.setdefault(skill.name, skill)) is not skill:
-            logger.warning("Skipped the skill at %s: %s is also named %r", file, first.path, skill.name)
+        else:
+            if (first := skills.setdefault(skill.name, skill)) is not skill:
+                logger.warning("Skipped the skill at %s: %s is also named %r", file, first.path, skill.name)
     return skills
 
 
@@ -84,9 +90,11 @@ def _skill_files(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _read(file: Path) -> Skill:
-    from langgraph_reminders.matching._front_matter import read_front_matter
+    from langgraph_reminders.matching._front_matter import split_front_matter
 
-    fields = read_front_matter(file.read_bytes())
+    # A name is an identifier, so one that YAML refuses is a mistake rather than prose.
+    if not (fields := split_front_matter(read_text(file), strict=["name"]).fields):
+        raise ValueError("it has no front matter; start it with name and description between two '---' lines")
     name = fields.get("name") or file.absolute().parent.name
     description = fields.get("description", "")
     for field, value in (("name", name), ("description", description)):

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from langgraph_reminders._arguments import Must, check
+
 
 @dataclass(frozen=True)
 class Skill:
@@ -22,10 +24,10 @@ class Skill:
 
     def __post_init__(self) -> None:
         for field in ("name", "description", "path"):
-            if not isinstance(value := getattr(self, field), str):
-                raise TypeError(f"A skill's {field} must be a string, not {value!r} (skill {self.name!r}).")
-        if not self.name.strip():
-            raise ValueError("A skill's name is blank. Give it one, such as 'deploy-helper'.")
+            check("Skill", field, getattr(self, field), Must("a string", str))
+        check(
+            "Skill", "name", self.name, Must("filled in (a skill can't be listed if its name is blank)", str, str.strip)
+        )
 
     @classmethod
     def of(cls, value: object) -> Self:

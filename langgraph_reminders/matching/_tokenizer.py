@@ -3,12 +3,13 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain, pairwise
 from typing import Any
 
 from langgraph_reminders.matching._stop_words import stop_words_of
+from langgraph_reminders.matching._unicode import normalize
 
 # Scripts that put no spaces between words, or glue particles to them: Thai, Lao, Myanmar, Khmer,
 # kana, Han and Hangul.
@@ -28,7 +29,6 @@ _PART = re.compile(r"A{2,}a(?!a)|A+(?!a)|A?a+|0+")
 _ASCII_WORD = re.compile("[A-Za-z0-9]+")
 # Snowball leaves the plural of a word without vowels alone, as in "pdfs" and "llms".
 _ACRONYM_PLURAL = re.compile("[b-df-hj-np-tv-xz]{3,}s")
-_LONGEST_CACHED = 48
 
 # Snowball stemmers keep the current word in their own state.
 _STEMMER_LOCK = threading.Lock()
@@ -40,48 +40,32 @@ class Tokenizer:
     def __init__(self, language: str | None, stop_words: Iterable[str] | None = None) -> None:
         if language is not None:
             _stemmer(language)
-        if isinstance(stop_words, str):
-            raise TypeError(f"stop_words must be a list of words, not one string: write [{stop_words!r}].")
         words = stop_words_of(language) if stop_words is None else stop_words
         self._language = language
         self._stop_words = frozenset(_fold(word.casefold()) for word in words)
 
     def __call__(self, text: str) -> list[str]:
         """Return the terms of `text`, in order and with repeats."""
-        terms: list[str] = []
-        for chunk in text.split():
-            analyse = _cached_terms if len(chunk) <= _LONGEST_CACHED else _terms
-            terms += analyse(chunk, self._language, self._stop_words)
-        return terms
+        return [term for word in _words(text) for term in self._terms(word)]
 
-
-def _terms(chunk: str, language: str | None, stop_words: frozenset[str]) -> tuple[str, ...]:
-    """Return the terms of a run of text without whitespace."""
-    terms: list[str] = []
-    for word in _words(chunk):
+    def _terms(self, word: str) -> Iterator[str]:
         if _UNSPACED.match(word):
-            terms += _bigrams(word)
-            continue
+            yield from _bigrams(word)
+            return
         for part in map(str.casefold, _parts(word)):
-            if (plain := _fold(part)) in stop_words:
+            if (plain := _fold(part)) in self._stop_words:
                 continue
-            terms.append(stem := _stem(plain, language))
+            yield (stem := _stem(plain, self._language))
             # A stemmer needs the accents to know a suffix, but people also type without them.
-            if plain != part and (accented := _fold(_stem(part, language))) != stem:
-                terms.append(accented)
-    return tuple(terms)
+            if plain != part and (accented := _fold(_stem(part, self._language))) != stem:
+                yield accented
 
 
-_cached_terms = lru_cache(maxsize=1 << 15)(_terms)
-
-
-def _words(chunk: str) -> list[str]:
-    if chunk.isascii():
-        return _ASCII_WORD.findall(chunk)
+def _words(text: str) -> list[str]:
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
     # `\w` would cut Hindi and Thai words at every vowel sign, so this goes by Unicode category.
-    letters = "".join(
-        char if unicodedata.category(char)[0] in "LMN" else " " for char in unicodedata.normalize("NFKC", chunk)
-    )
+    letters = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in normalize("NFKC", text))
     runs = chain.from_iterable(map(_UNSPACED.split, letters.split()))
     # A run of marks alone is what remains of an emoji.
     return [run for run in runs if any(map(str.isalnum, run))]
@@ -108,8 +92,8 @@ def _bigrams(run: str) -> list[str]:
 def _fold(word: str) -> str:
     if word.isascii():
         return word
-    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", word))
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+    bare = _OPTIONAL_MARKS.sub("", normalize("NFD", word))
+    return normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def _stem(word: str, language: str | None) -> str:

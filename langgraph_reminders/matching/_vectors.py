@@ -18,7 +18,7 @@ _WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_-]"
 # Descriptions often say what a skill is not for, and those phrases must attract nothing.
 _EXCLUSION = re.compile(r"\b(?:not|never|except|\w+n['\u2019]t)\b.*?(?=[.!?;](?!\S)|$)", re.IGNORECASE | re.MULTILINE)
 # The dot of "Node.js" ends no clause. CJK punctuation has no space after it.
-_CLAUSE_END = re.compile(r'[.,;:!?]+(?!\S)|[()"\n\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f]')
+_CLAUSE_END = re.compile(r'(?<![.,;:!?])[.,;:!?]++(?!\S)|[()"\n\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f]')
 
 
 class _Texts(NamedTuple):
@@ -36,16 +36,16 @@ class Vectors:
 
     def __init__(self, items: Sequence[object], embeddings: Embeddings, tokenize: Tokenizer) -> None:
         described = [_texts(item, tokenize) for item in items]
-        texts = list(dict.fromkeys(text for one in described for text in (one.named, one.unnamed, *one.phrases)))
+        texts = list(dict.fromkeys(text for item in described for text in (item.named, item.unnamed, *item.phrases)))
         vectors = embeddings.embed_documents(texts)
         if len(vectors) != len(texts):
             raise ValueError(f"embeddings.embed_documents returned {len(vectors)} vectors for {len(texts)} texts.")
         row = {text: index for index, text in enumerate(texts)}
         self._rows = _unit(vectors)
-        self._named = np.array([row[one.named] for one in described])
-        self._unnamed = np.array([row[one.unnamed] for one in described])
-        self._phrases = np.array([row[phrase] for one in described for phrase in one.phrases])
-        self._first_phrases = np.cumsum([0, *(len(one.phrases) for one in described[:-1])])
+        self._named = np.array([row[item.named] for item in described])
+        self._unnamed = np.array([row[item.unnamed] for item in described])
+        self._phrases = np.array([row[phrase] for item in described for phrase in item.phrases])
+        self._first_phrases = np.cumsum([0, *(len(item.phrases) for item in described[:-1])])
 
     def similarity(self, vector: list[float]) -> NDArray[np.float64]:
         """Return each item's mean of three cosines: with its name, without it, and of its closest phrase."""

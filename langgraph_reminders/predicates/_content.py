@@ -1,13 +1,13 @@
 """What the user wrote."""
 
 import re
-import unicodedata
 from collections.abc import Awaitable, Collection
 from typing import Annotated, Any
 
 from langgraph_reminders import Classifier, Match, Predicate, ReminderContext
 from langgraph_reminders._arguments import Must, Positive, Share
 from langgraph_reminders.matching import BM25Classifier, HybridClassifier
+from langgraph_reminders.matching._unicode import normalize
 from langgraph_reminders.predicates._arguments import Regex, described, then
 
 _Phrases = Annotated[
@@ -15,7 +15,7 @@ _Phrases = Annotated[
     Must(
         "a string or a collection of strings, none of them blank",
         Collection,
-        lambda given: given and all(str.strip(one) for one in _listed(given)),
+        lambda given: given and all(str.strip(phrase) for phrase in _listed(given)),
     ),
 ]
 Threshold = Annotated[float, Must("a number from 0", int | float, lambda score: score >= 0)]
@@ -28,7 +28,7 @@ def _listed(phrases: str | Collection[str]) -> list[str]:
 
 def _folded(text: str) -> str:
     # Text that is pasted from macOS spells an accent as a character of its own.
-    return unicodedata.normalize("NFC", text.casefold())
+    return normalize("NFC", text.casefold())
 
 
 @described
