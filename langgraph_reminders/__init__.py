@@ -30,13 +30,15 @@ _TOOLS = {
     "load_reminders": "_config",
     "replay": "_inspection",
     "Replay": "_inspection",
+    "replay_many": "_inspection",
+    "ReplayReport": "_inspection",
     "timeline": "_inspection",
     "Timeline": "_inspection",
 }
 
 if TYPE_CHECKING:
     from langgraph_reminders._config import load_reminders
-    from langgraph_reminders._inspection import Replay, Timeline, replay, timeline
+    from langgraph_reminders._inspection import Replay, ReplayReport, Timeline, replay, replay_many, timeline
 else:
 
     def __getattr__(name):
@@ -58,6 +60,7 @@ __all__ = [
     "ReminderState",
     "Reminders",
     "Replay",
+    "ReplayReport",
     "Reply",
     "Timeline",
     "ToolOutcome",
@@ -76,6 +79,7 @@ __all__ = [
     "quote",
     "reminder",
     "replay",
+    "replay_many",
     "strip_reminders",
     "synthesize_reminder_message",
     "timeline",

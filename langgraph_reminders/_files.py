@@ -2,7 +2,15 @@
 
 import json
 import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
+
+# Imported on use, because Python can be built without the last two.
+COMPRESSIONS = {".gz": "gzip", ".xz": "lzma", ".bz2": "bz2"}
 
 
 class UnreadableFileError(ValueError):
@@ -20,13 +28,29 @@ def read_text(path: Path, limit: int | None = None) -> str:
         OSError: The file can't be opened.
         UnreadableFileError: It is too large, or in a legacy encoding, where a guess would garble it.
     """
-    with path.open("rb") as file:
+    with _opened(path) as (file, encoding):
         data = file.read(-1 if limit is None else limit + 1)
-    if limit is not None and len(data) > limit:
-        raise UnreadableFileError(f"is over the limit of {limit:,} bytes. Split it.")
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UnreadableFileError(f"is not valid {error.encoding.upper()}. Save the file as UTF-8.", line) from None
+        if limit is not None and len(data) > limit:
+            raise UnreadableFileError(f"is over the limit of {limit:,} bytes. Split it.")
+        text = data.decode(encoding)
     return re.sub(r"\r+\n?", lambda end: "\n" * (1 if end[0].endswith("\n") else len(end[0])), text)
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """Yield a file's lines, one in memory at a time. A byte that isn't UTF-8 spoils only its line, as a surrogate."""
+    with _opened(path) as (file, encoding):
+        yield from TextIOWrapper(file, encoding, errors="surrogateescape")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[BufferedReader, str]]:
+    """Open a file's bytes, decompressed if its suffix says so, with the encoding that they start in."""
+    module = import_module(COMPRESSIONS.get(path.suffix.lower(), "io"))
+    with module.open(path, "rb") as file:
+        try:
+            yield file, json.detect_encoding(file.peek(4)[:4])
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise UnreadableFileError(f"is not valid {error.encoding.upper()}. Save the file as UTF-8.", line) from None
+        except (EOFError, zlib.error, getattr(module, "LZMAError", EOFError)) as error:
+            raise UnreadableFileError(f"can't be decompressed: {error}.") from None

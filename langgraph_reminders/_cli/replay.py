@@ -1,6 +1,8 @@
 """The `replay` command."""
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -9,10 +11,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rich.table import Table
 from rich.text import Text
 
-from langgraph_reminders import Reminder, Reminders, _inspection
+from langgraph_reminders import Reminder, Reminders, _inspection, errors_in_text
 from langgraph_reminders._cli.common import UserError, console, errors, plain
 from langgraph_reminders._config import load_reminders
-from langgraph_reminders._inspection import Replay, terminal
+from langgraph_reminders._inspection import Replay, ReplayReport, terminal
+from langgraph_reminders._inspection.readers.runs import holds_many
 
 _MAX_LISTED = 40
 
@@ -22,16 +25,22 @@ def replay(
     transcript: Annotated[
         Path,
         typer.Argument(
-            metavar="TRANSCRIPT", help="JSON or JSON Lines: LangChain or OpenAI messages, or a thread's state."
+            metavar="TRANSCRIPT",
+            help="One conversation as JSON or JSON Lines; or many, as a folder or a file with one on each line.",
         ),
     ],
-    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the timeline to this page.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the totals and every event as JSON.")] = False,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the timeline, or a report that links to each.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    text_errors: Annotated[
+        bool, typer.Option("--errors-in-text", help="Count tool results that read like errors as errors.")
+    ] = False,
     context_window: Annotated[
         int | None, typer.Option(metavar="TOKENS", min=1, help="The model's window, for reminders that need it.")
     ] = None,
 ) -> None:
-    """Run reminders over a recorded conversation.
+    """Run reminders over one recorded conversation, or many.
 
     It shows what would have fired where, with counts and tokens for each reminder. No model is called.
     """
@@ -41,10 +50,9 @@ def replay(
             raise UserError(f"--html would overwrite {html}, which is an input. Name another file.")
         declared = load_reminders(path, on_error=broken.append)
         for problem in broken:
-            errors.print(plain("Skipped:", "bold red"), plain(problem), soft_wrap=True)
-        result = _with_progress(_built(declared, path, context_window), transcript)
-        if html:
-            _inspection.timeline(result).save(html)
+            _print_skipped(problem)
+        reminders = _built(declared, path, context_window, text_errors=text_errors)
+        result = (_replay_many if holds_many(transcript) else _replay_one)(reminders, transcript, html)
     except OSError as error:
         raise UserError(f"{error.filename}: {error.strerror}." if error.filename else str(error)) from None
     except ValueError as error:
@@ -53,33 +61,57 @@ def replay(
     if as_json:
         typer.echo(json.dumps(result.as_dict(), indent=2))
     else:
-        _print(result)
+        if isinstance(result, Replay):
+            _print_events(result)
+        console.print(result)
     if html:
-        errors.print(plain(f"Wrote the timeline to {html}"), soft_wrap=True)
-    if broken or any(total.errors for total in result.totals.values()):
+        written = "timeline" if isinstance(result, Replay) else "report"
+        errors.print(plain(f"Wrote the {written} to {html}"), soft_wrap=True)
+    is_incomplete = isinstance(result, ReplayReport) and (result.skipped or not result.runs)
+    if broken or is_incomplete or any(total.errors for total in result.totals.values()):
         raise typer.Exit(1)
 
 
-def _built(declared: list[Reminder], path: Path, context_window: int | None) -> Reminders:
+def _built(declared: list[Reminder], path: Path, context_window: int | None, *, text_errors: bool) -> Reminders:
     if not declared:
         raise UserError(f"{path} has no reminders to replay.")
-    for one in declared:
-        if "context_window" in one.needs and context_window is None:
-            raise UserError(f"Reminder {one.label!r} needs the size of the context window. Pass --context-window.")
+    for reminder in declared:
+        if "context_window" in reminder.needs and context_window is None:
+            raise UserError(f"Reminder {reminder.label!r} needs the size of the context window. Pass --context-window.")
+    classify = errors_in_text() if text_errors else None
     # A replay calls no helper model, so a reminder that insists on having one can make do with a name.
-    return Reminders(declared, model="replay:unused", context_window=context_window)
+    return Reminders(declared, model="replay:unused", context_window=context_window, classify_outcome=classify)
 
 
-def _with_progress(reminders: Reminders, transcript: Path) -> Replay:
-    columns = ("Replaying", BarColumn(), MofNCompleteColumn(), "messages", TimeRemainingColumn())
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as progress:
+def _replay_one(reminders: Reminders, transcript: Path, html: Path | None) -> Replay | ReplayReport:
+    with _progress("messages") as advance:
+        result = _inspection.replay(reminders, transcript, on_progress=advance)
+    if html:
+        _inspection.timeline(result).save(html)
+    return result
+
+
+def _replay_many(reminders: Reminders, source: Path, html: Path | None) -> Replay | ReplayReport:
+    with _progress("runs") as advance:
+        return _inspection.replay_many(reminders, source, html=html, on_progress=advance, on_skip=_print_skipped)
+
+
+@contextmanager
+def _progress(unit: str) -> Iterator[Callable[[int, int | None], None] | None]:
+    if not errors.is_terminal:
+        yield None
+        return
+    columns = ("Replaying", BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn())
+    with Progress(*columns, console=errors, transient=True) as progress:
         task = progress.add_task("", total=None)
-        return _inspection.replay(
-            reminders, transcript, on_progress=lambda done, total: progress.update(task, completed=done, total=total)
-        )
+        yield lambda done, total: progress.update(task, completed=done, total=total)
 
 
-def _print(result: Replay) -> None:
+def _print_skipped(problem: object) -> None:
+    errors.print(plain("Skipped:", "bold red"), plain(problem), soft_wrap=True)
+
+
+def _print_events(result: Replay) -> None:
     events = Table("Message", "Turn", "Step", "Reminder", "Target", "Text", box=None)
     for after, event in result.events[:_MAX_LISTED]:
         text = " ".join((event.text or repr(event.error))[:500].split())
@@ -93,4 +125,3 @@ def _print(result: Replay) -> None:
     if (left := len(result.events) - _MAX_LISTED) > 0:
         console.print(f" and {left:,} more: --json and --html have them all", style="dim")
     console.print()
-    console.print(result)

@@ -18,6 +18,7 @@ _UNSEEN_ERRORS = (
     "To see them, pass classify_outcome=errors_in_text() to Reminders, or --errors-in-text to the command."
 )
 _NO_CALLS = "The recording has no tool calls, so reminders about tools can't fire. Calls written as text aren't read."
+NOTES = (_NO_TIMES, _NO_STATUSES, _UNSEEN_ERRORS, _NO_CALLS)
 
 
 def notes_on(recording: Recording, reminders: Reminders) -> Iterator[str]:

@@ -47,7 +47,7 @@ def fragment(body: str) -> str:
     return f'<div class="lgr tex2jax_ignore mathjax_ignore"><style>{_STYLE}</style>{body}</div>'
 
 
-def document(summary: str, body: str) -> str:
+def document(summary: str, body: str, title: str = "Reminder timeline") -> str:
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -55,10 +55,10 @@ def document(summary: str, body: str) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Reminder timeline</title>
+<title>{title}</title>
 </head>
 <body style="max-width:1100px;margin:0 auto;padding:16px;font:14px system-ui,sans-serif">
-<h1 style="font-size:18px;margin:0 10px">Reminder timeline</h1>
+<h1 style="font-size:18px;margin:0 10px">{title}</h1>
 <p style="margin:4px 10px 12px;opacity:.7">{escape(summary)}</p>
 {fragment(body)}
 </body>

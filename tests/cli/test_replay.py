@@ -105,3 +105,41 @@ def test_a_mistake_is_explained_and_harms_nothing(args, error):
     assert (result.exit_code, result.stdout) == (1, "")
     assert error in result.stderr
     assert Path("chat.jsonl").read_bytes() == before
+
+
+def write_runs():
+    failing = ["Pay.", {"role": "ai", "tool_calls": [{"name": "pay", "id": "1"}]}]
+    failing.append({"role": "tool", "tool_call_id": "1", "content": "Error: no card"})
+    rows = [{"id": "[red]", "success": False, "messages": failing}, {"success": True, "messages": ["A refund?"]}]
+    Path("logs").mkdir()
+    Path("logs/runs.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+
+
+@pytest.mark.parametrize("source", ["logs", "logs/runs.jsonl"])
+def test_many_runs_get_a_report(source, monkeypatch):
+    monkeypatch.setattr(replay, "errors", Console(file=StringIO(), force_terminal=True, force_interactive=True))
+    write_runs()
+    result = run("set", source, "--html", "report.html")
+    text = " ".join(result.stdout.split())
+
+    assert result.exit_code == 0
+    assert "refunds 1 100.0% 0.0% 0.50" in text
+    assert "brief [red] (1)" in text
+    assert "2/2" in replay.errors.file.getvalue()
+    assert sorted(path.name for path in Path("report-runs").iterdir()) == ["1.html", "2.html"]
+
+
+def test_a_bad_row_is_named_beside_clean_json_and_fails_the_command():
+    write_runs()
+    Path("logs/cut.json").write_text('{"messages": [')
+    result = run("set", "logs", "--json")
+    assert (result.exit_code, json.loads(result.stdout)["runs"]) == (1, 2)
+    assert "Skipped: logs/cut.json, line 1" in result.stderr
+
+
+def test_errors_in_text_are_seen_with_the_flag_and_pointed_out_without():
+    write_runs()
+    Path("set/b.toml").write_text('[[prebuilt]]\nuse = "failure_spiral"\nafter = 1\nname = "spiral"')
+    blind, seeing = (json.loads(run("set", "logs", "--json", *flag).stdout) for flag in ([], ["--errors-in-text"]))
+    assert [report["totals"]["spiral"]["fired"] for report in (blind, seeing)] == [0, 1]
+    assert ["--errors-in-text" in " ".join(report["notes"]) for report in (blind, seeing)] == [True, False]

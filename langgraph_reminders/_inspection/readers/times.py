@@ -10,13 +10,13 @@ from pydantic import TypeAdapter
 
 from langgraph_reminders._messages.record import record_of
 
-_KEYS = ("timestamp", "created_at", "created")
+TIME_KEYS = ("timestamp", "created_at", "created")
 _DATETIME = TypeAdapter(datetime)  # Reads ISO 8601, and Unix time in seconds or milliseconds.
 
 
 def time_of(message: BaseMessage, fields: Mapping[str, Any]) -> datetime | None:
     """Return the time beside a message's fields, else one in its metadata, else that of its reminders."""
-    for key in _KEYS:
+    for key in TIME_KEYS:
         if (value := fields.get(key)) not in (None, ""):
             try:
                 return _parsed(value)
@@ -25,7 +25,7 @@ def time_of(message: BaseMessage, fields: Mapping[str, Any]) -> datetime | None:
                     f'"{key}" is {value!r:.60}. Write it in ISO 8601, as 2030-01-15T09:30:00Z, or as Unix time.'
                 ) from None
     # Providers and applications use metadata as they please, so what isn't a time there is no mistake.
-    found = [source.get(key) for source in (message.additional_kwargs, message.response_metadata) for key in _KEYS]
+    found = [source.get(key) for source in (message.additional_kwargs, message.response_metadata) for key in TIME_KEYS]
     for value in filter(None, [*found, (record_of(message.additional_kwargs) or {}).get("fired_at")]):
         with suppress(ValueError):
             return _parsed(value)

@@ -1,0 +1,142 @@
+"""What each reminder came to over many runs."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from langgraph_reminders._inspection.text import counted, printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Example:
+    """A run that is worth opening."""
+
+    id: str
+    place: str
+    """The file and line that it came from."""
+    number: int
+    """Its position among the runs that were replayed, from 1."""
+    success: bool | None
+    fired: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """One reminder over all the runs."""
+
+    label: str
+    runs: int
+    """The number of runs in which it fired."""
+    fired: int
+    tokens: int
+    fired_per_run: float
+    """The mean over all runs, silent ones included. So is `tokens_per_run`."""
+    tokens_per_run: float
+    rate_in_successful: float | None
+    """The share of successful runs in which it fired, or `None` if there are none."""
+    rate_in_failed: float | None
+    dropped: int
+    errors: int
+    examples: list[Example]
+    """The runs in which it fired most."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ReplayReport:
+    """What a set of reminders would have done in many runs. It prints as a table."""
+
+    runs: int
+    """The number of runs that were replayed."""
+    successful: int
+    failed: int
+    totals: dict[str, Usage]
+    """By reminder name, for those that never fired too."""
+    skipped: int
+    """The number of rows that couldn't be read."""
+    problems: list[str]
+    """The place and the cause for each of the first 100 of those."""
+    notes: list[str]
+    """What to know before trusting the totals."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the report as plain JSON."""
+        return asdict(self)
+
+    @property
+    def summary(self) -> str:
+        verdicts = f" ({self.successful:,} successful, {self.failed:,} failed)" if self.successful + self.failed else ""
+        skipped = f", {counted(self.skipped, 'row')} skipped" if self.skipped else ""
+        return f"{counted(self.runs, 'run')}{verdicts}{skipped}"
+
+    def _table(self) -> list[list[str]]:
+        """Return a header and a row for each reminder, without the columns that would be empty."""
+        usages = self.totals.values()
+        columns = {
+            "Reminder": [printable(usage.label) for usage in usages],
+            "Runs fired in": [f"{usage.runs:,}" for usage in usages],
+            "Of successful": [f"{usage.rate_in_successful:.1%}" for usage in usages if self.successful],
+            "Of failed": [f"{usage.rate_in_failed:.1%}" for usage in usages if self.failed],
+            "Firings a run": [f"{usage.fired_per_run:,.2f}" for usage in usages],
+            "Tokens a run": [f"{usage.tokens_per_run:,.1f}" for usage in usages],
+            "Dropped": [f"{usage.dropped:,}" for usage in usages if any(other.dropped for other in usages)],
+            "Errors": [f"{usage.errors:,}" for usage in usages if any(other.errors for other in usages)],
+        }
+        shown = [[title, *cells] for title, cells in columns.items() if cells or title == "Reminder"]
+        return [list(row) for row in zip(*shown, strict=True)]
+
+    def __repr__(self) -> str:
+        return f"<ReplayReport of {self.summary}>"
+
+    def __str__(self) -> str:
+        from langgraph_reminders._inspection import terminal
+
+        return terminal.as_text(self)
+
+    def __rich__(self) -> "RenderableType":
+        from langgraph_reminders._inspection import report_terminal
+
+        return report_terminal.rendered(self)
+
+    def _repr_html_(self) -> str:
+        from langgraph_reminders._inspection import report_page
+
+        return report_page.fragment(self)
+
+
+@dataclass
+class Tally:
+    """One reminder's counts while the runs go by. Its size doesn't grow with their number."""
+
+    label: str
+    runs: Counter[bool | None] = field(default_factory=Counter)
+    """Those in which it fired, by their `success`."""
+    fired: int = 0
+    tokens: int = 0
+    dropped: int = 0
+    errors: int = 0
+    examples: list[Example] = field(default_factory=list)
+
+    def fired_in(self, run: Example) -> None:
+        self.runs[run.success] += 1
+        self.fired += run.fired
+        self.examples = sorted([*self.examples, run], key=lambda example: -example.fired)[:EXAMPLES]
+
+    def among(self, runs: Counter[bool | None]) -> Usage:
+        return Usage(
+            label=self.label,
+            runs=self.runs.total(),
+            fired=self.fired,
+            tokens=self.tokens,
+            fired_per_run=self.fired / (runs.total() or 1),
+            tokens_per_run=self.tokens / (runs.total() or 1),
+            rate_in_successful=self.runs[True] / runs[True] if runs[True] else None,
+            rate_in_failed=self.runs[False] / runs[False] if runs[False] else None,
+            dropped=self.dropped,
+            errors=self.errors,
+            examples=self.examples,
+        )

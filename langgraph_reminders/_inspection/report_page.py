@@ -1,0 +1,91 @@
+"""A report on many runs as HTML: one page of totals, which links to a timeline for each run."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+from pathlib import Path
+from shutil import copyfileobj
+from typing import IO
+from urllib.parse import quote
+
+from langgraph_reminders._inspection import page
+from langgraph_reminders._inspection.readers.runs import Run
+from langgraph_reminders._inspection.report import Example, ReplayReport
+from langgraph_reminders._inspection.text import printable
+from langgraph_reminders._inspection.timeline import Timeline
+
+_VERDICTS = {True: "successful", False: "failed", None: ""}
+_STYLE = (
+    "<style>div.lgr.lgr h2{font-size:15px;margin:20px 10px 4px}"
+    "div.lgr.lgr .lgr-rates tr>:nth-child(n+2){text-align:right;font-variant-numeric:tabular-nums}</style>"
+)
+_EVERY_RUN = "<!-- every run -->"
+
+
+class Site:
+    """The report's files. A timeline is written as its run ends, and its line waits in `spool`, not in memory."""
+
+    def __init__(self, path: Path, spool: IO[str]) -> None:
+        self._path, self._spool = path, spool
+        self._folder = path.with_name(f"{path.stem}-runs")
+        path.touch()  # Fail before the work, if it can't be written.
+        self._folder.mkdir(exist_ok=True)
+
+    def add(self, number: int, run: Run, timeline: Timeline, fired: Mapping[str, int]) -> None:
+        summary = ", ".join(filter(None, [printable(run.id), _VERDICTS[run.success], timeline._summary]))
+        (self._folder / f"{number}.html").write_text(page.document(summary, timeline._body()), encoding="utf-8")
+        firings = ", ".join(f"{timeline.totals[name].label} ({count:,})" for name, count in fired.items())
+        self._spool.write(
+            _row([_link(run.id, run.place, number, self._folder), _VERDICTS[run.success], _text(firings)])
+        )
+
+    def save(self, report: ReplayReport) -> None:
+        runs = "<h2>Every run</h2>" + _table(["Run", "Outcome", "Firings"], [_EVERY_RUN])
+        before, after = page.document(report.summary, _body(report, self._folder) + runs, "Replay report").split(
+            _EVERY_RUN
+        )
+        self._spool.seek(0)
+        with self._path.open("w", encoding="utf-8") as file:
+            file.write(before)
+            copyfileobj(self._spool, file)
+            file.write(after)
+
+
+def fragment(report: ReplayReport) -> str:
+    return page.fragment(f"<p><b>{report.summary}</b></p>{_body(report, None)}")
+
+
+def _body(report: ReplayReport, folder: Path | None) -> str:
+    header, *rows = report._table()
+    parts = [_STYLE, _table(header, (_row(map(escape, row)) for row in rows), "lgr-rates")]
+    parts += (f"<p><small>{_text(note)}</small></p>" for note in report.notes)
+    if examples := [
+        _row([_text(usage.label), *(_example(example, folder) for example in usage.examples)])
+        for usage in report.totals.values()
+        if usage.examples
+    ]:
+        parts += ["<h2>Runs to open</h2>", _table([], examples)]
+    if report.problems:
+        parts += ["<h2>Skipped</h2>", *(f"<p>{_text(problem)}</p>" for problem in report.problems)]
+    return "".join(parts)
+
+
+def _example(run: Example, folder: Path | None) -> str:
+    details = ", ".join(filter(None, [f"fired {run.fired:,}", _VERDICTS[run.success]]))
+    return f"{_link(run.id, run.place, run.number, folder)} <small>{details}</small>"
+
+
+def _link(name: str, place: str, number: int, folder: Path | None) -> str:
+    target = f' href="{quote(folder.name)}/{number}.html"' if folder else ""
+    return f'<a{target} title="{_text(place)}">{_text(name)}</a>'
+
+
+def _table(header: Iterable[str], rows: Iterable[str], kind: str = "") -> str:
+    return f'<table class="{kind}"><thead>{_row(header, "th")}</thead><tbody>{"".join(rows)}</tbody></table>'
+
+
+def _row(cells: Iterable[str], tag: str = "td") -> str:
+    return "<tr>" + "".join(f"<{tag}>{cell}</{tag}>" for cell in cells) + "</tr>\n"
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
