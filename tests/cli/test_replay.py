@@ -124,7 +124,7 @@ def test_many_runs_get_a_report(source, monkeypatch):
 
     assert result.exit_code == 0
     assert "refunds 1 100.0% 0.0% 0.50" in text
-    assert "brief [red] (1)" in text
+    assert "brief 1 [red] logs/runs.jsonl, line 1" in text
     assert "2/2" in replay.errors.file.getvalue()
     assert sorted(path.name for path in Path("report-runs").iterdir()) == ["1.html", "2.html"]
 

@@ -89,6 +89,7 @@ def message_of(fields: Mapping[str, Any]) -> BaseMessage:
     given = {key: value for key, value in fields.items() if key not in ("role", "type") and value is not None}
     known = {key: given.pop(key) for key in _FIELDS[kind].intersection(given)}
     known["content"] = _content(fields.get("content"))
+    known.setdefault("id", None)  # Or LangChain draws a random one, and no two replays are alike.
     if isinstance(metadata := known.get("additional_kwargs", {}), dict):
         known["additional_kwargs"] = given | metadata  # Where a graph would put the other keys, such as a locale.
     if kind is ToolMessage and "tool_call_id" not in known:

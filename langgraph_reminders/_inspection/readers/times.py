@@ -24,6 +24,8 @@ def time_of(message: BaseMessage, fields: Mapping[str, Any]) -> datetime | None:
                 raise ValueError(
                     f'"{key}" is {value!r:.60}. Write it in ISO 8601, as 2030-01-15T09:30:00Z, or as Unix time.'
                 ) from None
+    if not (message.additional_kwargs or message.response_metadata):
+        return None
     # Providers and applications use metadata as they please, so what isn't a time there is no mistake.
     found = [source.get(key) for source in (message.additional_kwargs, message.response_metadata) for key in TIME_KEYS]
     for value in filter(None, [*found, (record_of(message.additional_kwargs) or {}).get("fired_at")]):
