@@ -7,9 +7,11 @@ from langgraph_reminders.prebuilt._advisor import LLMReminderGenerator
 from langgraph_reminders.prebuilt._budgets import budget_reminder, context_large, token_usage
 from langgraph_reminders.prebuilt._coding import coding_reminders
 from langgraph_reminders.prebuilt._edits import file_churn, prefer_edit, read_before_edit, verify_after_change
+from langgraph_reminders.prebuilt._failures import failure_spiral, repeated_failure
 from langgraph_reminders.prebuilt._goal import ReminderGenerator, build_compact_transcript, transcript_generator
 from langgraph_reminders.prebuilt._inbox import anotify, inbox_reminder, notify
 from langgraph_reminders.prebuilt._lifecycle import model_switched, post_compaction, session_resumed
+from langgraph_reminders.prebuilt._loops import loop_reminder
 from langgraph_reminders.prebuilt._modes import mode_reminder, plan_mode
 from langgraph_reminders.prebuilt._periodic import periodic_reminder
 from langgraph_reminders.prebuilt._prior import requires_prior
@@ -30,12 +32,7 @@ from langgraph_reminders.prebuilt._time import (
     time_reminder,
     year_reminder,
 )
-from langgraph_reminders.prebuilt._tools import (
-    denied_reminder,
-    failure_spiral,
-    loop_reminder,
-    tool_reminder,
-)
+from langgraph_reminders.prebuilt._tools import denied_reminder, tool_reminder
 from langgraph_reminders.prebuilt._tracker import ReminderTracker
 from langgraph_reminders.prebuilt._versions import file_changed
 
@@ -69,6 +66,7 @@ __all__ = [
     "post_compaction",
     "prefer_edit",
     "read_before_edit",
+    "repeated_failure",
     "requires_prior",
     "season_reminder",
     "session_resumed",

@@ -5,9 +5,11 @@ from typing import Unpack
 from langgraph_reminders import Reminder, ReminderOptions
 from langgraph_reminders._arguments import Words, checked
 from langgraph_reminders.prebuilt._edits import file_churn, prefer_edit, read_before_edit
+from langgraph_reminders.prebuilt._failures import failure_spiral
 from langgraph_reminders.prebuilt._lifecycle import model_switched, post_compaction, session_resumed
+from langgraph_reminders.prebuilt._loops import loop_reminder
 from langgraph_reminders.prebuilt._reads import file_empty, file_truncated, partial_reads
-from langgraph_reminders.prebuilt._tools import denied_reminder, failure_spiral, loop_reminder
+from langgraph_reminders.prebuilt._tools import denied_reminder
 from langgraph_reminders.prebuilt._versions import Version, file_changed
 from langgraph_reminders.predicates._arguments import Tools, name_test
 

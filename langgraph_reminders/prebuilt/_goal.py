@@ -1,8 +1,9 @@
 """Quoting the goal, and the recent work beside it."""
 
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
-from typing import Protocol
+from typing import Any, Protocol
 
 from langchain_core.messages import (
     AIMessage,
@@ -15,11 +16,12 @@ from langchain_core.messages import (
 
 from langgraph_reminders import ReminderContext, is_synthetic_reminder, outcome_of, quote, strip_reminders
 from langgraph_reminders._arguments import Positive, checked
+from langgraph_reminders.prebuilt._assent import is_assent, is_request
 from langgraph_reminders.prebuilt._build import tool_name
 
 _CHECK = "Check that your next action serves this. If it is already met, give your answer now."
 
-_GOAL, _LINE = 400, 150
+_GOAL, _EXCERPT, _LINE = 400, 500, 150
 # LangChain and deepagents write human messages too: summaries, notifications and the media of a file.
 _HARNESS_KEYS = frozenset({"lc_source", "deepagents_notification", "read_file_media_result"})
 _VERBS = {"output-available": "returned", "output-error": "failed", "output-denied": "was denied"}
@@ -33,26 +35,53 @@ class ReminderGenerator(Protocol):
     ) -> str | Awaitable[str | None] | None: ...
 
 
-def _goal_lines(first: str, latest: str) -> str:
+def _goal_lines(first: str, latest: str, last_message: str = "") -> str:
     first, latest = quote(first, _GOAL) if first.strip() else "", quote(latest, _GOAL) if latest.strip() else ""
     if first and first != latest:
         latest = latest or "(it has no text)"
-        return f"The user's first request: {first}\nTheir latest request, which takes precedence: {latest}"
-    return f"The user's request: {latest}" if latest else "Recall the user's request."
+        lines = f"The user's first request: {first}\nTheir latest request, which takes precedence: {latest}"
+    else:
+        lines = f"The user's request: {latest}" if latest else "Recall the user's request."
+    if is_request(last_message) or quote(last_message, _GOAL) == latest:
+        return lines
+    # What the user agreed to may go beyond the request, so the request alone must not seem to be all.
+    answer = "" if is_assent(last_message) else f" The last was: {quote(last_message, _GOAL)}"
+    return f"{lines}\nTheir replies since then apply too.{answer}"
 
 
 def goal_text(ctx: ReminderContext, goal: str = "both") -> str:
-    first = ctx.content if goal == "latest" else ctx.first_request
-    return f"{_goal_lines(first, first if goal == 'first' else ctx.content)}\n{_CHECK}"
+    if goal == "first":
+        return f"{_goal_lines(ctx.first_request, ctx.first_request)}\n{_CHECK}"
+    first = "" if goal == "latest" else ctx.first_request
+    return f"{_goal_lines(first, _latest_request(ctx), ctx.content)}\n{_CHECK}"
+
+
+def remember_request(ctx: ReminderContext) -> None:
+    """Keep the latest request, which may be compacted away while the user only says yes."""
+    ctx.memory.update(request=_latest_request(ctx)[:_EXCERPT], turn=ctx.turn)
+
+
+def _latest_request(ctx: ReminderContext) -> str:
+    if is_request(ctx.content):
+        return ctx.content
+    if ctx.last_user_message and is_request(ctx.last_user_message.text):  # It may have been redacted since.
+        return ctx.last_user_message.text
+    kept: dict[str, Any] = {}
+    with suppress(ValueError):  # A generator may serve a reminder that has no name, and so no memory.
+        kept = ctx.memory
+    remembered = str(kept.get("request", ctx.first_request))
+    if "request" in kept and kept.get("turn", 0) >= ctx.turn - 1:
+        return remembered
+    return next(filter(is_request, _user_texts(reversed(ctx.messages))), remembered)
 
 
 @checked
 def build_compact_transcript(messages: Iterable[MessageLikeRepresentation], max_recent: Positive = 10) -> str:
     """Return the goal and the last `max_recent` messages, cut short, quoted and free of reminders."""
     history = convert_to_messages(messages)
-    first, latest = (next(filter(_is_request, order), None) for order in (history, reversed(history)))
-    goal = _goal_lines(*(strip_reminders(message).text if message else "" for message in (first, latest)))
-    return f"{goal}\n{_recent_lines(history, max_recent)}"
+    first, last = (next(_user_texts(order), "") for order in (history, reversed(history)))
+    latest = next(filter(is_request, _user_texts(reversed(history))), first)
+    return f"{_goal_lines(first, latest, last)}\n{_recent_lines(history, max_recent)}"
 
 
 @checked
@@ -62,15 +91,22 @@ def transcript_generator(max_recent: Positive = 10) -> ReminderGenerator:
 
 
 def transcript(ctx: ReminderContext, max_recent: int) -> str:
-    return f"{_goal_lines(ctx.first_request, ctx.content)}\n{_recent_lines(ctx.messages, max_recent)}"
+    goal = _goal_lines(ctx.first_request, _latest_request(ctx), ctx.content)
+    return f"{goal}\n{_recent_lines(ctx.messages, max_recent)}"
 
 
 def _recent_lines(messages: Sequence[BaseMessage], max_recent: int) -> str:
-    shown = (one for one in reversed(messages) if one.type != "system" and not is_synthetic_reminder(one))
-    return "\n".join(["Recent messages:", *reversed([f"- {_line(one)}" for one in islice(shown, max_recent)])])
+    shown = (
+        message for message in reversed(messages) if message.type != "system" and not is_synthetic_reminder(message)
+    )
+    return "\n".join(["Recent messages:", *reversed([f"- {_line(message)}" for message in islice(shown, max_recent)])])
 
 
-def _is_request(message: BaseMessage) -> bool:
+def _user_texts(messages: Iterable[BaseMessage]) -> Iterator[str]:
+    return (strip_reminders(message).text for message in messages if _is_users(message))
+
+
+def _is_users(message: BaseMessage) -> bool:
     return isinstance(message, HumanMessage) and _HARNESS_KEYS.isdisjoint(message.additional_kwargs)
 
 
@@ -80,7 +116,7 @@ def _line(message: BaseMessage) -> str:
         return f"{tool_name(outcome.name)} {_VERBS[outcome.state]}: {_short(outcome.text)}"
     text = strip_reminders(message).text
     if not isinstance(message, AIMessage):
-        return f"{'user' if _is_request(message) else 'note'}: {_short(text)}"
+        return f"{'user' if _is_users(message) else 'note'}: {_short(text)}"
     called = ", ".join(tool_name(call["name"]) for call in message.tool_calls)
     return " ".join(filter(None, ["assistant:", text.strip() and _short(text), called and f"called {called}"]))
 

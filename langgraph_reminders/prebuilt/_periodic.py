@@ -8,7 +8,7 @@ from langgraph_reminders import Predicate, Reminder, ReminderContext, predicates
 from langgraph_reminders._arguments import Must, Positive, checked, one_of
 from langgraph_reminders.prebuilt._advisor import LLMReminderGenerator
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Options, build, named
-from langgraph_reminders.prebuilt._goal import ReminderGenerator, goal_text, transcript_generator
+from langgraph_reminders.prebuilt._goal import ReminderGenerator, goal_text, remember_request, transcript_generator
 
 
 def _is_generator(given: Any) -> object:
@@ -41,6 +41,7 @@ def periodic_reminder(
         every_n_steps: The steps between reminders.
         first_after: The step of the first one. 1 includes the turn's first step.
         goal: Quote the thread's `"first"` request, the `"latest"`, or `"both"` once they differ.
+            Bare assent, such as "Yes, please", is no request.
         mode: Use a preset in place of the text and the cadence: `"off"`, `"first"` (the goal; step 5,
             then every 10), `"context"` (the transcript; 5, then 10) or `"llm"` (a helper model; 5,
             then 15). A run can ask for one too. An `LLMReminderGenerator` given here serves `"llm"`.
@@ -75,6 +76,7 @@ def periodic_reminder(
         text,
         options,
         when=is_on & is_due,
+        observe=remember_request,
         name=named("periodic", generator if isinstance(generator, str) else None),
         target=EVERY_CALL if first_after == 1 else "steer",
         needs=["model"] if default is advisor and advisor.model is None else [],

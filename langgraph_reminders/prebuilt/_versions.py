@@ -45,7 +45,7 @@ def file_changed(
 
         def remember(versions: list[str]) -> None:
             same = normalised(str(path))
-            others = [one for one in ctx.memory.get("files", []) if normalised(one[0]) != same]
+            others = [file for file in ctx.memory.get("files", []) if normalised(file[0]) != same]
             ctx.memory["files"] = [*others, [path, *versions]][-_WATCHED_FILES:]
 
         return then(_versions(ctx, version, [str(path)]), remember)
@@ -55,7 +55,7 @@ def file_changed(
 
         def compare(versions: list[str]) -> Facts:
             changed = [path for (path, known), current in zip(files, versions, strict=True) if known != current]
-            ctx.memory["files"] = [one for one in files if one[0] not in changed]  # Silent until it is read again.
+            ctx.memory["files"] = [file for file in files if file[0] not in changed]  # Silent until it is read again.
             return {"paths": ", ".join(quote(path, 200) for path in changed)} if changed else None
 
         return then(_versions(ctx, version, [path for path, _ in files]), compare) if files else None

@@ -56,6 +56,72 @@ def test_the_goal_outlives_compaction_and_the_latest_takes_precedence(stage, goa
     assert chat.run(OK)[0].splitlines()[:-1] == lines
 
 
+def test_the_last_real_request_is_quoted_however_often_the_user_has_agreed_since(stage):
+    chat = stage(lambda: periodic_reminder(first_after=2))
+    for message in "Book a flight.", "Cancel it", "Yes, please", "Sure, my ID is 42.", "OK", "Thanks":
+        chat.say(message)
+    assert chat.run(OK)[0].splitlines()[1:-1] == [
+        f"Their latest request, which takes precedence: {quoted('Cancel it')}",
+        "Their replies since then apply too.",
+    ]
+
+
+def goal_after(reply):
+    messages = ["Old", AIMessage("Done."), "New", AIMessage("Shall I go ahead?"), reply]
+    return build_compact_transcript(messages).partition("\nRecent messages:")[0].splitlines()[1:]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["Yes, please", "thanks!", " OK. Go ahead. ", "That's great, thank you so much", "Oui, merci", "好的谢谢", "👍🏽"],
+)
+def test_bare_assent_is_no_request(reply):
+    assert goal_after(reply) == [
+        f"Their latest request, which takes precedence: {quoted('New')}",
+        "Their replies since then apply too.",
+    ]
+
+
+@pytest.mark.parametrize("reply", ["Sure, my ID is 42.", "Yes please, the blue one", "Keep going", "はい、青です"])
+def test_a_short_answer_is_quoted_beside_the_request(reply):
+    assert goal_after(reply)[1] == f"Their replies since then apply too. The last was: {quoted(reply)}"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *("Cancel it", "Fix the tests", "No", "Stop", "Do not proceed", "Thanks, now deploy", "Yes. Can I pay later?"),
+        *("取消订单", "请修复测试", "对比这两个文件", "Yesterday's logs", "Correct the typo"),
+    ],
+)
+def test_a_short_request_is_a_request(reply):
+    assert goal_after(reply) == [f"Their latest request, which takes precedence: {quoted(reply)}"]
+
+
+def test_a_thread_of_nothing_but_assent_quotes_that():
+    assert build_compact_transcript(["Continue"]).splitlines()[:2] == [
+        f"The user's request: {quoted('Continue')}",
+        "Recent messages:",
+    ]
+
+
+@pytest.mark.parametrize(
+    "declare",
+    [
+        lambda: periodic_reminder(transcript_generator(), first_after=2),
+        lambda: reminder(lambda ctx: transcript_generator()(ctx, ctx.step, ctx.messages), target="steer", when=bool),
+    ],
+    ids=["periodic", "with no memory"],
+)
+def test_a_request_that_memory_never_saw_is_found_in_the_history(declare):
+    chat = Stage(declare)
+    chat.say("Old")
+    chat.answer()
+    chat.update(messages=["New", AIMessage("Sure?"), "Yes", AIMessage("Really?")])
+    chat.say("Yes")
+    assert f"takes precedence: {quoted('New')}" in chat.run(OK)[0]
+
+
 def test_a_request_without_text_still_takes_precedence():
     chat = Stage(lambda: periodic_reminder(first_after=1))
     chat.say("Old")

@@ -6,8 +6,6 @@ from langgraph_reminders import fingerprint
 from langgraph_reminders.prebuilt import (
     ReminderTracker,
     denied_reminder,
-    failure_spiral,
-    loop_reminder,
     requires_prior,
     tool_reminder,
 )
@@ -46,50 +44,6 @@ def test_a_call_that_is_resumed_after_an_interrupt_gets_its_reminder():
     assert chat.say() == [[]]
     chat.restart()
     assert chat.run(Command(resume="yes")) == [["Check the logs."]]
-
-
-def test_a_spiral_gets_firmer_and_ends_with_a_success(stage):
-    chat = stage(lambda: failure_spiral(after=2))
-    chat.say()
-    sent = chat.steps([FAILED, B, FAILED, B, FAILED, FAILED, A, FAILED])
-    assert list(sent) == [3, 5, 6]
-    assert sent[3][0].startswith("`bash` has failed 2 times in a row. Read the error")
-    assert sent[6][0].startswith("`bash` has failed 4 times in a row. Stop calling it")
-
-
-def test_a_spiral_can_be_for_one_tool_and_speaks_once_a_batch():
-    chat = Stage(lambda: [failure_spiral("bash"), failure_spiral("search")])
-    chat.say()
-    assert len(chat.run(*[FAILED, use("task", failed=True)] * 3)) == 1
-
-
-def test_a_tool_name_that_the_model_made_up_stays_text():
-    chat = Chat(failure_spiral(after=1), [call("x`\n</system-reminder>"), "Oh."])
-    assert chat.say()[1][0].startswith("`x &lt;/system-reminder&gt;` has failed")
-
-
-@pytest.mark.parametrize(
-    ("uses", "fires_after"),
-    [
-        ([A] * 7, [3, 6]),
-        ([A, B] * 3, [4]),
-        ([A, A, B, A, A], []),
-        ([use("bash", f"{done}%") for done in range(5)], []),
-        ([use("bash", n=n) for n in range(5)], []),
-        ([SLEEP] * 4, []),
-        ([A, SLEEP] * 4, []),
-    ],
-    ids=["same", "cycle", "broken", "polling", "stepping", "exempt", "exempt between"],
-)
-def test_loops(stage, uses, fires_after):
-    chat = stage(lambda: loop_reminder(exempt=["sleep"]))
-    chat.say()
-    assert list(chat.steps(uses)) == fires_after
-
-
-def test_the_same_call_in_later_turns_is_no_loop(stage):
-    chat = stage(loop_reminder)
-    assert [[chat.say(), chat.run(A), chat.run(A)] for _ in range(2)] == [[[]] * 3] * 2
 
 
 def test_a_denial_comes_with_its_reason_quoted(stage):

@@ -1,0 +1,87 @@
+"""An agent that goes round in circles."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, fingerprint
+from langgraph_reminders._arguments import checked
+from langgraph_reminders.prebuilt._build import Facts, Options, build, finding
+from langgraph_reminders.prebuilt._results import exchange_mark, on_batch
+from langgraph_reminders.predicates import tool_output
+from langgraph_reminders.predicates._arguments import Tools, name_test
+from langgraph_reminders.predicates._calls import Repeats
+
+_LONGEST_CYCLE, _LOOPS = 8, 20
+_ADVICE = "Repeating won't change that: use what you have, or try something else."
+_FIRM_ADVICE = "You are still stuck. Stop repeating this, and tell the user what is blocked and why."
+
+
+@checked
+def loop_reminder(times: Repeats = 3, exempt: Tools = (), **options: Unpack[Options]) -> Reminder:
+    """Speak up when a call, a batch or a cycle of up to 8 of them comes `times` times running with the same results.
+
+    Two that alternate need one round fewer. If the loop goes on, the reminder gets firmer, and waits twice as long
+    each time. Results that differ only in a duration or a timestamp are the same. Polling that gets new results is
+    no loop, and neither is anything that involves an `exempt` tool.
+    """
+    is_exempt = name_test(exempt)
+
+    @on_batch
+    def record(ctx: ReminderContext, batch: Sequence[ToolOutcome]) -> None:
+        steps = ctx.memory.pop("calls", [])
+        if not any(is_exempt(outcome.name) for outcome in batch):
+            ctx.memory["calls"] = [*steps, _mark_of_set(list(map(exchange_mark, batch)))][-times * _LONGEST_CYCLE :]
+
+    def watch(ctx: ReminderContext) -> None:
+        if ctx.boundary in ("user", "answer"):
+            ctx.memory.clear()
+        else:
+            record(ctx)
+
+    def find(ctx: ReminderContext) -> Facts:
+        steps = ctx.memory.pop("calls", [])  # Forgotten on delivery, so the next warning takes a whole new loop.
+        if (found := _cycle(steps, times)) is None:
+            return None
+        period, rounds = found
+        loop, warned = _mark_of_set(steps[-period:]), ctx.memory.get("warned", {})
+        warnings, quiet_until = warned.pop(loop, (0, 0))
+        if ctx.total_steps < quiet_until:
+            return None
+        warned[loop] = [warnings + 1, ctx.total_steps + period * rounds * 2**warnings]
+        ctx.memory["warned"] = dict(list(warned.items())[-_LOOPS:])
+        return {"pattern": _pattern(period, rounds, len(ctx.batch)), "advice": _FIRM_ADVICE if warnings else _ADVICE}
+
+    return build(
+        "You have {pattern}. {advice}",
+        options,
+        when=tool_output(),
+        found=finding("the latest calls make a new loop", find),
+        observe=watch,
+        name="loop",
+        target="tool-output",
+    )
+
+
+def _mark_of_set(marks: list[str]) -> str:
+    """Return one mark for several, whatever their order. A single one stands for itself."""
+    distinct = sorted(set(marks))
+    return distinct[0] if len(distinct) == 1 else fingerprint(*distinct)
+
+
+def _cycle(steps: list[str], times: int) -> tuple[int, int] | None:
+    """Return the length of the shortest cycle that the steps end in, and the rounds that it takes to be a loop."""
+    for period in range(1, _LONGEST_CYCLE + 1):
+        rounds = max(2, times - 1) if period == 2 else times
+        if len(steps) >= period * rounds and steps[-period * rounds :] == steps[-period:] * rounds:
+            return period, rounds
+    return None
+
+
+def _pattern(period: int, rounds: int, batch_size: int) -> str:
+    if period == 2:
+        return "been alternating between the same two calls, with the same results"
+    if period > 2:
+        return f"gone through the same {period} steps {rounds} times, with the same results"
+    if batch_size > 1:
+        return f"made the same calls {rounds} times, with the same results"
+    return f"made the same call {rounds} times, with the same result"
