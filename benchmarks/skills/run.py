@@ -1,15 +1,18 @@
 """Measure skill matching, and print the tables of docs/skills.md.
 
 The data folder holds `catalog.json`, a list of `{"name", "description"}`, and `queries.jsonl`, with one
-`{"query", "skill"}` a line.
+`{"query", "skill"}` a line. With `catalogs/*.json`, `ordinary.jsonl` (`{"text"}`) and `wanted.jsonl`
+(`{"catalog", "text", "skill"}`) there too, it also measures how often a hint is wanted and how often it is not.
 """
 
 import argparse
 import json
 import random
 import time
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from statistics import mean
 
@@ -25,7 +28,7 @@ Query = tuple[str, str]
 Classifier = BM25Classifier[Skill] | HybridClassifier[Skill]
 Build = Callable[..., Classifier]
 
-THRESHOLDS = (0, 0.2, 0.25, 0.3, 0.35, 0.4)
+THRESHOLDS = (0, 0.3, 0.35, 0.4, "auto")
 
 
 class MiniLM(Embeddings):
@@ -52,6 +55,14 @@ class WholeText(str):
         return text
 
 
+def read_skills(path: Path) -> list[Skill]:
+    return [Skill.of(entry) for entry in json.loads(path.read_bytes())]
+
+
+def read_lines(path: Path) -> list[dict[str, str]]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
 def table(title: str, header: list[str], rows: Iterable[list[object]]) -> None:
     print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
     for row in rows:
@@ -63,7 +74,7 @@ def found(matches: list[Match[Skill]], name: str) -> bool:
     return any(match.item.name == name for match in matches)
 
 
-def recall(classifier: Classifier, queries: list[Query], threshold: float = 0) -> list[float]:
+def recall(classifier: Classifier, queries: list[Query], threshold: float | str = 0) -> list[float]:
     """Return recall@1 and recall@5."""
     results = [(classifier.match(text, threshold=threshold), name) for text, name in queries]
     return [mean(float(found(matches[:top], name)) for matches, name in results) for top in (1, 5)]
@@ -83,42 +94,58 @@ def report_recall(build: Build, skills: list[Skill], queries: list[Query]) -> No
 def trade_off(build: Build, skills: list[Skill], queries: list[Query], size: int) -> list[str]:
     """For each threshold: recall@5, and how often a catalogue without the right skill still hints."""
     rng = random.Random(size)
-    right, wrong = [], []
+    right, wrong = defaultdict(list), defaultdict(list)
     for skill in skills:
         others = rng.sample([other for other in skills if other is not skill], min(size, len(skills) - 1))
         with_it, without_it = build([*others[: size - 1], skill]), build(others)
-        for text in (text for text, name in queries if name == skill.name):
-            right.append(next((match.score for match in with_it.match(text) if match.item is skill), -1))
-            wrong.append(next((match.score for match in without_it.match(text)), -1))
-    return [
-        " / ".join(f"{mean(score >= threshold for score in scores):.0%}" for scores in (right, wrong))
+        for text, threshold in product((text for text, name in queries if name == skill.name), THRESHOLDS):
+            right[threshold].append(found(with_it.match(text, threshold=threshold), skill.name))
+            wrong[threshold].append(bool(without_it.match(text, threshold=threshold)))
+    return [f"{mean(right[threshold]):.0%} / {mean(wrong[threshold]):.0%}" for threshold in THRESHOLDS]
+
+
+def report_silence(build: Build, data: Path) -> None:
+    classifiers = {path.stem: build(read_skills(path)) for path in sorted(data.glob("catalogs/*.json"))}
+    ordinary, wanted = read_lines(data / "ordinary.jsonl"), read_lines(data / "wanted.jsonl")
+
+    def cell(threshold: float | str, names: Collection[str], part: slice = slice(None)) -> str:
+        match = {name: partial(classifiers[name].match, threshold=threshold) for name in names}
+        right = [
+            found(match[row["catalog"]](row["text"]), row["skill"]) for row in wanted[part] if row["catalog"] in names
+        ]
+        wrong = [bool(match[name](row["text"])) for row in ordinary[part] for name in names]
+        return f"{mean(right):.0%} / {mean(wrong):.1%}"
+
+    rows = (
+        [
+            str(threshold),
+            *(cell(threshold, [name]) for name in classifiers),
+            *(cell(threshold, classifiers, part) for part in (slice(None), slice(0, None, 2), slice(1, None, 2))),
+        ]
         for threshold in THRESHOLDS
-    ]
+    )
+    table("Recall / hints on ordinary messages", ["Threshold", *classifiers, "Pooled", "Even rows", "Odd rows"], rows)
 
 
 def report_thresholds(build: Build, skills: list[Skill], queries: list[Query]) -> None:
     sizes = (10, 50, len(skills))
-    for label, half in (("tuning", queries[::2]), ("held-out", queries[1::2])):
-        columns = [trade_off(build, skills, half, size) for size in sizes]
-        rows = ([str(threshold), *cells] for threshold, *cells in zip(THRESHOLDS, *columns, strict=True))
-        table(f"Recall@5 / false hints, {label} half", ["Threshold", *(f"{n} skills" for n in sizes)], rows)
+    columns = [trade_off(build, skills, queries[1::2], size) for size in sizes]
+    rows = ([str(threshold), *cells] for threshold, *cells in zip(THRESHOLDS, *columns, strict=True))
+    table("Recall@5 / false hints, held-out half", ["Threshold", *(f"{n} skills" for n in sizes)], rows)
 
 
-def report_relative_cut(build: Build, skills: list[Skill], queries: list[Query], threshold: float) -> None:
+def report_relative_cut(build: Build, skills: list[Skill], queries: list[Query]) -> None:
     def row(floor: float, cut: float) -> list[object]:
         classifier = build(skills, relative_threshold=cut)
-        cells: list[object] = [str(floor), str(cut)]
-        for half in (queries[::2], queries[1::2]):
-            results = [(classifier.match(text, threshold=floor), name) for text, name in half]
-            hits = mean(float(found(*result)) for result in results)
-            cells += [hits, f"{mean(len(matches) for matches, _ in results) - hits:.2f}"]
-        return cells
+        results = [(classifier.match(text, threshold=floor), name) for text, name in queries[1::2]]
+        hits = mean(float(found(*result)) for result in results)
+        return [str(floor), str(cut), hits, f"{mean(len(matches) for matches, _ in results) - hits:.2f}"]
 
-    header = ["Threshold", "Cut", "Tuning recall@5", "Wrong lines", "Held-out recall@5", "Wrong lines"]
-    table("Relative cut", header, (row(floor, cut) for floor in (0, threshold) for cut in (0, 0.5, 0.7, 0.8)))
+    rows = (row(floor, cut) for floor in (0, 0.3) for cut in (0, 0.5, 0.7))
+    table("Relative cut, held-out half", ["Threshold", "Cut", "recall@5", "Wrong lines"], rows)
 
 
-def report_pastes(classifier: Classifier, queries: list[Query], threshold: float, log: Path | None) -> None:
+def report_pastes(classifier: Classifier, queries: list[Query], threshold: float | str, log: Path | None) -> None:
     service_log = pastes.service_log()
     layouts = {
         "Request alone": ("", ""),
@@ -180,18 +207,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--hybrid", action="store_true", help="measure HybridClassifier instead of BM25")
-    parser.add_argument("--threshold", type=float, default=0.3, help="for the tables of cuts and pastes")
+    parser.add_argument(
+        "--threshold",
+        type=lambda text: text if text == "auto" else float(text),
+        default=0.3,
+        help="for the table of pastes",
+    )
     parser.add_argument("--log", type=Path, help="a log of your own to paste after each request")
     args = parser.parse_args()
 
-    skills = [Skill.of(entry) for entry in json.loads((args.data / "catalog.json").read_bytes())]
-    records = map(json.loads, (args.data / "queries.jsonl").read_bytes().splitlines())
-    queries = [(record["query"], record["skill"]) for record in records]
+    skills = read_skills(args.data / "catalog.json")
+    queries = [(row["query"], row["skill"]) for row in read_lines(args.data / "queries.jsonl")]
     build: Build = partial(HybridClassifier, embeddings=MiniLM()) if args.hybrid else BM25Classifier
 
+    if (args.data / "catalogs").is_dir():
+        report_silence(build, args.data)
     report_recall(build, skills, queries)
     report_thresholds(build, skills, queries)
-    report_relative_cut(build, skills, queries, args.threshold)
+    report_relative_cut(build, skills, queries)
     report_pastes(build(skills), queries, args.threshold, args.log)
     if not args.hybrid:
         report_speed(skills, queries)

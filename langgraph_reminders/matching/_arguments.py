@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from langchain_core.embeddings import Embeddings
 
@@ -23,6 +23,11 @@ def of_kind(be: str, test: Callable[[Any], bool]) -> Must:
     return Must(be, object, passes)
 
 
+def number_or_auto(be: str, highest: float) -> Must:
+    """Describe a threshold. Any other string fails the comparison, and so is a `TypeError`."""
+    return Must(f'{be}, or "auto"', Real | str, lambda value: value == "auto" or 0 <= value <= highest)
+
+
 def is_many(value: object) -> bool:
     """Tell a list of things from one thing that happens to be iterable."""
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | os.PathLike)
@@ -40,3 +45,4 @@ Embedder = Annotated[
 Query = Annotated[str, Must("a string (for a message, pass its .text)", str)]
 # Unlike `Share`, this takes numpy's numbers, which a threshold computed from scores may be.
 Fraction = Annotated[float, Must("from 0 to 1", Real, lambda share: 0 <= share <= 1)]
+Threshold = Annotated[float | Literal["auto"], number_or_auto("from 0 to 1", highest=1)]

@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 from langgraph_reminders import Match
 from langgraph_reminders._arguments import Positive, checked
-from langgraph_reminders.matching._arguments import Fraction, Items, Query, StopWords
+from langgraph_reminders.matching._arguments import Fraction, Items, Query, StopWords, Threshold
 from langgraph_reminders.matching._catalogue import Catalogue
 
 T = TypeVar("T")
@@ -41,17 +41,20 @@ class BM25Classifier(Generic[T]):
         self._index = Index(self._catalogue.texts, language, stop_words)
 
     @checked
-    def match(self, query: Query, *, top_n: Positive = 5, threshold: Fraction = 0) -> list[Match[T]]:
+    def match(self, query: Query, *, top_n: Positive = 5, threshold: Threshold = 0) -> list[Match[T]]:
         """Rank the items against a query.
 
         Args:
             query: The text to match, of any length.
             top_n: The most matches to return.
-            threshold: The lowest score to keep. An item that scores zero is never kept.
+            threshold: The lowest score to keep, or `"auto"` to keep nothing unless a match is
+                better than chance. An item that scores zero is never kept.
 
         Returns:
             The original items with scores from 0 to 1, best first and ties in input order.
         """
+        if threshold == "auto" and not self._index.beats_chance(query):
+            return []
         return self._catalogue.best(self._index.scores(query), top_n, threshold)
 
     def __repr__(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from langgraph_reminders import Match
+from langgraph_reminders.matching._arguments import Threshold
 from langgraph_reminders.matching._skill import name_and_description
 
 if TYPE_CHECKING:
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 T = TypeVar("T")
+
+_AUTO_RELATIVE_THRESHOLD = 0.7
 
 
 class Catalogue(Generic[T]):
@@ -23,9 +26,12 @@ class Catalogue(Generic[T]):
         self.texts = [item if isinstance(item, str) else ": ".join(name_and_description(item)) for item in self.items]
         self._relative_threshold = relative_threshold
 
-    def best(self, scores: NDArray[np.float64], top_n: int, threshold: float) -> list[Match[T]]:
+    def best(self, scores: NDArray[np.float64], top_n: int, threshold: Threshold) -> list[Match[T]]:
         """Return the items that score above zero and pass both thresholds, best first."""
-        floor = max(threshold, self._relative_threshold * scores.max(initial=0))
+        if threshold == "auto":
+            floor = (self._relative_threshold or _AUTO_RELATIVE_THRESHOLD) * scores.max(initial=0)
+        else:
+            floor = max(threshold, self._relative_threshold * scores.max(initial=0))
         (kept,) = (scores >= floor if floor > 0 else scores > 0).nonzero()
         # A stable sort leaves ties in input order.
         ranked = kept[(-scores[kept]).argsort(kind="stable")[:top_n]]

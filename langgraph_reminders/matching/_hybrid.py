@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 from langgraph_reminders import Match
 from langgraph_reminders._arguments import Positive, checked
-from langgraph_reminders.matching._arguments import Embedder, Fraction, Items, Query, StopWords
+from langgraph_reminders.matching._arguments import Embedder, Fraction, Items, Query, StopWords, Threshold
 from langgraph_reminders.matching._catalogue import Catalogue
 from langgraph_reminders.matching._passages import gist
 
@@ -54,24 +54,29 @@ class HybridClassifier(Generic[T]):
         self._vectors = Vectors(embedded, embeddings, self._index.tokenize) if embedded else None
 
     @checked
-    def match(self, query: Query, *, top_n: Positive = 5, threshold: Fraction = 0) -> list[Match[T]]:
+    def match(self, query: Query, *, top_n: Positive = 5, threshold: Threshold = 0) -> list[Match[T]]:
         """Rank the items against a query.
 
         Args:
             query: The text to match, of any length.
             top_n: The most matches to return.
-            threshold: The lowest score to keep. An item that scores zero is never kept.
+            threshold: The lowest score to keep. An item that scores zero is never kept. With `"auto"`,
+                shared words alone decide whether anything matches, since cosines differ between models.
 
         Returns:
             The original items with scores from 0 to 1, best first and ties in input order.
         """
+        if threshold == "auto" and not self._index.beats_chance(query):
+            return []
         text = self._text_to_embed(query)
         vector = self._embeddings.embed_query(text) if text else None
         return self._blend(query, vector, top_n, threshold)
 
     @checked
-    async def amatch(self, query: Query, *, top_n: Positive = 5, threshold: Fraction = 0) -> list[Match[T]]:
+    async def amatch(self, query: Query, *, top_n: Positive = 5, threshold: Threshold = 0) -> list[Match[T]]:
         """Do what `match` does, without blocking the event loop on the embedding call."""
+        if threshold == "auto" and not self._index.beats_chance(query):
+            return []
         text = self._text_to_embed(query)
         vector = await self._embeddings.aembed_query(text) if text else None
         return self._blend(query, vector, top_n, threshold)
@@ -79,7 +84,7 @@ class HybridClassifier(Generic[T]):
     def _text_to_embed(self, query: str) -> str:
         return gist(query) if self._vectors else ""
 
-    def _blend(self, query: str, vector: list[float] | None, top_n: int, threshold: float) -> list[Match[T]]:
+    def _blend(self, query: str, vector: list[float] | None, top_n: int, threshold: Threshold) -> list[Match[T]]:
         scores = (1 - self._weight) * self._index.scores(query)
         if self._vectors and vector is not None:
             scores += self._weight * self._vectors.similarity(vector)

@@ -1,13 +1,14 @@
 """BM25 scores from postings. This module imports numpy, so import it only when it is needed."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 from rank_bm25 import BM25Okapi
 
 from langgraph_reminders.matching._passages import passages
+from langgraph_reminders.matching._rarity import rarity_in
 from langgraph_reminders.matching._stop_words import generic_words_of
 from langgraph_reminders.matching._tokenizer import Tokenizer
 
@@ -19,6 +20,11 @@ _SHORT_FORM_WEIGHT = 0.5
 _SHORTEST_FORM = 5
 _LONGEST_SHORT_FORM = 16
 
+# Chance matches add up like noise, with the root of a message's terms, and the best of many texts draws more
+# of them. A short message is not much safer than an average one, so each counts as this many terms longer.
+_CHANCE = 0.07
+_EXTRA_TERMS = 20
+
 # What each term adds to the score of each document.
 _Gains = dict[str, dict[int, float]]
 _Posting = tuple[NDArray[np.intp], NDArray[np.float64]]
@@ -29,6 +35,7 @@ class Index:
 
     def __init__(self, texts: list[str], language: str | None, stop_words: Iterable[str] | None) -> None:
         self.tokenize = Tokenizer(language, stop_words)
+        self._language = language
         self._size = len(texts)
         documents = [self.tokenize(text) for text in texts]
         generic = set(self.tokenize(" ".join(generic_words_of(language))))
@@ -43,15 +50,32 @@ class Index:
     def scores(self, message: str) -> NDArray[np.float64]:
         """Score each text by the passage that suits it best, so a paste can't drown the request."""
         best = np.zeros(self._size)
+        for weight, evidence, terms in self._evidence(message, lambda term: 1):
+            # The more terms a passage has, the more of them match by chance.
+            np.maximum(best, weight * evidence / (evidence + math.sqrt(terms)), out=best)
+        return best
+
+    def beats_chance(self, message: str) -> bool:
+        """Return whether some text shares more with the message, and rarer words, than ordinary talk would."""
+        return any(
+            weight * evidence.max() >= _CHANCE * math.sqrt(math.log(1 + self._size) * (terms + _EXTRA_TERMS))
+            for weight, evidence, terms in self._evidence(message, rarity_in(self._language))
+        )
+
+    def _evidence(
+        self, message: str, worth: Callable[[str], float]
+    ) -> Iterator[tuple[float, NDArray[np.float64], int]]:
+        """For each passage with a match, yield its weight, its BM25 score for each text, and its number of terms."""
         for text, weight in passages(message):
             # Not a set: the order of a float sum must not depend on the process's hash seed.
             terms = dict.fromkeys(self.tokenize(text))
-            if hits := [posting for term in terms if (posting := self._posting(term))]:
-                documents, gains = zip(*hits, strict=True)
-                evidence = np.bincount(np.concatenate(documents), np.concatenate(gains), self._size)
-                # The more terms a passage has, the more of them match by chance.
-                np.maximum(best, weight * evidence / (evidence + math.sqrt(len(terms))), out=best)
-        return best
+            evidence = np.zeros(self._size)
+            for term in terms:
+                if posting := self._posting(term):
+                    documents, gains = posting
+                    evidence[documents] += worth(term) * gains
+            if evidence.any():
+                yield weight, evidence, len(terms)
 
     def _posting(self, term: str) -> _Posting | None:
         if term in self._postings:

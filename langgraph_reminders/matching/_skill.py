@@ -16,11 +16,13 @@ class Skill:
         name: What the skill is called.
         description: What it does and when to use it.
         path: Where the agent finds its instructions, if anywhere.
+        disable_model_invocation: The skill is for the user alone, so `skills_reminder` never lists it.
     """
 
     name: str
     description: str
     path: str = ""
+    disable_model_invocation: bool = False
 
     def __post_init__(self) -> None:
         for field in ("name", "description", "path"):
@@ -28,6 +30,7 @@ class Skill:
         check(
             "Skill", "name", self.name, Must("filled in (a skill can't be listed if its name is blank)", str, str.strip)
         )
+        check("Skill", "disable_model_invocation", self.disable_model_invocation, Must("True or False", bool))
 
     @classmethod
     def of(cls, value: object) -> Self:
@@ -35,7 +38,8 @@ class Skill:
 
         Args:
             value: A `Skill`, which is returned as it is, or anything with its fields, such as
-                the skill metadata of `deepagents`. Other fields are ignored.
+                the skill metadata of `deepagents`. `disable-model-invocation` is read too, also
+                from its `metadata`. Other fields are ignored.
 
         Raises:
             TypeError: A field is missing or is not a string.
@@ -45,7 +49,16 @@ class Skill:
             return value
         name, description = name_and_description(value)
         path = _field(value, "path") or ""
-        return cls(name, description, os.fspath(path) if isinstance(path, os.PathLike) else path)
+        return cls(name, description, os.fspath(path) if isinstance(path, os.PathLike) else path, is_user_only(value))
+
+
+def is_user_only(item: object) -> bool:
+    """Read `disable-model-invocation`. Of a skill's own fields, `deepagents` keeps only those under `metadata`."""
+    return any(
+        str(_field(fields, key)).lower() in ("true", "yes", "on", "1")
+        for fields in (item, _field(item, "metadata"))
+        for key in ("disable-model-invocation", "disable_model_invocation")
+    )
 
 
 def name_and_description(item: object) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from functools import cache
 from itertools import chain, pairwise
 from typing import Any
@@ -47,6 +47,18 @@ class Tokenizer:
     def __call__(self, text: str) -> list[str]:
         """Return the terms of `text`, in order and with repeats."""
         return [term for word in _words(text) for term in self._terms(word)]
+
+    def finds_all(self, phrase: str, terms: Set[str]) -> bool:
+        """Return whether every word of a phrase, stop words aside, is among the terms of a text."""
+        return all(self._finds(word, terms) for word in _words(phrase))
+
+    def _finds(self, word: str, terms: Set[str]) -> bool:
+        forms = list(self._terms(word))
+        if _UNSPACED.match(word):
+            # Every second pair straddles two words, which the text may have apart.
+            return terms >= {*forms[::2], forms[-1]}
+        # The first form is the whole word. The others are its parts, or its stem with accents.
+        return terms >= set(forms[:1]) or terms >= set(forms[1:] or forms)
 
     def _terms(self, word: str) -> Iterator[str]:
         if _UNSPACED.match(word):

@@ -1,18 +1,19 @@
 """Pointing the model to the skills that fit the user's message."""
 
 import asyncio
-import os
 import re
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Iterable
 from functools import lru_cache
 from typing import Any, Unpack
 
 from langgraph_reminders import Classifier, Match, Reminder, ReminderContext
 from langgraph_reminders._arguments import Flag, Positive, Words, checked
 from langgraph_reminders.matching import BM25Classifier, Skill
+from langgraph_reminders.matching._arguments import is_many
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named
+from langgraph_reminders.prebuilt._skill_reads import is_read
 from langgraph_reminders.predicates._arguments import then
-from langgraph_reminders.predicates._content import Threshold, check_threshold, matches
+from langgraph_reminders.predicates._content import Threshold, matches, prepare_threshold
 
 _MAX_FIELD = 1024
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")  # With controls and bidi overrides.
@@ -34,29 +35,31 @@ def skills_reminder(
     Args:
         skills: Skills, or a classifier over them. Without, the catalogue is read from state.
         top_n: The most skills to list.
-        threshold: The least score to list.
+        threshold: The least score to list, or `"auto"` to stay silent unless a match is better than chance.
         state_key: Where the catalogue is in state. By default, where `deepagents` loads it.
-        repeat: List a skill even while its earlier hint is in context.
+        repeat: List a skill even while its earlier hint, or the skill itself, is in context.
         **options: Those of `reminder()`.
     """
     if skills is not None and state_key is not None:
         raise ValueError("skills_reminder(): give either skills or state_key, not both.")
-    if isinstance(skills, str | bytes | os.PathLike | Mapping) or not isinstance(skills, Iterable | Classifier | None):
+    if not (is_many(skills) or isinstance(skills, Classifier | None)):
         raise TypeError(
             "skills_reminder(): skills must be a list or a classifier. To read a folder, use load_skills()."
         )
-    fixed = skills if skills is None or isinstance(skills, Classifier) else BM25Classifier(list(map(Skill.of, skills)))
-    check_threshold("skills_reminder", fixed, threshold)
+    fixed = skills if skills is None or isinstance(skills, Classifier) else BM25Classifier(_for_model(skills))
+    prepare_threshold("skills_reminder", fixed, threshold)
 
     def listing(ctx: ReminderContext, found: list[Match[Any]]) -> Facts:
-        lines = [_line(match) for match in found[:top_n]]
+        scored = [(Skill.of(match.item), match.score) for match in found]
+        scored = [(skill, score) for skill, score in scored if not skill.disable_model_invocation][:top_n]
+        lines = [_line(skill, score) for skill, score in scored if repeat or not is_read(ctx, skill)]
         lines = lines if repeat else _not_in_context(ctx, lines)
         return {"skills": "\n".join(lines)} if lines else None
 
     def find(ctx: ReminderContext) -> Facts | Awaitable[Facts]:
         if fixed is not None:
             return then(matches(fixed, ctx, top_n, threshold), lambda found: listing(ctx, found))
-        catalogue = tuple(map(Skill.of, ctx.state_value(state_key or "skills_metadata") or ()))
+        catalogue = _for_model(ctx.state_value(state_key or "skills_metadata") or ())
 
         def search() -> list[Match[Any]]:
             return _index(catalogue).match(ctx.content, top_n=top_n, threshold=threshold)
@@ -72,6 +75,10 @@ def skills_reminder(
         name=named("skills", state_key),
         as_part=True,
     )
+
+
+def _for_model(skills: Iterable[Any]) -> tuple[Skill, ...]:
+    return tuple(skill for skill in map(Skill.of, skills) if not skill.disable_model_invocation)
 
 
 @lru_cache(maxsize=32)
@@ -93,7 +100,6 @@ def _field(text: str) -> str:
     return _BREAKS.sub(" ", text).strip()[:_MAX_FIELD].replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _line(match: Match[Any]) -> str:
-    skill = Skill.of(match.item)
+def _line(skill: Skill, score: float) -> str:
     path = f" [{_field(skill.path)}]" if skill.path else ""
-    return f"- {_field(skill.name)} ({match.score:.2f}): {_field(skill.description)}{path}"
+    return f"- {_field(skill.name)} ({score:.2f}): {_field(skill.description)}{path}"

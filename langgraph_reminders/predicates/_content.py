@@ -1,12 +1,16 @@
 """What the user wrote."""
 
+import math
 import re
 from collections.abc import Awaitable, Collection
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from langgraph_reminders import Classifier, Match, Predicate, ReminderContext
-from langgraph_reminders._arguments import Must, Positive, Share
+from langgraph_reminders._arguments import Flag, Must, Positive, Share, Words
 from langgraph_reminders.matching import BM25Classifier, HybridClassifier
+from langgraph_reminders.matching._arguments import number_or_auto
+from langgraph_reminders.matching._passages import passages
+from langgraph_reminders.matching._tokenizer import Tokenizer
 from langgraph_reminders.matching._unicode import normalize
 from langgraph_reminders.predicates._arguments import Regex, described, then
 
@@ -18,7 +22,7 @@ _Phrases = Annotated[
         lambda given: given and all(str.strip(phrase) for phrase in _listed(given)),
     ),
 ]
-Threshold = Annotated[float, Must("a number from 0", int | float, lambda score: score >= 0)]
+Threshold = Annotated[float | Literal["auto"], number_or_auto("a number from 0", highest=math.inf)]
 AnyClassifier = Annotated[Classifier[Any], Must("a classifier, with match(query, *, top_n, threshold)", Classifier)]
 
 
@@ -46,14 +50,30 @@ def content_pattern(regex: Regex) -> Predicate:
 
 
 @described
-def content_matches(topics: _Phrases, threshold: Share = 0) -> Predicate:
+def content_matches(
+    topics: _Phrases, threshold: Share = 0, *, all_words: Flag = False, language: Words | None = "english"
+) -> Predicate:
     """True when BM25 finds the user's text to be about any of the topics.
 
     A topic that BM25 would ignore, such as the stop word "help", matches where it stands as a whole phrase.
+
+    Args:
+        topics: Words or short phrases.
+        threshold: The least score of a topic, from 0 to 1.
+        all_words: Require every word of a topic but its stop words, in any order and inflection.
+        language: The Snowball stemmer and the stop words to use, or `None` for neither.
     """
     listed = _listed(topics)
-    classifier = BM25Classifier(listed)
-    by_score = classifies(classifier, top_n=1, threshold=threshold)
+    classifier, tokenize = BM25Classifier(listed, language=language), Tokenizer(language)
+
+    def has_topic(ctx: ReminderContext) -> bool:
+        found = classifier.match(ctx.content, top_n=len(listed), threshold=threshold)
+        if not (found and all_words):
+            return bool(found)
+        terms = set(tokenize(passages(ctx.content)[0].text))
+        return any(tokenize.finds_all(match.item, terms) for match in found)
+
+    by_score = Predicate(has_topic)
     phrases = [r"\s+".join(map(re.escape, topic.split())) for topic in listed if not classifier.match(topic)]
     return by_score | content_pattern(rf"(?i)(?<!\w)({'|'.join(phrases)})(?!\w)") if phrases else by_score
 
@@ -61,18 +81,27 @@ def content_matches(topics: _Phrases, threshold: Share = 0) -> Predicate:
 @described
 def classifies(classifier: AnyClassifier, top_n: Positive = 5, threshold: Threshold = 0) -> Predicate:
     """True when the classifier has a match for the user's text."""
-    check_threshold("classifies", classifier, threshold)
+    prepare_threshold("classifies", classifier, threshold)
     return Predicate(lambda ctx: then(matches(classifier, ctx, top_n, threshold), bool))
 
 
-def check_threshold(function: str, classifier: Classifier[Any] | None, threshold: float) -> None:
-    """Our classifiers score from 0 to 1, and `None` stands for one of them. Others have their own scale."""
-    if threshold > 1 and isinstance(classifier, BM25Classifier | HybridClassifier | None):
-        raise ValueError(f"{function}(): threshold must be a number from 0 to 1, not {threshold!r}.")
+def prepare_threshold(function: str, classifier: Classifier[Any] | None, threshold: Threshold) -> None:
+    """Refuse a threshold that the classifier can't apply. `None` stands for one of ours, which score from 0 to 1."""
+    is_ours = isinstance(classifier, BM25Classifier | HybridClassifier | None)
+    if threshold != "auto":
+        if is_ours and threshold > 1:
+            raise ValueError(f"{function}(): threshold must be a number from 0 to 1, not {threshold!r}.")
+    elif not is_ours:
+        raise ValueError(
+            f'{function}(): threshold="auto" needs a BM25Classifier or a HybridClassifier. '
+            f"Give {type(classifier).__name__} a number on its own scale."
+        )
+    elif isinstance(classifier, BM25Classifier | HybridClassifier):
+        classifier.match("", threshold="auto")  # Reads the word frequencies now, rather than on an event loop.
 
 
 def matches(
-    classifier: Classifier[Any], ctx: ReminderContext, top_n: int, threshold: float
+    classifier: Classifier[Any], ctx: ReminderContext, top_n: int, threshold: Any
 ) -> list[Match[Any]] | Awaitable[list[Match[Any]]]:
     """Match the user's text, through `amatch` if the graph is async and the classifier has one."""
     match = getattr(classifier, "amatch", classifier.match) if ctx.is_async else classifier.match

@@ -63,6 +63,46 @@ def test_the_relative_threshold_trims_the_tail():
     assert [match.item for match in BM25Classifier(SKILLS, relative_threshold=0.7).match(query)] == SKILLS[:1]
 
 
+def test_auto_takes_a_rare_word_as_evidence_but_not_a_common_one():
+    skills = [*SKILLS, Skill("helm", "Saves time with Kubernetes")]
+    assert names("What time is it?", skills) == ["helm"]
+    assert names("What time is it?", skills, threshold="auto") == []
+    assert names("What is Kubernetes?", skills, threshold="auto") == ["helm"]
+
+
+def test_auto_asks_more_of_a_larger_catalogue_and_of_a_longer_message():
+    crowd = [Skill(f"skill{n}", f"topic{n} subject{n} theme{n}") for n in range(500)]
+    chatter = " ".join(f"w{n}" for n in range(70))
+    assert names("Cut a release", threshold="auto") == ["deploy-helper"]
+    assert names("Cut a release", SKILLS + crowd, threshold="auto") == []
+    assert names(f"Cut a release {chatter}", threshold="auto") == []
+    assert names("Deploy a release", SKILLS + crowd, threshold="auto") == ["deploy-helper"]
+
+
+def test_auto_lists_what_is_close_to_the_best_with_the_usual_scores():
+    query = "deploy a release, roll back tables, rollbacks"
+    assert BM25Classifier(SKILLS).match(query, threshold="auto") == BM25Classifier(SKILLS).match(query)[:1]
+    assert len(BM25Classifier(SKILLS, relative_threshold=0.1).match(query, threshold="auto")) == 2
+
+
+def test_auto_sees_the_request_beside_a_pasted_log():
+    assert names(f"Deploy the release\n{LOG}", threshold="auto") == ["deploy-helper"]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "hit", "miss"),
+    [
+        ("german", "Spart Zeit bei Rechnungen und Mahnungen", "Eine Mahnung, bitte", "Hast du Zeit?"),
+        ("english", "查询天气预报", "明天的天气预报", "你好"),
+        (None, "merges pdf files", "merges pdf", "hello"),
+    ],
+)
+def test_auto_in_other_languages(language, text, hit, miss):
+    classifier = BM25Classifier([text, "x y z", "u v w"], language=language)
+    assert [match.item for match in classifier.match(hit, threshold="auto")] == [text]
+    assert classifier.match(miss, threshold="auto") == []
+
+
 @pytest.mark.parametrize(
     ("text", "query", "language"),
     [
@@ -172,12 +212,12 @@ def test_heavy_packages_load_on_first_use():
     # The package root is imported first because langchain_core may load yaml for its own use.
     script = """
 import sys, langgraph_reminders
-heavy = {"numpy", "rank_bm25", "Stemmer"}
+heavy = {"numpy", "rank_bm25", "Stemmer", "wordfreq"}
 for name in [name for name in sys.modules if name.partition(".")[0] == "yaml"]:
     del sys.modules[name]
 import langgraph_reminders.matching as matching
 print(sorted({*heavy, "yaml"} & set(sys.modules)))
-matching.BM25Classifier(["release"])
+matching.BM25Classifier(["release"]).match("release", threshold="auto")
 print(heavy <= set(sys.modules))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

@@ -107,6 +107,14 @@ def test_skills_that_score_the_same_keep_their_order():
     assert [match.item for match in HybridClassifier(skills, Shares()).match("hotels")] == skills
 
 
+def test_auto_embeds_a_query_only_if_its_words_match():
+    classifier = HybridClassifier(SKILLS, embeddings := Topics())
+    assert classifier.match("ship it", threshold="auto") == []
+    assert asyncio.run(classifier.amatch("ship it", threshold="auto")) == []
+    assert list(scores(classifier.match("deploy a release", threshold="auto"))) == ["deploy"]
+    assert embeddings.calls == ["documents", "deploy a release"]
+
+
 def test_amatch_uses_the_async_call():
     classifier = HybridClassifier(SKILLS, embeddings := Topics())
     matches = asyncio.run(classifier.amatch("ship it"))

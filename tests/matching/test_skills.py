@@ -112,6 +112,21 @@ def test_nested_and_linked_skills_are_found_but_not_a_skills_own_templates(tmp_p
     assert [skill.name for skill in load_skills(root)] == ["linked", "nested"]
 
 
+def test_a_skill_inside_another_loads_but_displaces_none(tmp_path, caplog):
+    folders = {"a": "a", "a/scaling/latency": "latency", "a/examples/z": "z", "a/.venv/lib": "lib", "z": "z"}
+    paths = {folder: save(tmp_path / folder, PLAIN.replace("deploy", name)) for folder, name in folders.items()}
+    template = save(tmp_path / "a/template", "---\ndescription: b\n---")
+    assert [skill.path for skill in load_skills(tmp_path)] == [paths["a"], paths["z"], paths["a/scaling/latency"]]
+    assert f"{template}: it has no name" in caplog.text
+
+
+@pytest.mark.parametrize(("value", "expected"), [("true", True), ("True # why", True), ("yes", True), ("false", False)])
+def test_a_skill_for_the_user_alone_loads_with_its_flag(tmp_path, value, expected):
+    fields = f"argument-hint: [file] [mode]\ndisable-model-invocation: {value}\nname:"
+    path = save(tmp_path, PLAIN.replace("name:", fields))
+    assert load_skills(tmp_path) == [Skill("deploy", "Ships the café", path, expected)]
+
+
 def test_a_later_folder_overrides_but_a_clash_within_one_is_reported(tmp_path, caplog):
     first, second = save(tmp_path / "a", PLAIN), save(tmp_path / "b", PLAIN)
     assert [skill.path for skill in load_skills(tmp_path / "a", tmp_path / "b")] == [second]

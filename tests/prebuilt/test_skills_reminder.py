@@ -2,13 +2,14 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
-from langgraph_reminders import Match, Reminders
+from langgraph_reminders import Match, Reminders, load_reminders
 from langgraph_reminders.matching import BM25Classifier, Skill
 from langgraph_reminders.prebuilt import skills_reminder
 from langgraph_reminders.testing import ScriptedModel, fired
-from tests.prebuilt.stage import Stage, use
+from tests.prebuilt.stage import Stage, State, use
 from tests.support import new_notes
 
 DEPLOY = Skill("deploy-helper", "Assists with releases", "/skills/R&D/SKILL.md")
@@ -48,6 +49,112 @@ def test_a_hint_in_context_is_left_out_until_it_is_gone(whole_stage, options):
     assert [hinted(chat.say(request)) for request in requests] == [["deploy-helper"], ["pdf-tables"], []]
     chat.compact()
     assert hinted(chat.say("Cut a release")) == ["deploy-helper"]
+
+
+def test_auto_is_silent_on_small_talk(stage):
+    catalogue = [vars(DEPLOY), {"name": "agenda", "description": "Plans the day"}]
+    chat = stage(lambda: skills_reminder(state_key="catalogue", threshold="auto"))
+    assert chat.say("Have a nice day", catalogue=catalogue) == []
+    assert hinted(chat.say("Deploy the release")) == ["deploy-helper"]
+
+
+def test_auto_works_from_toml(tmp_path):
+    (tmp_path / "SKILL.md").write_text("---\nname: deploy\ndescription: Ships a release any day\n---\n")
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/SKILL.md").write_text("---\nname: pdf\ndescription: Reads tables in PDF files\n---\n")
+    (file := tmp_path / "r.toml").write_text('[[prebuilt]]\nuse = "skills_reminder"\nskills = "."\nthreshold = "auto"')
+    requests = ["Have a nice day", "Deploy the release"]
+    assert [hinted(fired(load_reminders(file), request)) for request in requests] == [[], ["deploy"]]
+
+
+def test_auto_is_refused_where_it_has_no_meaning():
+    with pytest.raises(ValueError, match="a number on its own scale"):
+        skills_reminder(SimpleNamespace(match=lambda query, **options: []), threshold="auto")
+    with pytest.raises(TypeError, match="or \"auto\", not 'Auto'"):
+        skills_reminder([], threshold="Auto")
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        {"disable-model-invocation": True},
+        {"disable_model_invocation": True},
+        {"metadata": {"disable-model-invocation": "True"}},
+    ],
+)
+@pytest.mark.parametrize("given", [list, BM25Classifier, lambda skills: None], ids=["list", "classifier", "state"])
+def test_a_skill_for_the_user_alone_is_never_hinted(flag, given):
+    skills = [{**PDF, **flag}, {"name": "deploy", "description": "Assists with releases"}]
+    source = given(skills)
+    chat = Stage(lambda: skills_reminder(source, state_key=None if source else "catalogue"))
+    assert hinted(chat.say("Release the PDF", catalogue=skills)) == ["deploy"]
+
+
+@pytest.mark.parametrize(
+    ("call", "is_read"),
+    [
+        (use("read_file", file_path=DEPLOY.path), True),
+        (use("read_file", path="./skills/R&D/SKILL.md"), True),
+        (use("bash", "---\nname: deploy-helper\n", command=f"cat '{DEPLOY.path}'"), True),
+        (use("read_file", file_path=DEPLOY.path, failed=True), False),
+        (use("read_file", file_path=DEPLOY.path, denied=""), False),
+        (use("read_file", file_path="/old-skills/R&D/SKILL.md"), False),
+        (use("read_file", file_path="deploy-helper"), False),
+        (use("write_file", file_path=DEPLOY.path), False),
+        (use("bash", DEPLOY.path, command=f"ls '{DEPLOY.path}'"), False),
+    ],
+)
+def test_a_skill_that_was_read_is_left_out_until_it_is_gone(call, is_read):
+    chat = Stage(lambda: skills_reminder([DEPLOY]))
+    chat.say("Look around")
+    chat.run(call)
+    assert hinted(chat.say("Cut a release")) == ([] if is_read else ["deploy-helper"])
+    chat.compact()
+    assert hinted(chat.say("Cut a release")) == ["deploy-helper"]
+
+
+@pytest.mark.parametrize(("tool", "count"), [("load_skill", 0), ("Skill", 0), ("delete_skill", 1)])
+def test_a_skill_can_be_read_by_name(tool, count):
+    _, result = use(tool)
+    call = AIMessage("", tool_calls=[{"name": tool, "args": {"name": "pdf-tables"}, "id": "1"}])
+    history = ["Hi", call, result.model_copy(update={"tool_call_id": "1"}), AIMessage("Done."), "Read this PDF"]
+    assert len(fired(skills_reminder([PDF]), history)) == count
+
+
+def test_a_read_that_a_summary_hides_does_not_count():
+    class Summarised(State):
+        _summarization_event: dict
+
+    chat = Stage(lambda: skills_reminder([DEPLOY]), schema=Summarised)
+    chat.say("Look around")
+    chat.run(use("read_file", file_path=DEPLOY.path))
+    assert chat.say("Cut a release", _summarization_event={"cutoff_index": 1}) == []
+    assert hinted(chat.say("Cut a release", _summarization_event={"cutoff_index": 3})) == ["deploy-helper"]
+
+
+def test_deepagents_catalogue_with_auto_a_flag_a_read_and_a_pin(tmp_path):
+    deepagents = pytest.importorskip("deepagents")
+    from deepagents.backends import FilesystemBackend
+
+    from langgraph_reminders.middleware import ReminderMiddleware
+
+    for name in ("helm", "terraform", "ansible", "nginx"):
+        flag = f"metadata:\n  disable-model-invocation: {name == 'nginx'}"
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "SKILL.md").write_text(f"---\nname: {name}\ndescription: Saves time\n{flag}\n---\nSteps")
+    read = AIMessage("", tool_calls=[{"name": "read_file", "args": {"file_path": "/helm/SKILL.md"}, "id": "1"}])
+    agent = deepagents.create_deep_agent(
+        model := ScriptedModel([read, "ok", "ok", "ok"]),
+        backend=FilesystemBackend(root_dir=tmp_path, virtual_mode=True),
+        skills=["/"],
+        middleware=[ReminderMiddleware(Reminders(skills_reminder(threshold="auto"), strict=True))],
+        checkpointer=InMemorySaver(),
+    )
+    config = {"configurable": {"thread_id": "t"}}
+    agent.invoke({"messages": ["What time is it?"]}, config)
+    agent.invoke({"messages": ["Helm, Terraform, Ansible or nginx?"], "pinned_skills": ["terraform"]}, config)
+    agent.invoke({"messages": ["Terraform, then"]}, config)
+    assert [hinted(new_notes(request)) for request in model.requests] == [[], [], ["ansible"], []]
 
 
 def test_hints_can_be_repeated():
