@@ -33,7 +33,7 @@ reminders = Reminders(
         reminder("This user is new: say what you can do.", name="welcome", when=once("welcome")),
         reminder("This is a copy of another conversation. Files may have changed since.", name="copy", when=forked()),
         temporal_reminder(),
-        skills_reminder(load_skills(SKILLS)),
+        skills_reminder(load_skills(SKILLS), threshold="auto"),
         inbox_reminder(),
         coding_reminders(),
     ],
