@@ -1,0 +1,1 @@
+"""Figures from recorded runs of real agents."""
