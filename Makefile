@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENVS := .venvs
 DEV := $(VENVS)/dev/bin
 
-.PHONY: demo test test-lowest lint format bench eval clean
+.PHONY: demo test test-lowest lint format hooks bench eval clean
 
 demo: $(VENVS)/demo/ready
 	@$(VENVS)/demo/bin/langgraph-reminders demo $(ARGS)
@@ -25,6 +25,9 @@ format: $(VENVS)/dev/ready
 	$(DEV)/ruff check --fix .
 	$(DEV)/ruff format .
 	$(DEV)/python docs/make_api.py
+
+hooks: $(VENVS)/dev/ready
+	$(DEV)/pre-commit install
 
 bench: $(VENVS)/bench/ready
 	$(VENVS)/bench/bin/python -m benchmarks.speed $(ARGS)

@@ -1,7 +1,8 @@
 """Checking arguments from their annotations: the one way in which the package validates what it is given."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import wraps
 from inspect import signature
@@ -19,10 +20,19 @@ class Must(NamedTuple):
     be: str
     types: Any
     test: Callable[[Any], object] = lambda value: True
+    complaint: str = "{name} must be {be}, not {value}."
 
 
 def one_of(*choices: str) -> Must:
     return Must(f"one of {', '.join(map(repr, choices))}", str, choices.__contains__)
+
+
+def choice_of(literal: Any) -> Must:
+    """Take the values of a `Literal`."""
+    choices = get_args(literal)
+    return Must(
+        ", ".join(map(repr, choices)), object, choices.__contains__, "unknown {name} {value}; choose from {be}."
+    )
 
 
 Positive = Annotated[int, Must("a whole number from 1", int, lambda n: n >= 1)]
@@ -32,6 +42,15 @@ Amount = Annotated[float, Must("a number above 0", int | float, lambda x: 0 < x 
 Flag = Annotated[bool, Must("True or False", bool)]
 Words = Annotated[str, Must("a string that isn't blank", str, str.strip)]
 Duration = Annotated[timedelta, Must("a timedelta, such as timedelta(hours=1)", timedelta, lambda d: d.days >= 0)]
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Put `subject` ahead of the message of any mistake that is found inside."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{subject}: {error}") from error.__cause__
 
 
 def checked(factory: Callable[P, T]) -> Callable[P, T]:
@@ -44,34 +63,44 @@ def checked(factory: Callable[P, T]) -> Callable[P, T]:
             given = declared.bind(*args, **kwargs).arguments
         except TypeError as error:
             raise TypeError(f"{label}(): {error}.") from None
-        for name, value in given.items():
-            parameter = declared.parameters[name]
-            for one in value if parameter.kind is parameter.VAR_POSITIONAL else [value]:
-                if must := _must_of(parameter.annotation, one):
-                    check(label, name, one, must)
+        with naming(f"{label}()"):
+            for name, value in given.items():
+                parameter = declared.parameters[name]
+                for item in value if parameter.kind is parameter.VAR_POSITIONAL else [value]:
+                    verify(name, item, parameter.annotation)
         return factory(*args, **kwargs)
 
     return call
 
 
-def _must_of(annotation: object, value: object) -> Must | None:
-    """Find the `Must` in `Annotated[...]` or in `Annotated[...] | None`."""
-    options = get_args(annotation)
-    if type(None) in options:
-        return None if value is None else _must_of(options[0], value)
-    return next((option for option in options if isinstance(option, Must)), None)
-
-
 def check(function: str, name: str, value: object, must: Must) -> None:
-    complaint = f"{function}(): {name} must be {must.be}, not {source(value):.80}."
-    if not isinstance(value, must.types) or (isinstance(value, bool) and must.types is not bool):
-        raise TypeError(complaint)
+    """Check a value that is no argument of a `checked` function."""
+    with naming(f"{function}()"):
+        verify(name, value, must)
+
+
+def verify(name: str, value: object, rule: Any) -> None:
+    """Apply a `Must`, or each one in an `Annotated[...]` or `Annotated[...] | None`."""
+    if not isinstance(rule, Must):
+        options = get_args(rule)
+        if type(None) not in options:
+            for must in getattr(rule, "__metadata__", ()):
+                verify(name, value, must)
+        elif value is not None:
+            verify(name, value, options[0])
+        return
+
+    def complaint() -> str:
+        return rule.complaint.format(name=name, be=rule.be, value=source(value)[:80])
+
+    if not isinstance(value, rule.types) or (isinstance(value, bool) and rule.types is not bool):
+        raise TypeError(complaint())
     try:
-        passed = must.test(value)
+        passed = rule.test(value)
     except Exception as error:
-        raise (TypeError if isinstance(error, TypeError) else ValueError)(complaint) from error
+        raise (TypeError if isinstance(error, TypeError | AttributeError) else ValueError)(complaint()) from error
     if not passed:
-        raise ValueError(complaint)
+        raise ValueError(complaint())
 
 
 def source(value: object) -> str:

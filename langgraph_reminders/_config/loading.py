@@ -128,8 +128,7 @@ class Layers:
             self._put(self._preset, path)
 
     def _put(self, one: Reminder, path: Path) -> None:
-        # Without a name, only a repeat of the same declaration is the same reminder.
-        identity = one.name or ((one.text, repr(one.when), one.targets) if isinstance(one.text, str) else one)
+        identity = one.name or _declaration(one)
         earlier = self._loaded.get(identity)
         # These have the zone in their names, but a project that sets another zone wants one date, not two.
         if (kind := one.key.partition(":")[0]) in _CALENDAR:
@@ -137,6 +136,12 @@ class Layers:
                 if key != identity and other.path != path and other.reminder.key.partition(":")[0] == kind:
                     earlier = self._loaded.pop(key)
         self._loaded[identity] = Loaded(one, path, earlier.path if earlier else None)
+
+
+def _declaration(unnamed: Reminder) -> Hashable:
+    """Only a repeat of the same declaration is the same reminder. Two functions can have one name, or none."""
+    functions = () if unnamed.when is None else tuple(map(id, unnamed.when._functions))
+    return (unnamed.text, repr(unnamed.when), functions, unnamed.targets) if isinstance(unnamed.text, str) else unnamed
 
 
 def _checked_path(given: str | os.PathLike[str]) -> Path:

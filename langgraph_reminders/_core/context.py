@@ -15,7 +15,7 @@ from langgraph_reminders._core.outcome import ToolOutcome, ToolState
 from langgraph_reminders._core.tallies import ToolTallies
 
 Target = Literal["user", "tool-output", "steer", "finish"]
-Boundary = Literal["user", "tools", "answer"]
+BoundaryKind = Literal["user", "tools", "answer"]
 Mode = Literal["off", "first", "context", "llm"]
 
 
@@ -51,7 +51,7 @@ class ReminderContext(ABC):
     """The identity of the reminder being evaluated."""
     target: Target
     """The target that it is being evaluated for."""
-    boundary: Boundary
+    boundary: BoundaryKind
     """What the model is about to respond to: a user's message, a batch of tool results, or its answer."""
     turn: int
     """The user's turn, from 1 over the thread."""
@@ -121,6 +121,8 @@ class ReminderContext(ABC):
     What an `observe` function writes is always kept. What a predicate or a text function writes is
     kept only if the text is delivered.
     """
+    facts: dict[str, Any]
+    """What `when` found out, for the text function to use. It lasts for this evaluation, and is never stored."""
     in_context: bool
     """Whether this reminder's last delivered text is still among what the model will be sent."""
 

@@ -1,10 +1,8 @@
 """Short, stable digests, so that the ledger can compare values without holding them."""
 
 import json
+import reprlib
 from hashlib import blake2b
-from json.encoder import encode_basestring_ascii as _quoted
-
-_EMPTY = blake2b(digest_size=6)
 
 
 def fingerprint(*values: object) -> str:
@@ -12,12 +10,13 @@ def fingerprint(*values: object) -> str:
 
     Use it to keep what a reminder remembers small, and free of users' text.
     """
-    texts = []
-    for value in values:
-        texts.append(value if isinstance(value, str) else _canonical(value))
-    digest = _EMPTY.copy()
-    digest.update("\0".join(texts).encode("utf-8", "surrogatepass"))
-    return digest.hexdigest()
+    text = "\0".join([value if isinstance(value, str) else _canonical(value) for value in values])
+    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=6).hexdigest()
+
+
+def storable_text(text: str) -> str:
+    """Return a plain `str` as a checkpointer would give it back: with `?` for each lone surrogate."""
+    return text.encode("utf-8", "replace").decode()
 
 
 def _plain(value: object) -> object:
@@ -30,16 +29,9 @@ _encode = json.JSONEncoder(sort_keys=True, default=_plain).encode
 
 
 def _canonical(value: object) -> str:
-    if type(value) is dict and len(value) <= 8:
-        # A tool's arguments are mostly a few strings, and the encoder is slow to start.
-        try:
-            pairs = []
-            for key in sorted(value):
-                pairs.append(f"{_quoted(key)}: {_quoted(value[key])}")
-            return f"{{{', '.join(pairs)}}}"
-        except TypeError:
-            pass
     try:
         return _encode(value)
-    except (TypeError, ValueError, RecursionError):  # keys that JSON can't sort, or a cycle
+    except (TypeError, ValueError):  # keys that JSON can't sort, or a cycle
         return repr(value)
+    except RecursionError:
+        return reprlib.repr(value)

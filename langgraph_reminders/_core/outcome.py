@@ -1,6 +1,6 @@
 """What came of one tool call."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -38,3 +38,6 @@ class ToolOutcome:
     def text(self) -> str:
         """`output`, `error_text` or `reason`, whichever the state has."""
         return self.output or self.error_text or self.reason or ""
+
+
+OutcomeClassifier = Callable[[ToolOutcome], ToolState | ToolOutcome | None]

@@ -1,22 +1,25 @@
 """Conditions that compose with `&`, `|` and `~`."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from inspect import isawaitable
-from typing import Any, Literal, NoReturn, get_args
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Literal, NoReturn
 
+from langgraph_reminders._arguments import Must, choice_of, verify
 from langgraph_reminders._core.context import ReminderContext
+from langgraph_reminders._steps import Steps, settled, start
 
 Answer = bool | Awaitable[bool]
 Condition = Callable[[ReminderContext], Answer]
 Observer = Callable[[ReminderContext], Awaitable[None] | None]
-Need = Literal["model", "context_window", "usage"]
+Need = Literal["model", "context_window", "usage", "context"]
+
+FUNCTION = Must("a function of the context, such as `lambda ctx: ...`", Callable)
 
 
-def checked_needs(needs: Iterable[Need]) -> frozenset[Need]:
-    given: frozenset[Any] = frozenset([needs] if isinstance(needs, str) else needs)
-    if unknown := given.difference(get_args(Need)):
-        raise ValueError(f"needs has {', '.join(map(repr, unknown))}; choose from {get_args(Need)}.")
-    return given
+def needs_of(given: Iterable[Need]) -> frozenset[Need]:
+    needs = frozenset([given] if isinstance(given, str) else given)
+    for need in needs:
+        verify("need", need, choice_of(Need))
+    return needs  # type: ignore[return-value]
 
 
 class Predicate:
@@ -37,12 +40,12 @@ class Predicate:
         observe: Observer | None = None,
         needs: Iterable[Need] = (),
     ) -> None:
-        if not callable(test):
-            raise TypeError(f"A predicate is a function of the context, such as `lambda ctx: ...`, not {test!r}.")
+        verify("A predicate", test, FUNCTION)
         self.test: Condition = test
         self.label: str = label or getattr(test, "__name__", None) or repr(test)
         self.observers: tuple[Observer, ...] = (observe,) if observe else ()
-        self.needs: frozenset[Need] = checked_needs(needs)
+        self.needs: frozenset[Need] = needs_of(needs)
+        self._functions: tuple[object, ...] = () if isinstance(test, Predicate) else (test,)
         if isinstance(test, Predicate):
             self.test = test.test
             self._inherit(test)
@@ -50,6 +53,7 @@ class Predicate:
     def _inherit(self, *parts: "Predicate") -> None:
         self.observers += tuple(observer for part in parts for observer in part.observers)
         self.needs = self.needs.union(*(part.needs for part in parts))
+        self._functions = tuple(function for part in parts for function in part._functions)
 
     def __call__(self, ctx: ReminderContext) -> Answer:
         return self.test(ctx)
@@ -95,35 +99,20 @@ class _Junction(Predicate):
 
     def __init__(self, *conditions: Condition) -> None:
         given = map(as_predicate, conditions)
-        nested = (one.parts if isinstance(one, type(self)) else [one] for one in given)
+        nested = (part.parts if isinstance(part, type(self)) else [part] for part in given)
         self.parts: tuple[Predicate, ...] = tuple(part for parts in nested for part in parts)
         label = f" {self.symbol} ".join(map(_operand, self.parts))
-        super().__init__(self._evaluate, label=label or repr(not self.decisive))
+        super().__init__(lambda ctx: start(self._evaluate(ctx)), label=label or repr(not self.decisive))
         self._inherit(*self.parts)
 
-    def _evaluate(self, ctx: ReminderContext, rest: Iterator[Predicate] | None = None, first: int = 0) -> Answer:
-        """`rest` and `first` carry on an evaluation after one of its parts had to be awaited."""
-        claims = ctx._claims
-        if rest is None:
-            rest, first = iter(self.parts), len(claims)
-        for part in rest:
-            own = len(claims)
-            result = part.test(ctx)
-            if result is not True and result is not False and isawaitable(result):
-                return self._evaluate_later(ctx, result, rest, first, own)
-            if bool(result) is self.decisive:
-                del claims[first:own]  # The earlier parts had no say, so their `once` ids stay open.
+    def _evaluate(self, ctx: ReminderContext) -> Steps[bool]:
+        first = len(ctx._claims)
+        for part in self.parts:
+            own = len(ctx._claims)
+            if bool((yield from settled(part.test(ctx)))) is self.decisive:
+                del ctx._claims[first:own]  # The earlier parts had no say, so their `once` ids stay open.
                 return self.decisive
         return not self.decisive
-
-    async def _evaluate_later(
-        self, ctx: ReminderContext, pending: Awaitable[bool], rest: Iterator[Predicate], first: int, own: int
-    ) -> bool:
-        if bool(await pending) is self.decisive:
-            del ctx._claims[first:own]
-            return self.decisive
-        result = self._evaluate(ctx, rest, first)
-        return result if isinstance(result, bool) else await result
 
 
 class AllOf(_Junction):
@@ -137,13 +126,8 @@ class AnyOf(_Junction):
 class Not(Predicate):
     def __init__(self, condition: Condition) -> None:
         self._part = as_predicate(condition)
-        super().__init__(self._evaluate, label=f"~{_operand(self._part)}")
+        super().__init__(lambda ctx: start(self._evaluate(ctx)), label=f"~{_operand(self._part)}")
         self._inherit(self._part)
 
-    def _evaluate(self, ctx: ReminderContext) -> Answer:
-        result = self._part.test(ctx)
-        return _negated(result) if isawaitable(result) else not result
-
-
-async def _negated(pending: Awaitable[bool]) -> bool:
-    return not await pending
+    def _evaluate(self, ctx: ReminderContext) -> Steps[bool]:
+        return not (yield from settled(self._part.test(ctx)))

@@ -4,19 +4,14 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from inspect import signature
-from typing import Any, Literal, TypedDict, get_args
+from typing import Annotated, Any, Literal, TypedDict, get_args
 
+from langgraph_reminders._arguments import Flag, Must, choice_of, naming, verify
 from langgraph_reminders._core import fragments
 from langgraph_reminders._core.context import ReminderContext, Target
 from langgraph_reminders._core.fingerprint import fingerprint
-from langgraph_reminders._core.predicate import (
-    Condition,
-    Need,
-    Observer,
-    Predicate,
-    as_predicate,
-    checked_needs,
-)
+from langgraph_reminders._core.outcome import OutcomeClassifier
+from langgraph_reminders._core.predicate import FUNCTION, Condition, Need, Observer, Predicate, as_predicate, needs_of
 
 MAX_TEXT = 100_000
 MAX_NAME = 200
@@ -26,6 +21,51 @@ Style = StyleName | Callable[[str], str]
 Position = Literal["before", "after"]
 TextFunction = Callable[[ReminderContext], str | Awaitable[str | None] | None]
 Text = str | fragments.Structured | TextFunction
+
+
+def _takes_context(function: Callable[..., object]) -> object:
+    try:
+        return signature(function).bind(None)
+    except ValueError:  # Some built-ins have no signature to check.
+        return True
+
+
+def _is_no_factory(function: object) -> bool:
+    if getattr(function, "makes_predicate", False):
+        raise TypeError
+    return True
+
+
+_OfContext = Annotated[
+    Any,
+    FUNCTION,
+    Must("", object, _is_no_factory, "{name} must be a predicate, not its factory. Call it: {value}(...)."),
+    Must("", object, _takes_context, "{name} must take exactly one argument, the context."),
+]
+_FixedText = Annotated[
+    str,
+    Must("a string, a fragment or a function", str),
+    Must("", str, str.strip, "text is empty. Write what the model should be told."),
+    Must("", str, lambda text: len(text) <= MAX_TEXT, f"text is too long; the limit is {MAX_TEXT:,} characters."),
+]
+_Name = Annotated[
+    str,
+    Must(
+        f"one line of 1 to {MAX_NAME} characters",
+        str,
+        lambda name: name.strip() and name.isprintable() and len(name) <= MAX_NAME,
+    ),
+]
+_Cooldown = Annotated[
+    int | timedelta,
+    Must("a whole number of boundaries or a timedelta", int | timedelta),
+    Must("", object, lambda wait: wait >= type(wait)(), "cooldown can't be negative: {value}."),
+]
+_Whole = Annotated[int, Must("a whole number", int)]
+Cap = Annotated[_Whole, Must("at least 1, or None", int, lambda cap: cap >= 1)]
+AnyStyle = Annotated[
+    Style, choice_of(StyleName)._replace(test=lambda style: callable(style) or style in get_args(StyleName))
+]
 
 
 class ReminderOptions(TypedDict, total=False):
@@ -63,6 +103,8 @@ class Reminder:
     style: Style | None
     observers: tuple[Observer, ...]
     needs: frozenset[Need]
+    classify_outcome: OutcomeClassifier | None = None
+    """What its config file asked for. A set that is given no `classify_outcome=` takes the last of these."""
 
     @property
     def label(self) -> str:
@@ -74,19 +116,15 @@ class Reminder:
         return f"<Reminder {self.label!r} at {', '.join(self.targets)}{when}>"
 
 
-def has_identity(one: Reminder) -> bool:
+def has_identity(reminder: Reminder) -> bool:
     """Return whether a reminder's key survives a redeployment."""
-    return one.name is not None or isinstance(one.text, str)
+    return reminder.name is not None or isinstance(reminder.text, str)
 
 
-def has_limits(one: Reminder) -> bool:
-    """Return whether a reminder declares a cooldown or a cap."""
-    return bool(one.cooldown or one.max_fires or one.max_fires_per_turn)
-
-
-def has_state(one: Reminder) -> bool:
+def has_state(reminder: Reminder) -> bool:
     """Return whether what a reminder did before decides what it does next."""
-    return has_limits(one) or one.skip_unchanged or bool(one.observers)
+    limits = reminder.cooldown, reminder.max_fires, reminder.max_fires_per_turn
+    return any(limits) or reminder.skip_unchanged or bool(reminder.observers)
 
 
 def reminder(
@@ -94,15 +132,15 @@ def reminder(
     *,
     when: Condition | None = None,
     target: Target | Iterable[Target] = "user",
-    name: str | None = None,
-    as_part: bool = False,
-    position: Position = "after",
-    cooldown: int | timedelta = 0,
-    max_fires: int | None = None,
-    max_fires_per_turn: int | None = None,
-    skip_unchanged: bool = False,
-    priority: int = 0,
-    style: Style | None = None,
+    name: _Name | None = None,
+    as_part: Flag = False,
+    position: Annotated[Position, choice_of(Position)] = "after",
+    cooldown: _Cooldown = 0,
+    max_fires: Cap | None = None,
+    max_fires_per_turn: Cap | None = None,
+    skip_unchanged: Flag = False,
+    priority: _Whole = 0,
+    style: AnyStyle | None = None,
     observe: Observer | None = None,
     needs: Iterable[Need] = (),
 ) -> Reminder:
@@ -125,7 +163,8 @@ def reminder(
             reminder is evaluated, whatever the limits: once for each outcome of a batch, and once
             with no `ctx.tool_outcome` at every other boundary.
         needs: `"model"` or `"context_window"` make `Reminders` insist on that argument. `"usage"`
-            makes the middleware count each answer before a summariser can remove it.
+            makes the middleware count each answer before a summariser can remove it. `"context"`
+            asks the reminder again if the request is cut after its boundary, as `skip_unchanged` does.
 
     Raises:
         TypeError, ValueError: For a mistake in the declaration, naming the reminder and the fix.
@@ -134,32 +173,30 @@ def reminder(
         >>> reminder("Keep answers under 100 words.", name="brief", cooldown=2)
         <Reminder 'brief' at user>
     """
-    try:
-        body = _checked_text(text)
-        predicate = None if when is None else as_predicate(_checked_function("when", when))
-        observers = () if observe is None else (_checked_function("observe", observe),)
+    arguments = dict(locals())
+    with naming(f"Reminder {_label(name, text)!r}"):
+        if isinstance(text, Predicate):
+            raise TypeError("text is a predicate. Pass it as when=, after the text.")
+        body = fragments.render(text) if isinstance(text, fragments.STRUCTURED) else text
+        verify("text", body, _OfContext if callable(body) else _FixedText)
+        for option, value in arguments.items():
+            verify(option, value, _OfContext | None if option in ("when", "observe") else _OPTIONS[option])
+        predicate = None if when is None else as_predicate(when)
         made = Reminder(
+            **{option: value for option, value in arguments.items() if option in _KEPT_AS_GIVEN},
             text=body,
             when=predicate,
-            targets=_checked_targets(target),
-            name=name,
-            key=_checked_key(name, body),
-            as_part=_checked_flag("as_part", as_part),
-            position=checked_choice("position", position, Position),
-            cooldown=_checked_cooldown(cooldown),
-            max_fires=checked_cap("max_fires", max_fires),
-            max_fires_per_turn=checked_cap("max_fires_per_turn", max_fires_per_turn),
-            skip_unchanged=_checked_flag("skip_unchanged", skip_unchanged),
-            priority=_checked_int("priority", priority),
-            style=None if style is None else checked_style(style),
-            observers=observers + (() if predicate is None else predicate.observers),
-            needs=checked_needs(needs).union(() if predicate is None else predicate.needs),
+            targets=_targets(target),
+            key=name or _derived_key(body),
+            observers=((observe,) if observe else ()) + (() if predicate is None else predicate.observers),
+            needs=needs_of(needs).union(() if predicate is None else predicate.needs),
         )
         _check_whole(made)
-    except (TypeError, ValueError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"Reminder {_label(name, text)!r}: {error}") from None
     return made
+
+
+_OPTIONS = reminder.__annotations__
+_KEPT_AS_GIVEN = ReminderOptions.__annotations__.keys() - {"target"}
 
 
 def _check_whole(made: Reminder) -> None:
@@ -184,86 +221,14 @@ def abridged(text: str) -> str:
     return words if len(words) <= 40 else words[:39] + "…"
 
 
-def _checked_text(text: Text) -> str | TextFunction:
-    if isinstance(text, fragments.STRUCTURED):
-        text = fragments.render(text)
-    if isinstance(text, Predicate):
-        raise TypeError("text is a predicate. Pass it as when=, after the text.")
-    if not isinstance(text, str):
-        if not callable(text):
-            raise TypeError(f"text must be a string, a fragment or a function, not {type(text).__name__}.")
-        return _checked_function("text", text)  # type: ignore[no-any-return]
-    if not text.strip():
-        raise ValueError("text is empty. Write what the model should be told.")
-    if len(text) > MAX_TEXT:
-        raise ValueError(f"text has {len(text):,} characters; the limit is {MAX_TEXT:,}. Shorten it.")
-    return text
+def _derived_key(text: str | TextFunction) -> str:
+    if isinstance(text, str):
+        return f"text:{fingerprint(text)}"
+    return f"function:{getattr(text, '__qualname__', type(text).__qualname__)}"
 
 
-def _checked_function(option: str, function: Any) -> Any:
-    if not callable(function):
-        raise TypeError(f"{option} must be a function of the context, such as `lambda ctx: ...`, not {function!r}.")
-    if getattr(function, "makes_predicate", False):
-        raise TypeError(f"{option} must be a predicate, not its factory. Call it: {function.__name__}(...).")
-    try:
-        signature(function).bind(None)
-    except TypeError:
-        raise TypeError(f"{option} must take exactly one argument, the context.") from None
-    except ValueError:  # Some built-ins have no signature to check.
-        pass
-    return function
-
-
-def _checked_key(name: object, text: str | TextFunction) -> str:
-    if name is None:
-        if isinstance(text, str):
-            return f"text:{fingerprint(text)}"
-        return f"function:{getattr(text, '__qualname__', type(text).__qualname__)}"
-    if not isinstance(name, str):
-        raise TypeError(f"name must be a string, not {name!r}.")
-    if not name.strip() or not name.isprintable() or len(name) > MAX_NAME:
-        raise ValueError(f"name must be one line of 1 to {MAX_NAME} characters, not {name!r}.")
-    return name
-
-
-def _checked_targets(target: Any) -> tuple[Target, ...]:
-    given = tuple(target) if isinstance(target, Iterable) and not isinstance(target, str) else (target,)
-    if not given:
-        raise ValueError(f"target is empty; choose from {get_args(Target)}.")
-    return tuple(dict.fromkeys(checked_choice("target", one, Target) for one in given))
-
-
-def _checked_cooldown(cooldown: Any) -> int | timedelta:
-    if not isinstance(cooldown, timedelta) and type(cooldown) is not int:
-        raise TypeError(f"cooldown must be a whole number of boundaries or a timedelta, not {cooldown!r}.")
-    if (cooldown.total_seconds() if isinstance(cooldown, timedelta) else cooldown) < 0:
-        raise ValueError(f"cooldown can't be negative: {cooldown!r}.")
-    return cooldown
-
-
-def _checked_flag(option: str, value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise TypeError(f"{option} must be True or False, not {value!r}.")
-    return value
-
-
-def _checked_int(option: str, value: Any) -> int:
-    if type(value) is not int:
-        raise TypeError(f"{option} must be a whole number, not {value!r}.")
-    return value
-
-
-def checked_cap(option: str, value: Any) -> int | None:
-    if value is not None and _checked_int(option, value) < 1:
-        raise ValueError(f"{option} must be at least 1, or None, not {value!r}.")
-    return value  # type: ignore[no-any-return]
-
-
-def checked_choice(option: str, value: Any, choices: Any) -> Any:
-    if value not in get_args(choices):
-        raise ValueError(f"unknown {option} {value!r}; choose from {', '.join(map(repr, get_args(choices)))}.")
-    return value
-
-
-def checked_style(style: Style) -> Style:
-    return style if callable(style) else checked_choice("style", style, StyleName)
+def _targets(given: Any) -> tuple[Target, ...]:
+    targets = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    for target in targets or [()]:
+        verify("target", target, choice_of(Target))
+    return tuple(dict.fromkeys(targets))

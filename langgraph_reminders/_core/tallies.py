@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
 
-from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._core.fingerprint import fingerprint, storable_text
 from langgraph_reminders._core.outcome import ToolState
 
 MAX_TOOLS = 100
@@ -34,6 +34,11 @@ class StoredTallies(TypedDict):
     tools: dict[str, _StoredTally]
     last_call: str
     repeats: int
+
+
+def tool_key(name: str) -> str:
+    """Return what a tool is counted under. A model can make up any name, and a checkpointer can't store them all."""
+    return storable_text(name[:MAX_TOOL_NAME])
 
 
 def no_tallies() -> StoredTallies:
@@ -65,23 +70,12 @@ class ToolTallies(Mapping[str, ToolTally]):
 
     def record(self, name: str, input: Mapping[str, Any], state: ToolState, *, turn: int, step: int) -> None:
         """Count one outcome. The nodes do this for you; it is for hosts that run their own loop."""
-        self._stored.update(tallied(self._stored, name, input, state, turn, step))
-
-
-def tallied(
-    stored: StoredTallies, name: str, input: Mapping[str, Any], state: ToolState, turn: int, step: int
-) -> StoredTallies:
-    """Return the tallies with one more outcome."""
-    tools, name = stored["tools"].copy(), name[:MAX_TOOL_NAME]
-    before = tools.get(name)
-    calls, streak = (before["calls"], before["failure_streak"]) if before else (0, 0)
-    if before is None and len(tools) >= MAX_TOOLS:
-        del tools[min(tools, key=lambda other: (tools[other]["last_step"], other))]
-    tools[name] = {
-        "calls": calls + 1,
-        "failure_streak": streak + 1 if state == "output-error" else 0,
-        "last_step": step,
-        "last_turn": turn,
-    }
-    call = fingerprint(name, input, str(turn))
-    return {"tools": tools, "last_call": call, "repeats": stored["repeats"] + 1 if call == stored["last_call"] else 1}
+        tools, name = self._stored["tools"], tool_key(name)
+        if name not in tools and len(tools) >= MAX_TOOLS:
+            del tools[min(tools, key=lambda other: (tools[other]["last_step"], other))]
+        before = self.get(name, ToolTally(0, 0, 0, 0))
+        streak = before.failure_streak + 1 if state == "output-error" else 0
+        tools[name] = {"calls": before.calls + 1, "failure_streak": streak, "last_step": step, "last_turn": turn}
+        call = fingerprint(name, input, str(turn))
+        self._stored["repeats"] = self.repeats + 1 if call == self._stored["last_call"] else 1
+        self._stored["last_call"] = call

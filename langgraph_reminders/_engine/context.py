@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from operator import attrgetter
 from typing import Any
@@ -9,82 +10,87 @@ from zoneinfo import ZoneInfo
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.messages.ai import UsageMetadata
+from pydantic_core import from_json, to_json
 
+from langgraph_reminders._arguments import Must, verify
 from langgraph_reminders._core.context import Locale, ReminderContext, Reply, Target
 from langgraph_reminders._core.outcome import ToolOutcome
 from langgraph_reminders._core.reminder import Reminder, has_identity
 from langgraph_reminders._core.tallies import ToolTallies
-from langgraph_reminders._engine.lazy import computed, lazy
-from langgraph_reminders._engine.memory import draft_of, storable
-from langgraph_reminders._engine.moment import Moment, read
-from langgraph_reminders._engine.replies import Replies
-from langgraph_reminders._ledger.schema import Place, Request, Section, plain
+from langgraph_reminders._engine.boundary import Boundary
+from langgraph_reminders._engine.memory import storable
+from langgraph_reminders._engine.replies import Replies, computed
+from langgraph_reminders._engine.targets import Subject
+from langgraph_reminders._ledger.schema import Memory, Request
 from langgraph_reminders._messages.fold import own_text
-from langgraph_reminders._messages.record import as_message
+from langgraph_reminders._messages.history import Place
+from langgraph_reminders._messages.record import as_message, read
 from langgraph_reminders._messages.strip import strip_reminders
 
 
-def _from_moment(path: str) -> Any:
-    return property(attrgetter(f"_moment.{path}"))
+@dataclass
+class Drafts:
+    """What a boundary's evaluations have written so far. Later evaluations see it, and the commit stores it."""
+
+    latches: set[str] = field(default_factory=set)
+    observed: dict[str, Memory] = field(default_factory=dict)
+    """Memory as `observe` functions left it, by reminder."""
+    fired: dict[str, Memory] = field(default_factory=dict)
+    """Memory as the evaluations that fired left it."""
 
 
-def _from_section(key: str) -> Any:
-    return property(lambda self: self._moment.section[key])
-
-
-def _notice(notice: str) -> Any:
-    return property(lambda self: notice in self._moment.section["notices"])
+def _from(path: str) -> Any:
+    return property(attrgetter(path))
 
 
 class Context(ReminderContext):
-    """One evaluation. What is the same for every reminder at a boundary is computed once for all."""
+    """One evaluation of one reminder."""
 
-    _moment: Moment
-    _reminder: Reminder
-    refused_id: str | None = None
-    _draft: dict[str, Any] | None = None
-    _as_of: Reply | None = None
+    def __init__(
+        self, boundary: Boundary, drafts: Drafts, reminder: Reminder, target: Target, subject: Subject
+    ) -> None:
+        self.reminder, self.target, self.tool_outcome = reminder, target, subject
+        self.facts = {}
+        self.refused_id: str | None = None
+        self._boundary, self._history, self._section = boundary, boundary.history, boundary.ledger.section
+        self._drafts, self._claims = drafts, []
+        self._memory: Memory | None = None
+        self._as_of: Reply | None = None
 
     def __repr__(self) -> str:
-        return f"<ReminderContext of {self._reminder.label!r} at {self.target}, turn {self.turn}, step {self.step}>"
+        return f"<ReminderContext of {self.reminder.label!r} at {self.target}, turn {self.turn}, step {self.step}>"
 
-    _section: Section = _from_moment("section")
-    _cache = _from_moment("cache")
-    name = computed(attrgetter("_reminder.key"))
-    now = _from_moment("inputs.now")
-    state = _from_moment("inputs.state")
-    config = _from_moment("inputs.config")
-    runtime = _from_moment("inputs.runtime")
-    mode = _from_moment("inputs.switches.mode")
-    is_async = _from_moment("inputs.is_async")
-    dry_run = _from_moment("inputs.dry_run")
-    step = _from_moment("step")
-    thread_id = _from_moment("thread_id")
-    batch = _from_moment("seen.batch")
-    scope = _from_moment("setup.scope")
-    model = _from_moment("setup.model")
-    context_window = _from_moment("setup.context_window")
-    boundary = _from_section("boundary")
-    turn = _from_section("turn")
-    message_count = _from_section("messages")
-    context_tokens = _from_section("context_tokens")
-    answering_model = _from_section("model")
-    compacted = _notice("compacted")
-    model_changed = _notice("model_changed")
-    forked = _notice("forked")
-
-    @computed
-    def total_steps(self) -> int:
-        return self._section["batches"] + self._section["answers"]
+    name = _from("reminder.key")
+    step = _from("_boundary.step")
+    batch = _from("_boundary.news.batch")
+    total_steps = _from("_boundary.ledger.total_steps")
+    now = _from("_boundary.run.now")
+    state = _from("_boundary.run.state")
+    config = _from("_boundary.run.config")
+    runtime = _from("_boundary.run.runtime")
+    thread_id = _from("_boundary.run.thread_id")
+    mode = _from("_boundary.run.switches.mode")
+    is_async = _from("_boundary.run.is_async")
+    dry_run = _from("_boundary.run.dry_run")
+    scope = _from("_boundary.setup.scope")
+    model = _from("_boundary.setup.model")
+    context_window = _from("_boundary.setup.context_window")
+    boundary = _from("_section.boundary")
+    turn = _from("_section.turn")
+    message_count = _from("_section.messages")
+    context_tokens = _from("_section.context_tokens")
+    answering_model = _from("_section.model")
+    compacted = computed(lambda self: "compacted" in self._section.notices or self._boundary.news.cut)
+    model_changed = computed(lambda self: "model_changed" in self._section.notices)
+    forked = computed(lambda self: "forked" in self._section.notices)
 
     @computed
     def usage(self) -> UsageMetadata:
-        return self._section["usage"].copy()  # type: ignore[return-value]  # The other keys are optional.
+        return self._section.usage.copy()  # type: ignore[return-value]  # The other keys are optional.
 
-    @lazy
+    @computed
     def tools(self) -> ToolTallies:
-        self._section["tallies"] = own = self._section["tallies"].copy()  # `record` sets its keys.
-        return ToolTallies(own)
+        return ToolTallies(self._section.tallies)
 
     @computed
     def metadata(self) -> Mapping[str, Any]:
@@ -98,135 +104,123 @@ class Context(ReminderContext):
     # The user's messages
 
     def _message(self, place: Place | None) -> BaseMessage | None:
-        index = self._moment.history.locate(place)
-        return None if index is None else strip_reminders(self._moment.history[index])
+        index = self._history.locate(place)
+        return None if index is None else strip_reminders(self._history[index])
 
     def _text(self, request: Request | None) -> str:
         if request is None:
             return ""
-        index = self._moment.history.locate(request["place"])
-        return request["excerpt"] if index is None else own_text(self._moment.history[index])
+        index = self._history.locate(request["place"])
+        return request["excerpt"] if index is None else own_text(self._history[index])
 
-    @lazy
+    @computed
     def content(self) -> str:
-        return self._text(self._section["request"])
+        return self._text(self._section.request)
 
-    @lazy
+    @computed
     def first_request(self) -> str:
-        return self.content if self.turn == 1 else self._text(self._section["first_request"])
+        return self._text(self._section.first_request)
 
-    @lazy
+    @computed
     def current_message(self) -> BaseMessage | None:
-        request = self._section["request"]
-        return self._message(request["place"] if request else None)
+        return self._message(self._section.request["place"]) if self._section.request else None
 
-    @lazy
+    @computed
     def last_user_message(self) -> BaseMessage | None:
-        return self._message(self._section["previous_request"])
+        return self._message(self._section.previous_request)
 
-    @lazy
+    @computed
     def messages(self) -> Sequence[BaseMessage]:
-        stored = self._moment.inputs.messages
-        return [as_message(entry) for entry in stored] if self._section["unconverted"] else stored
+        stored = self._history.entries
+        return list(map(as_message, stored)) if self._section.unconverted else stored
 
     # The assistant's
 
-    @lazy
-    def _replies(self) -> Replies:
-        return Replies(self._moment.history, self._section)
-
-    @lazy
-    def _latest_reply(self) -> Reply | None:
-        return self._replies.reply(0)
-
     @computed
     def reply(self) -> Reply | None:
-        return self._as_of or self._latest_reply
+        return self._as_of or next(self.replies(), None)
 
     @computed
     def last_assistant_message(self) -> AIMessage | None:
         if self._as_of:
             return next(reversed(self._as_of.messages), None)
-        return next((one for _, one in self._moment.history.backwards() if isinstance(one, AIMessage)), None)
+        return next((message for _, message in self._history.backwards() if isinstance(message, AIMessage)), None)
 
-    @lazy
+    @computed
     def last_assistant_messages(self) -> Sequence[AIMessage]:
         return [message for message in self.messages if isinstance(message, AIMessage)]
 
-    @lazy
+    @computed
     def last_assistant_replies(self) -> Sequence[Reply]:
         return list(self.replies())[::-1]
 
     def replies(self) -> Iterator[Reply]:
-        return iter(self._replies)
+        return iter(Replies(self._history, self._section.replies))
 
     def outcomes(self) -> Iterator[ToolOutcome]:
-        return self._moment.history.outcomes(self._moment.history.backwards())
+        return self._history.outcomes(self._history.backwards())
 
     def as_of(self, reply: Reply) -> ReminderContext:
         other = copy(self)
-        other._as_of, other._draft = reply, self.memory if has_identity(self._reminder) else None
+        other._as_of, other._memory = reply, self.memory if has_identity(self.reminder) else None
         return other
 
     # Time
 
-    @lazy
+    @computed
     def last_message_at(self) -> datetime | None:
-        return _time(self._section["previous_request_at" if self.boundary == "user" else "request_at"])
+        return _time(self._section.previous_request_at if self.boundary == "user" else self._section.request_at)
 
-    @lazy
+    @computed
     def last_boundary_at(self) -> datetime | None:
-        return _time(self._moment.last_boundary_at)
+        return _time(self._section.handled_at)
 
-    @lazy
+    @computed
     def elapsed(self) -> timedelta | None:
         return None if self.last_message_at is None else self.now - self.last_message_at
 
-    @lazy
+    @computed
     def locale(self) -> Locale | None:
-        language, zone = self._section["language"], self._section["time_zone"]
+        language, zone = self._section.language, self._section.time_zone
         return Locale(language, zone) if language or zone else None
 
     @computed
     def time_zone(self) -> tzinfo:
-        zone = self._moment.section["time_zone"]
-        return ZoneInfo(zone) if zone else UTC
+        return ZoneInfo(self._section.time_zone) if self._section.time_zone else UTC
 
     # This reminder
 
     def once(self, id: str) -> bool:
-        if not isinstance(id, str):
-            raise TypeError(f"A `once` id must be a string, not {id!r}.")
-        if self._moment.book.is_latched(id):
+        verify("A `once` id", id, Must("a string", str))
+        if id in self._drafts.latches or self._boundary.ledger.is_latched(id):
             self.refused_id = id
             return False
-        self._claims.append(plain(id))
+        self._claims.append(id)
         return True
 
     @computed
     def in_context(self) -> bool:
-        return self._moment.in_context(self._reminder.key)
+        return self._boundary.in_context(self.name)
 
     def copies(self) -> Iterator[str]:
-        return self._moment.copies(self.name)
+        return self._boundary.copies(self.name)
 
     @computed
     def memory(self) -> dict[str, Any]:
-        draft = self._draft
-        if draft is None:
-            if stored := self._moment.section["memory"].get(self._reminder.key):
-                draft = self._draft = draft_of(stored)
-            elif has_identity(self._reminder):
-                draft = self._draft = {}
-            else:
+        if self._memory is None:
+            if not has_identity(self.reminder):
                 raise ValueError("ctx.memory needs a stable identity to be kept under. Give the reminder a name=.")
-        return draft
+            self._memory = from_json(to_json(self._stored_memory()))  # A deep copy.
+        return self._memory
 
-    def changed_memory(self) -> dict[str, Any] | None:
-        draft = self._draft
-        if draft is None or draft == self._moment.section["memory"].get(self._reminder.key, {}):
-            return None
-        return storable(draft)
+    def _stored_memory(self) -> Memory:
+        layers = self._drafts.fired, self._drafts.observed, self._section.memory
+        return next((layer[self.name] for layer in layers if self.name in layer), {})
+
+    def changed_memory(self) -> dict[str, Memory]:
+        """Return this reminder's memory under its key, if this evaluation has changed it."""
+        unchanged = self._memory is None or self._memory == self._stored_memory()
+        return {} if unchanged else {self.name: storable(self.memory)}
 
     # The run
 
@@ -234,25 +228,16 @@ class Context(ReminderContext):
         return read(self.state, key, default)
 
     def state_declares(self, key: str) -> bool:
-        declared_keys = self._moment.inputs.declared_keys
-        return read(self.state, key, self) is not self or bool(declared_keys and key in declared_keys(self.config))
+        return read(self.state, key, self) is not self or key in self._boundary.run.channels
+
+    def report(self, kind: str, **details: Any) -> None:
+        self._boundary.report(kind=kind, name=self.name, target=self.target, **details)
 
     def report_usage(self, usage: UsageMetadata) -> None:
-        self._moment.report(kind="usage", name=self.name, target=self.target, usage=usage)
+        self.report("usage", usage=usage)
 
     def report_error(self, error: Exception) -> None:
-        self._moment.report(kind="error", name=self.name, target=self.target, error=error)
-
-
-def context_for(moment: Moment, reminder: Reminder, target: Target, outcome: ToolOutcome | None) -> Context:
-    """A boundary makes one for each reminder, and a function is quicker to call than an `__init__`."""
-    ctx = Context()
-    ctx._moment = moment
-    ctx._reminder = reminder
-    ctx._claims = []
-    ctx.target = target
-    ctx.tool_outcome = outcome
-    return ctx
+        self.report("error", error=error)
 
 
 def _time(seconds: float | None) -> datetime | None:

@@ -1,105 +1,113 @@
-"""Turning firings into messages."""
+"""Turning firings into messages. Each target names one of the functions that put a firing into the outbox."""
 
 from collections.abc import Sequence
-from operator import attrgetter
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
 
+from langgraph_reminders._core.context import Target
 from langgraph_reminders._core.fingerprint import fingerprint
-from langgraph_reminders._engine.evaluate import Evaluation, Firing
-from langgraph_reminders._engine.moment import Moment
-from langgraph_reminders._ledger.history import mark_of
+from langgraph_reminders._core.reminder import Reminder
+from langgraph_reminders._engine.boundary import Boundary
 from langgraph_reminders._messages.fold import Note
+from langgraph_reminders._messages.history import Place, mark_of
 from langgraph_reminders._messages.record import Record
-from langgraph_reminders._messages.synthesize import folded, synthetic_fields
+from langgraph_reminders._messages.synthesize import folded, synthetic
 
 # A message in the user's role, straight after an answer, reads like the user's reply to it.
 FINISH_NOTICE = "This is an automated note. It is no reply from the user, and approves nothing."
-_ORDER = attrgetter("order")
 
 
-class Fold(NamedTuple):
-    at: int
+@dataclass
+class Firing:
+    """A text to deliver, and every reminder that asked for it."""
+
+    reminder: Reminder
+    """The first that asked, whose style and position apply."""
+    target: Target
+    order: tuple[int, ...]
+    text: str
+    rendered: str
+    keys: list[str] = field(default_factory=list)
+    once_ids: list[str] = field(default_factory=list)
+
+
+class Delivery(NamedTuple):
+    """A message to store, where it will stand, and the firings in it."""
+
     message: BaseMessage
+    place: Place
+    firings: Sequence[Firing]
 
 
-def deliver(moment: Moment, evaluation: Evaluation) -> tuple[Fold | None, dict[str, Any] | None]:
-    """Return the user's message with its reminders in it, and a synthetic message with the others."""
-    firings = sorted(evaluation.firings.values(), key=_ORDER)
-    index = _foldable(moment)
-    inside = [] if index is None else [firing for firing in firings if firing.slot.target == "user"]
-    if index is None or not inside:
-        return None, _synthesize(moment, firings)
-    apart = [firing for firing in firings if firing.slot.target != "user"]
-    moment.section["undo"] = None if apart else evaluation.undo
-    return Fold(index, _fold(moment, index, inside)), _synthesize(moment, apart) if apart else None
+@dataclass
+class Outbox:
+    """Sorts a boundary's firings into at most two messages: the user's, and a synthetic one after the history."""
+
+    boundary: Boundary
+    to_fold: list[Firing] = field(default_factory=list)
+    to_append: list[Firing] = field(default_factory=list)
+    closing: str = ""
+
+    @property
+    def request_index(self) -> int | None:
+        """Return where the pending user message is, unless a model may have been sent it already."""
+        section, history = self.boundary.ledger.section, self.boundary.history
+        folds = self.boundary.setup.user_delivery == "fold" and history.sent is None
+        if not folds or section.boundary != "user" or not section.request:
+            return None
+        index = history.locate(section.request["place"])
+        return None if index is None or index < history.cutoff or history.scopes_delivered(index) else index
+
+    def fold(self) -> Delivery | None:
+        if not self.to_fold or (index := self.request_index) is None:
+            return None
+        notes = [
+            self._note(firing)._replace(side=firing.reminder.position, block=firing.reminder.as_part)
+            for firing in self.to_fold
+        ]
+        message = folded(self.boundary.history[index], notes, self._details(self.to_fold))
+        message.id = message.id or f"user-{self._seed()}"
+        return Delivery(message, Place(mark=mark_of(message), index=index), self.to_fold)
+
+    def synthesize(self) -> Delivery | None:
+        if not self.to_append:
+            return None
+        notes = [*map(self._note, self.to_append), *([Note(self.closing)] if self.closing else [])]
+        message = synthetic(notes, self._details(self.to_append), self._seed())
+        return Delivery(message, Place(mark=mark_of(message), index=len(self.boundary.history)), self.to_append)
+
+    def _note(self, firing: Firing) -> Note:
+        separator = "" if (firing.reminder.style or self.boundary.setup.style) == "compact" else "\n\n"
+        digest = fingerprint(firing.text)
+        return Note(firing.rendered, separator=separator, names=firing.keys, target=firing.target, digest=digest)
+
+    def _details(self, firings: Sequence[Firing]) -> Record:
+        ledger = self.boundary.ledger
+        details: Record = {
+            "fired_at": self.boundary.run.now.isoformat(),
+            "names": list(dict.fromkeys(key for firing in firings for key in firing.keys)),
+            "once_ids": list(dict.fromkeys(id for firing in firings for id in firing.once_ids)),
+            "scope": ledger.scope,
+        }
+        return details | {"reset": ledger.reset} if ledger.reset else details
+
+    def _seed(self) -> str:
+        """Identify the boundary. A replayed tool result has a new id, but answers the same call."""
+        last, ledger = self.boundary.history[-1], self.boundary.ledger
+        anchor = getattr(last, "tool_call_id", None) or mark_of(last)
+        return fingerprint(ledger.scope, ledger.reset, anchor, f"{ledger.section.turn}.{self.boundary.step}")
 
 
-def _foldable(moment: Moment) -> int | None:
-    """Return the index of the pending user message, unless a model may have been sent it already."""
-    section = moment.section
-    if moment.setup.user_delivery != "fold" or section["boundary"] != "user" or not section["request"]:
-        return None
-    history = moment.history
-    index = history.locate(section["request"]["place"])
-    if index is None or index < history.cutoff:
-        return None
-    return None if history.scopes_delivered(index) else index
+def append(outbox: Outbox, firing: Firing) -> None:
+    outbox.to_append.append(firing)
 
 
-def _fold(moment: Moment, index: int, firings: Sequence[Firing]) -> BaseMessage:
-    notes = [
-        _note(moment, firing)._replace(side=firing.slot.reminder.position, block=firing.slot.reminder.as_part)
-        for firing in firings
-    ]
-    message = folded(moment.history[index], notes, _details(moment, firings))
-    message.id = message.id or f"user-{_seed(moment)}"
-    moment.section["context_tokens"] += sum(firing.wording.tokens for firing in firings)
-    _settle(moment, firings, mark_of(message), index)
-    return message
+def fold_into_request(outbox: Outbox, firing: Firing) -> None:
+    (outbox.to_append if outbox.request_index is None else outbox.to_fold).append(firing)
 
 
-def _synthesize(moment: Moment, firings: Sequence[Firing]) -> dict[str, Any]:
-    notes = [_note(moment, firing) for firing in firings]
-    if any(firing.slot.target == "finish" for firing in firings):
-        notes.append(Note(FINISH_NOTICE))
-    message = synthetic_fields(notes, _details(moment, firings), _seed(moment))
-    moment.section["sent"] = message["id"]
-    _settle(moment, firings, message["id"], len(moment.history))
-    return message
-
-
-def _note(moment: Moment, firing: Firing) -> Note:
-    one, (text, digest, _) = firing.slot.reminder, firing.wording
-    separator = "" if (one.style or moment.setup.style) == "compact" else "\n\n"
-    return Note(text, "after", False, separator, firing.keys, firing.slot.target, digest)
-
-
-def _details(moment: Moment, firings: Sequence[Firing]) -> Record:
-    names, once_ids = [], []
-    for firing in firings:
-        names += firing.keys
-        once_ids += firing.once_ids
-    details: Record = {
-        "fired_at": moment.inputs.now.isoformat(),
-        "names": list(dict.fromkeys(names)),
-        "once_ids": list(dict.fromkeys(once_ids)),
-        "scope": moment.book.scope,
-    }
-    if moment.book.reset:
-        details["reset"] = moment.book.reset
-    return details
-
-
-def _seed(moment: Moment) -> str:
-    """Identify the boundary. A replayed tool result has a new id, but answers the same call."""
-    last, section = moment.history[-1], moment.section
-    anchor = getattr(last, "tool_call_id", None) or mark_of(last)
-    return fingerprint(moment.book.scope, moment.book.reset, anchor, f"{section['turn']}.{moment.step}")
-
-
-def _settle(moment: Moment, firings: Sequence[Firing], mark: str, index: int) -> None:
-    moment.history.moved.pop((mark, index), None)  # A boundary that was rewound gets its message back, id and all.
-    for firing in firings:
-        firing.place["mark"], firing.place["index"] = mark, index
+def send_back(outbox: Outbox, firing: Firing) -> None:
+    outbox.to_append.append(firing)
+    outbox.closing = FINISH_NOTICE

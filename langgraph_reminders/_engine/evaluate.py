@@ -1,199 +1,150 @@
-"""Deciding what fires at a boundary.
+"""Deciding what fires at a boundary. Nothing here changes the ledger: it all stays a draft until the commit."""
 
-Each reminder is evaluated without side effects, and spends its latches, limits and memory only once
-its text is sure of a place in the message.
-"""
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from inspect import isawaitable
-from logging import INFO
-from typing import Any
 
 from langgraph.errors import GraphBubbleUp
 
 from langgraph_reminders._core import fragments
 from langgraph_reminders._core.context import Target
-from langgraph_reminders._core.outcome import ToolOutcome
+from langgraph_reminders._core.fingerprint import fingerprint
 from langgraph_reminders._core.predicate import AllOf, AnyOf, Predicate
 from langgraph_reminders._core.reminder import MAX_TEXT, Reminder
-from langgraph_reminders._core.steps import Steps
-from langgraph_reminders._engine.context import Context, context_for
-from langgraph_reminders._engine.events import Reason, Verdict, logger
-from langgraph_reminders._engine.limits import Refusal, capped, cooling
-from langgraph_reminders._engine.moment import Moment
-from langgraph_reminders._engine.setup import Due, Slot, Wording
-from langgraph_reminders._engine.switches import NO_SWITCHES
-from langgraph_reminders._ledger.schema import Place, Undo, plain
-
-
-@dataclass
-class Firing:
-    """A text to deliver, and every reminder that asked for it."""
-
-    order: tuple[int, int]
-    slot: Slot
-    wording: Wording
-    keys: list[str]
-    once_ids: list[str]
-    place: Place
-    """Shared with the ledger's entries, and filled in on delivery."""
+from langgraph_reminders._engine.boundary import Boundary
+from langgraph_reminders._engine.context import Context, Drafts
+from langgraph_reminders._engine.deliver import Firing
+from langgraph_reminders._engine.events import Reason, Verdict
+from langgraph_reminders._engine.limits import Refusal, refusal
+from langgraph_reminders._engine.targets import TARGETS, Phase, Subject
+from langgraph_reminders._messages.render import estimate_tokens, render
+from langgraph_reminders._steps import Steps, settled
 
 
 class Evaluation:
-    def __init__(self, moment: Moment, *, explaining: bool = False) -> None:
+    """Asks the reminders at one boundary.
+
+    Attributes:
+        firings: What is to be delivered, by text.
+        drafts: The latches and memory that go with it.
+        verdicts: Under `explain`, why each reminder fires or doesn't.
+    """
+
+    def __init__(self, boundary: Boundary, *, explaining: bool = False) -> None:
         self.firings: dict[str, Firing] = {}
+        self.drafts = Drafts()
         self.verdicts: dict[Reminder, Verdict] | None = {} if explaining else None
-        self.undo: Undo = {"latches": [], "entries": {}, "memory": {}}
-        self._moment = moment
-        self._groups = 0
-        self._switched = moment.inputs.switches is not NO_SWITCHES
-        self._tokens_left = moment.setup.budget
+        self._boundary = boundary
+        self._tokens_left = boundary.setup.budget
 
-    def observe(self) -> Steps[None]:
+    def run_observers(self) -> Steps[None]:
         """Let each `observe` function see the new outcomes, or the boundary if there are none."""
-        moment = self._moment
-        outcomes: Sequence[ToolOutcome | None] = moment.seen.outcomes or [None]
-        for one in moment.setup.observing:
-            ctx = context_for(moment, one, "tool-output" if outcomes[0] else one.targets[0], None)
+        outcomes: Sequence[Subject] = self._boundary.news.outcomes or [None]
+        for reminder in self._boundary.reminders:
+            if not reminder.observers:
+                continue
+            target = "tool-output" if outcomes[0] else reminder.targets[0]
+            ctx = Context(self._boundary, self.drafts, reminder, target, None)
             for ctx.tool_outcome in outcomes:
-                for observer in one.observers:
+                for observer in reminder.observers:
                     try:
-                        if (result := observer(ctx)) is not None and isawaitable(result):
-                            yield result
+                        yield from settled(observer(ctx))
                     except Exception as error:
-                        self._failed(one, ctx.target, error)
+                        self._failed(ctx, error)
             try:
-                if (memory := ctx.changed_memory()) is not None:
-                    moment.book.remember(one.key, memory)
+                self.drafts.observed |= ctx.changed_memory()
             except ValueError as error:
-                self._failed(one, ctx.target, error)
+                self._failed(ctx, error)
 
-    def evaluate(self, due: Sequence[Due]) -> Steps[None]:
-        moment, switched, explaining = self._moment, self._switched, self.verdicts is not None
-        numbered: Iterable[tuple[int, Due]] = enumerate(due, self._groups)
-        self._groups += len(due)
-        if moment.setup.budget:
-            numbered = _by_priority(numbered)
+    def evaluate(self, phase: Phase) -> Steps[None]:
+        """Ask each reminder that is due. With a budget, the highest priority goes first."""
+        due = list(self._due(phase))
+        if self._tokens_left is not None:
+            due.sort(key=lambda item: -item[0].priority)
+        for reminder, target, subject, order in due:
+            fired_now = sum(reminder.key in firing.keys for firing in self.firings.values())
+            if refused := refusal(self._boundary, reminder, target, fired_now):
+                self.judge(reminder, *refused)
+                continue
+            ctx = Context(self._boundary, self.drafts, reminder, target, subject)
+            try:
+                yield from self._ask(ctx, order)
+            except Exception as error:
+                self._failed(ctx, error)
 
-        for group, (slots, outcome) in numbered:
-            for slot in slots:
-                one, target = slot.reminder, slot.target
-                if (slot.limited or switched) and (refusal := self.refusal(one, target)):
-                    self.judge(one, *refusal)
-                    continue
-                ctx = context_for(moment, one, target, outcome)
-                try:
-                    for test in slot.tests:
-                        passed = test(ctx)
-                        if passed is False or (passed is not True and not (yield from _settled(passed))):
-                            if explaining and one.when is not None:
-                                self.judge(one, *(yield from _blame(one.when, ctx)))
-                            break
-                    else:
-                        text = one.text if isinstance(one.text, str) else one.text(ctx)
-                        if not slot.fixed:
-                            if not isinstance(text, str) and isawaitable(text):
-                                text = yield text
-                            text = _checked_text(text)
-                        self._fire(group, slot, ctx, str(text))
-                except Exception as error:
-                    self._failed(one, target, error)
+    def _due(self, phase: Phase) -> Iterator[tuple[Reminder, Target, Subject, tuple[int, ...]]]:
+        subjects = {target: rule.subjects(self._boundary) for target, rule in TARGETS.items() if rule.phase == phase}
+        for rank, (target, rule) in enumerate(TARGETS.items()):
+            rival = rule.gives_way_to if rule.gives_way_to and subjects.get(rule.gives_way_to) else None
+            for number, subject in enumerate(subjects.get(target, ())):
+                for position, reminder in enumerate(self._boundary.reminders):
+                    if target in reminder.targets and rival not in reminder.targets:
+                        yield reminder, target, subject, (rank, number, position)
 
-    def refusal(self, one: Reminder, target: Target) -> Refusal | None:
-        """Return why a reminder isn't even asked, if there is a reason."""
-        moment = self._moment
-        if self._switched and moment.inputs.switches.silences(one.key):
-            return "muted", "is muted for this run"
-        entry = moment.section["entries"].get(one.key)
-        if entry is None:
-            return None
-        refusal = capped(one, target, entry, moment)
-        # A batch is one boundary, so firing on its first outcome doesn't cool a reminder for its second.
-        earlier = self.undo["entries"].get(one.key, entry)
-        return refusal or (cooling(one, earlier, moment) if one.cooldown and earlier else None)
-
-    def _fire(self, group: int, slot: Slot, ctx: Context, text: str) -> None:
-        moment, one = self._moment, slot.reminder
+    def _ask(self, ctx: Context, order: tuple[int, ...]) -> Steps[None]:
+        reminder = ctx.reminder
+        if reminder.when is not None and not (yield from _holds(reminder.when, ctx)):
+            if self.verdicts is not None:
+                self.judge(reminder, *(yield from _blame(reminder.when, ctx)))
+            return
+        text = _checked_text((yield from settled(reminder.text(ctx))) if callable(reminder.text) else reminder.text)
         if not text or text.isspace():
-            return self.judge(one, "blank", "has nothing to say")
-        wording = slot.fixed or moment.setup.wording(one, text)
-        firing = self.firings.get(text)
-        if one.skip_unchanged and not (firing and one.key in firing.keys):
-            entry = moment.section["entries"].get(one.key)
-            if entry and entry["digest"] == wording.digest and moment.in_context(one.key):
-                return self.judge(one, "unchanged", "has the same text in context already", text)
-        memory = ctx.changed_memory()
+            self.judge(reminder, "blank", "has nothing to say")
+        elif reminder.skip_unchanged and self._is_unchanged(reminder, text):
+            self.judge(reminder, "unchanged", "has the same text in context already", text)
+        else:
+            self._fire(ctx, text, order)
 
-        tokens = 0 if firing else wording.tokens
+    def _is_unchanged(self, reminder: Reminder, text: str) -> bool:
+        entry = self._boundary.ledger.section.entries.get(reminder.key)
+        return entry is not None and entry["digest"] == fingerprint(text) and self._boundary.in_context(reminder.key)
+
+    def _fire(self, ctx: Context, text: str, order: tuple[int, ...]) -> None:
+        boundary, reminder, memory = self._boundary, ctx.reminder, ctx.changed_memory()
+        rendered = render(text, reminder.style or boundary.setup.style, reminder.name)
+        tokens = 0 if text in self.firings else estimate_tokens(rendered)
         if self._tokens_left is not None:
             if tokens > self._tokens_left:
-                moment.report(kind="dropped", name=one.key, target=slot.target, text=text, tokens=tokens)
-                return self.judge(one, "budget", f"needs {tokens} tokens, and {self._tokens_left} are left", text)
+                ctx.report("dropped", text=text, tokens=tokens)
+                return self.judge(reminder, "budget", f"needs {tokens} tokens, and {self._tokens_left} are left", text)
             self._tokens_left -= tokens
-        if firing is None:
-            firing = self.firings[text] = Firing(
-                (group, slot.position), slot, wording, [], [], {"mark": "", "index": 0}
-            )
-        if one.key not in firing.keys and (moment.inputs.has_listeners or logger.isEnabledFor(INFO)):
-            moment.report(kind="fired", name=one.key, target=slot.target, text=text, tokens=tokens)
-        self._spend(plain(one.key), firing, ctx._claims, memory)
-        return self.judge(one, "fires", f"fires at {slot.target}", text)
+        firing = self.firings.setdefault(text, Firing(reminder, ctx.target, order, text, rendered))
+        if reminder.key not in firing.keys:
+            firing.keys.append(reminder.key)
+            ctx.report("fired", text=text, tokens=tokens)
+        firing.once_ids += ctx._claims
+        self.drafts.latches.update(ctx._claims)
+        self.drafts.fired |= memory
+        return self.judge(reminder, "fires", f"fires at {ctx.target}", text)
 
-    def _spend(self, key: str, firing: Firing, claims: list[str], memory: dict[str, Any] | None) -> None:
-        moment, section, undo = self._moment, self._moment.section, self.undo
-        if claims:
-            firing.once_ids += claims
-            undo["latches"] += claims
-            moment.book.latch(claims)
-        if memory is not None:
-            undo["memory"].setdefault(key, section["memory"].get(key, {}))
-            moment.book.remember(key, memory)
-        if key not in firing.keys:
-            firing.keys.append(key)
-            undo["entries"].setdefault(key, section["entries"].get(key))
-            moment.book.count_delivery(key, firing.wording.digest, firing.place, moment.timestamp)
-
-    def _failed(self, one: Reminder, target: Target, error: Exception) -> None:
+    def _failed(self, ctx: Context, error: Exception) -> None:
         if isinstance(error, GraphBubbleUp):  # An interrupt, or a command for the parent graph.
             raise error
         with suppress(Exception):  # A frozen exception takes no note.
-            error.add_note(f"Raised by reminder {one.label!r}.")
-        if self._moment.setup.strict and self.verdicts is None:
+            error.add_note(f"Raised by reminder {ctx.reminder.label!r}.")
+        if self._boundary.setup.strict and self.verdicts is None:
             raise error
-        self._moment.report(kind="error", name=one.key, target=target, error=error)
-        self.judge(one, "error", f"raised {error!r}")
+        ctx.report_error(error)
+        self.judge(ctx.reminder, "error", f"raised {error!r}")
 
-    def judge(self, one: Reminder, reason: Reason, detail: str, text: str | None = None) -> None:
+    def judge(self, reminder: Reminder, reason: Reason, detail: str, text: str | None = None) -> None:
         """Keep a verdict, under `explain`. A reminder fires if any of its evaluations does."""
-        if self.verdicts is not None and not (one in self.verdicts and self.verdicts[one].fires):
-            self.verdicts[one] = Verdict(name=one.key, label=one.label, reason=reason, detail=detail, text=text)
+        if self.verdicts is not None and not (reminder in self.verdicts and self.verdicts[reminder].fires):
+            verdict = Verdict(name=reminder.key, label=reminder.label, reason=reason, detail=detail, text=text)
+            self.verdicts[reminder] = verdict
 
 
-def _by_priority(numbered: Iterable[tuple[int, Due]]) -> list[tuple[int, Due]]:
-    """Split the groups into single evaluations, with the highest priority first."""
-    singly = [(slot, group, outcome) for group, (slots, outcome) in numbered for slot in slots]
-    singly.sort(key=lambda item: -item[0].reminder.priority)
-    return [(group, ([slot], outcome)) for slot, group, outcome in singly]
-
-
-def _settled(answer: Any) -> Steps[bool]:
-    """Return the truth of an answer that is no plain `bool`."""
-    if isawaitable(answer):
-        answer = yield answer
+def _holds(when: Predicate, ctx: Context) -> Steps[bool]:
+    answer: object = yield from settled(when.test(ctx))
     if isinstance(answer, Predicate):
         raise TypeError(f"`when` returned the predicate {answer!r}. Pass it as when= itself.")
     return bool(answer)
 
 
 def _checked_text(text: object) -> str:
-    if text is None:
-        return ""
-    if not isinstance(text, str):
-        if not isinstance(text, fragments.STRUCTURED):
-            raise TypeError(f"A text function must return a string or None, not {type(text).__name__}.")
+    if isinstance(text, fragments.STRUCTURED) or text is None:
         text = fragments.render(text)
+    if not isinstance(text, str):
+        raise TypeError(f"A text function must return a string or None, not {type(text).__name__}.")
     if len(text) > MAX_TEXT:
         raise ValueError(f"The text has {len(text):,} characters; the limit is {MAX_TEXT:,}. Shorten it.")
     return text
@@ -204,8 +155,7 @@ def _blame(failed: Predicate, ctx: Context) -> Steps[Refusal]:
     if isinstance(failed, AllOf):
         for part in failed.parts:
             ctx.refused_id = None
-            result = part.test(ctx)
-            if not ((yield result) if isawaitable(result) else result):
+            if not (yield from _holds(part, ctx)):
                 return (yield from _blame(part, ctx))
     if not isinstance(failed, AnyOf) and ctx.refused_id is not None:
         return "latch", f"{failed!r} is false: {ctx.refused_id!r} is latched"

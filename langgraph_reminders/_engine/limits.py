@@ -4,45 +4,41 @@ from datetime import timedelta
 
 from langgraph_reminders._core.context import Target
 from langgraph_reminders._core.reminder import Reminder
+from langgraph_reminders._engine.boundary import Boundary
 from langgraph_reminders._engine.events import Reason
-from langgraph_reminders._engine.moment import Moment
-from langgraph_reminders._ledger.schema import Entry
+from langgraph_reminders._engine.targets import TARGETS
 
 Refusal = tuple[Reason, str]
 
 
-def capped(one: Reminder, target: Target, entry: Entry, moment: Moment) -> Refusal | None:
-    if one.max_fires and entry["fires"] >= one.max_fires:
-        return "cap", f"has reached max_fires={one.max_fires}"
-    if entry["turn"] != moment.section["turn"]:
+def refusal(boundary: Boundary, reminder: Reminder, target: Target, fired_now: int = 0) -> Refusal | None:
+    """Return why a reminder isn't even asked, if there is a reason. It has fired `fired_now` times here."""
+    if boundary.run.switches.silences(reminder.key):
+        return "muted", "is muted for this run"
+    turn, entry = boundary.ledger.section.turn, boundary.ledger.section.entries.get(reminder.key)
+    fires = fired_now + (entry["fires"] if entry else 0)
+    turn_fires = fired_now + (entry["turn_fires"] if entry and entry["turn"] == turn else 0)
+    if reminder.max_fires and fires >= reminder.max_fires:
+        return "cap", f"has reached max_fires={reminder.max_fires}"
+    if reminder.max_fires_per_turn and turn_fires >= reminder.max_fires_per_turn:
+        return "cap", f"has reached max_fires_per_turn={reminder.max_fires_per_turn}"
+    if entry is None:
         return None
-    if one.max_fires_per_turn:
-        if entry["turn_fires"] >= one.max_fires_per_turn:
-            return "cap", f"has reached max_fires_per_turn={one.max_fires_per_turn}"
-    elif target == "finish" and entry["finished_turn"] == entry["turn"]:
+    if target == "finish" and not reminder.max_fires_per_turn and entry["finished_turn"] == turn:
         return "cap", "has already sent the model back once this turn"
-    return None
-
-
-def cooling(one: Reminder, entry: Entry, moment: Moment) -> Refusal | None:
-    if isinstance(one.cooldown, timedelta):
-        left = one.cooldown - timedelta(seconds=moment.timestamp - entry["at"])
+    if not reminder.cooldown:
+        return None
+    if isinstance(reminder.cooldown, timedelta):
+        left = reminder.cooldown - timedelta(seconds=boundary.run.now.timestamp() - entry["at"])
         return ("cooldown", f"is cooling down for another {left}") if left > timedelta() else None
-    passed = _boundaries_of(one, moment.book.boundaries()) - _boundaries_of(one, entry["boundaries"])
-    if passed <= one.cooldown:
-        return (
-            "cooldown",
-            f"is cooling down: this is boundary {passed} of the {one.cooldown} that it sits out",
-        )
+    passed = _counted(reminder, boundary.ledger.boundaries()) - _counted(reminder, entry["boundaries"])
+    if passed <= reminder.cooldown:
+        return "cooldown", f"is cooling down: this is boundary {passed} of the {reminder.cooldown} that it sits out"
     return None
 
 
-def _boundaries_of(one: Reminder, counts: list[int]) -> int:
+def _counted(reminder: Reminder, boundaries: list[int]) -> int:
     """Count the boundaries at which any of a reminder's targets is evaluated, each once."""
-    turns, batches, answers, continued = counts
-    targets = one.targets
-    return (
-        (turns if "user" in targets else 0)
-        + (batches if "tool-output" in targets or "steer" in targets else 0)
-        + (answers if "finish" in targets else continued if "steer" in targets else 0)
-    )
+    turns, batches, answers, continued = boundaries
+    counts = {"turns": turns, "batches": batches, "continued": continued, "final": answers - continued}
+    return sum(counts[kind] for kind in {kind for target in reminder.targets for kind in TARGETS[target].counts})

@@ -1,35 +1,38 @@
 """Replies, newest first. Recent ones are counted in the ledger; the history is read only when it must be."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
+from typing import Any, TypeVar, cast
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage
 
 from langgraph_reminders._core.context import Reply
 from langgraph_reminders._core.outcome import ToolOutcome, ToolState
-from langgraph_reminders._engine.lazy import lazy
-from langgraph_reminders._ledger.history import History
-from langgraph_reminders._ledger.schema import ReplyTally, Section
+from langgraph_reminders._ledger.schema import ReplyTally
 from langgraph_reminders._messages.fold import text_of
+from langgraph_reminders._messages.history import History
+
+T = TypeVar("T")
+
+
+def computed(compute: Callable[[Any], T]) -> T:
+    """A `property`, typed as its value, so that it can implement a plain attribute of a base class."""
+    return cast(T, property(compute))
 
 
 class Replies:
-    def __init__(self, history: History, section: Section) -> None:
-        self.history = history
-        self._tallies = section["replies"]
-        self._unread: Iterator[tuple[int, BaseMessage]] | None = None
+    def __init__(self, history: History, tallies: Sequence[ReplyTally]) -> None:
+        self.history, self._tallies = history, tallies
+        self._unread = history.backwards()
         self._read: list[list[tuple[int, AIMessage]]] = [[]]
 
     def __iter__(self) -> Iterator[Reply]:
         for age in count():
-            if (reply := self.reply(age)) is None:
+            tally = self._tallies[-1 - age] if age < len(self._tallies) else None
+            if not (tally or next(self.calls(age), None)):
                 return
-            yield reply
-
-    def reply(self, age: int) -> Reply | None:
-        tally = self._tallies[-1 - age] if age < len(self._tallies) else None
-        return _Reply(self, age, tally) if tally or next(self.calls(age), None) else None
+            yield _Reply(self, age, tally)
 
     def calls(self, age: int) -> Iterator[tuple[int, AIMessage]]:
         """Yield a reply's messages and their indexes, newest first, reading no further back than is asked."""
@@ -42,7 +45,6 @@ class Replies:
             yield read[age][position]
 
     def _read_on(self) -> bool:
-        self._unread = self._unread or self.history.backwards()
         for index, message in self._unread:
             if isinstance(message, AIMessage):
                 self._read[-1].append((index, message))
@@ -55,25 +57,26 @@ class Replies:
 
 class _Reply(Reply):
     def __init__(self, replies: Replies, age: int, tally: ReplyTally | None) -> None:
-        self._replies, self._age = replies, age
-        self._cache: dict[str, object] = {**tally} if tally else {}  # A tally has the length and the calls.
+        self._replies, self._age, self._tally = replies, age, tally
 
-    @lazy
+    @computed
     def length(self) -> int:
-        return sum(len(text_of(one.content)) for one in self.messages)
+        return self._tally["length"] if self._tally else sum(len(text_of(said.content)) for said in self.messages)
 
-    @lazy
+    @computed
     def calls(self) -> Mapping[str, Mapping[ToolState, int]]:
+        if self._tally:
+            return {name: dict(states) for name, states in self._tally["calls"].items()}
         calls: dict[str, Counter[ToolState]] = {}
         for outcome in self.outcomes():
             calls.setdefault(outcome.name, Counter())[outcome.state] += 1
         return calls
 
-    @lazy
+    @computed
     def messages(self) -> Sequence[AIMessage]:
         return [message for _, message in self._replies.calls(self._age)][::-1]
 
-    @lazy
+    @computed
     def text(self) -> str:
         return "\n".join(filter(None, (text_of(message.content) for message in self.messages)))
 

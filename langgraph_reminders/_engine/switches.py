@@ -19,9 +19,6 @@ class Switches:
         return not self.enabled or key in self.muted or key.partition(":")[0] in self.muted
 
 
-NO_SWITCHES = Switches()
-
-
 def read_switches(given: Any) -> Switches:
     """Keep what is sound. The rest is logged and ignored: a client's mistake must not fail the run."""
     values = given if isinstance(given, Mapping) else getattr(given, "__dict__", {"the value": given})

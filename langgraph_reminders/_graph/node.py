@@ -4,11 +4,11 @@ from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.config import get_config
+from langgraph.runtime import Runtime, get_runtime
 
-from langgraph_reminders._core.steps import Steps, run_async, run_sync
-from langgraph_reminders._engine.step import Phase
-from langgraph_reminders._graph.platform import runtime_of
+from langgraph_reminders._engine.targets import Phase
 from langgraph_reminders._graph.runner import Runner
+from langgraph_reminders._steps import Steps, run_async, run_sync
 
 
 class Node(Runnable[Any, dict[str, Any]]):
@@ -35,8 +35,12 @@ class Node(Runnable[Any, dict[str, Any]]):
         return self.invoke(state, config)
 
     def _steps(self, state: Any, config: RunnableConfig | None, *, is_async: bool) -> Steps[dict[str, Any]]:
-        running = current_config()
-        return self._runner.run(self._phase, state, config or running, runtime_of(running), is_async=is_async)
+        run = self._runner.read(state, config or current_config(), current_runtime(), is_async=is_async)
+        return self._runner.update(run, self._phase)
+
+
+def current_runtime() -> Runtime[Any] | None:
+    return get_runtime() if current_config().get("configurable") else None
 
 
 def current_config() -> RunnableConfig:

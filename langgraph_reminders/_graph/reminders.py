@@ -1,25 +1,35 @@
 """The object that users add to their graph."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import StateSnapshot
 
-from langgraph_reminders._core.outcome import ToolOutcome, ToolState
-from langgraph_reminders._core.reminder import Reminder, Style, checked_choice
-from langgraph_reminders._core.steps import run_sync
+from langgraph_reminders._arguments import Must, Words, checked, choice_of, verify
+from langgraph_reminders._core.outcome import OutcomeClassifier
+from langgraph_reminders._core.reminder import AnyStyle, Cap, Reminder
 from langgraph_reminders._engine.events import ReminderEvent, Verdict
 from langgraph_reminders._engine.explain import explain
-from langgraph_reminders._engine.moment import read
-from langgraph_reminders._engine.setup import Declarations, Setup, UserDelivery, flatten
+from langgraph_reminders._engine.setup import Declarations, Setup, UserDelivery, checking_verdicts, flatten, guarded
 from langgraph_reminders._graph.node import Node
 from langgraph_reminders._graph.runner import Runner
-from langgraph_reminders._ledger.merge import cleared_ledger
-from langgraph_reminders._messages.record import as_message, is_synthetic_reminder
+from langgraph_reminders._ledger.ledger import cleared_ledger
+from langgraph_reminders._messages.record import as_message, is_synthetic_reminder, read
 from langgraph_reminders._messages.view import Placement, Viewer, with_note
+from langgraph_reminders._steps import run_sync
+
+_FUNCTION = Must("a function", Callable)
+_Model = Annotated[
+    Any,
+    Must(
+        "a chat model or a 'provider:name' string",
+        object,
+        lambda model: model is None or isinstance(model, str) or model.invoke,
+    ),
+]
 
 
 class Reminders:
@@ -57,33 +67,39 @@ class Reminders:
         >>> builder.add_node("pre", reminders.pre_model)  # doctest: +SKIP
     """
 
+    @checked
     def __init__(
         self,
         reminders: Declarations,
         *,
-        clock: Callable[[], datetime] | None = None,
-        style: Style = "system_reminder_tag",
-        user_delivery: UserDelivery = "fold",
-        budget: int | None = None,
+        clock: Annotated[Callable[[], datetime], _FUNCTION] | None = None,
+        style: AnyStyle = "system_reminder_tag",
+        user_delivery: Annotated[UserDelivery, choice_of(UserDelivery)] = "fold",
+        budget: Cap | None = None,
         strict: bool = False,
-        model: Any = None,
-        context_window: int | None = None,
-        scope: str | None = None,
-        is_user_turn: Callable[[BaseMessage], bool] | None = None,
-        classify_outcome: Callable[[ToolOutcome], ToolState | ToolOutcome | None] | None = None,
-        on_event: Callable[[ReminderEvent], object] | None = None,
+        model: _Model = None,
+        context_window: Cap | None = None,
+        scope: Words | None = None,
+        is_user_turn: Annotated[Callable[[BaseMessage], bool], _FUNCTION] | None = None,
+        classify_outcome: Annotated[OutcomeClassifier, _FUNCTION] | None = None,
+        on_event: Annotated[Callable[[ReminderEvent], object], _FUNCTION] | None = None,
         stream_events: bool = False,
         allow_switches: bool = True,
         defuse: bool = True,
         trusted_tools: Iterable[str] = (),
-        messages_key: str = "messages",
-        state_key: str = "reminders",
+        messages_key: Words = "messages",
+        state_key: Words = "reminders",
     ) -> None:
-        _check_functions(clock=clock, is_user_turn=is_user_turn, classify_outcome=classify_outcome, on_event=on_event)
-        if not all(isinstance(key, str) and key for key in (messages_key, state_key)) or messages_key == state_key:
+        if messages_key == state_key:
             raise ValueError("messages_key and state_key must be the names of two different state keys.")
+        declared = tuple(flatten(reminders))
+        carried = (reminder.classify_outcome for reminder in reversed(declared))
+        if classify_outcome := classify_outcome or next(filter(None, carried), None):
+            classify_outcome = guarded(checking_verdicts(classify_outcome), "classify_outcome", None, strict=strict)
+        if context_window is None and isinstance(profile := getattr(model, "profile", None), Mapping):
+            context_window = profile.get("max_input_tokens")
         setup = Setup(
-            reminders=tuple(flatten(reminders)),
+            reminders=declared,
             style=style,
             user_delivery=user_delivery,
             budget=budget,
@@ -91,12 +107,12 @@ class Reminders:
             model=model,
             context_window=context_window,
             scope=scope,
-            is_user_turn=is_user_turn,
+            is_user_turn=is_user_turn and guarded(is_user_turn, "is_user_turn", True, strict=strict),
             classify_outcome=classify_outcome,
         )
         self._runner = Runner(
             setup=setup,
-            clock=clock or _now,
+            clock=clock or (lambda: datetime.now(UTC)),
             on_event=on_event,
             stream_events=stream_events,
             allow_switches=allow_switches,
@@ -113,7 +129,7 @@ class Reminders:
         return iter(self._runner.setup.reminders)
 
     def __repr__(self) -> str:
-        return f"<Reminders {[one.label for one in self]}>"
+        return f"<Reminders {[reminder.label for reminder in self]}>"
 
     # `state` is `Any` on purpose: LangGraph would narrow the input to an annotated schema's keys.
     def route(self, state: Any) -> Literal["tools", "model", "__end__"]:
@@ -138,7 +154,8 @@ class Reminders:
             placement: `"tool"` moves a synthetic message's text to the end of the message before it,
                 for providers that refuse a user message after a tool result or another user message.
         """
-        shown = self._viewer.view(messages, checked_choice("placement", placement, Placement))
+        verify("placement", placement, choice_of(Placement))
+        shown = self._viewer.view(messages, placement)
         return shown if system is None else [with_note(system), *shown]
 
     def reset(self) -> dict[str, Any]:
@@ -159,16 +176,5 @@ class Reminders:
         if isinstance(state, StateSnapshot):
             state, config = state.values, config or state.config
         state = state or {self._runner.messages_key: []}
-        inputs = self._runner.inputs(state, read(state, self._runner.state_key), config or {}, None)
-        inputs.dry_run = True
-        return run_sync(explain(self._runner.setup, inputs, next_message))
-
-
-def _now() -> datetime:
-    return datetime.now(UTC)
-
-
-def _check_functions(**functions: object) -> None:
-    for option, function in functions.items():
-        if function is not None and not callable(function):
-            raise TypeError(f"{option} must be a function, not {function!r}.")
+        run = self._runner.read(state, config or {}, dry_run=True)
+        return run_sync(explain(self._runner.setup, run, read(state, self._runner.state_key), next_message))

@@ -1,24 +1,26 @@
 """Running reminders over a recorded conversation."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 
-from langgraph_reminders._core.steps import run_sync
 from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.setup import Declarations
-from langgraph_reminders._engine.step import Phase, step
+from langgraph_reminders._engine.step import step
+from langgraph_reminders._engine.targets import Phase
 from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._inspection import page
 from langgraph_reminders._inspection.notes import notes_on
 from langgraph_reminders._inspection.readers.recording import Recording, load
 from langgraph_reminders._inspection.totals import Total, summary
-from langgraph_reminders._messages.record import as_message, is_synthetic_reminder
+from langgraph_reminders._ledger.ledger import Ledger
+from langgraph_reminders._messages.record import is_synthetic_reminder
 from langgraph_reminders._messages.strip import strip_reminders
+from langgraph_reminders._steps import run_sync
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -122,16 +124,18 @@ def replay_recording(
     run_config: RunnableConfig = {**(config or {}), "configurable": configurable}
     stored: list[BaseMessage] = []
     events: list[PlacedEvent] = []
-    values: dict[str, Any] = {**(state or {}), runner.messages_key: stored, runner.state_key: {}}
+    run = runner.read({**(state or {}), runner.messages_key: stored}, run_config, dry_run=True)
+    ledger = Ledger({}, runner.setup.scope or "")
 
     def boundary(phase: Phase, after: int) -> None:
-        inputs = runner.inputs(values, values[runner.state_key], run_config, None)
-        result = run_sync(step(runner.setup, replace(inputs, dry_run=True, now=times[after] or inputs.now), phase))
-        values[runner.state_key] = result.ledger or values[runner.state_key]
+        run.now = times[after] or runner.clock()
+        result = run_sync(step(runner.setup, run, ledger, phase))
+        if result is None:
+            return
         if result.fold:
-            stored[result.fold.at] = result.fold.message
+            stored[result.fold.place["index"]] = result.fold.message
         if result.synthetic:
-            stored.append(as_message(result.synthetic))
+            stored.append(result.synthetic.message)
         events.extend(PlacedEvent(after, event) for event in result.events)
 
     for index, message in enumerate(conversation):

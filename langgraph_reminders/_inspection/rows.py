@@ -13,8 +13,8 @@ from langgraph_reminders._core.reminder import abridged
 from langgraph_reminders._engine.deliver import FINISH_NOTICE
 from langgraph_reminders._inspection.text import printable
 from langgraph_reminders._inspection.totals import Total
-from langgraph_reminders._ledger.history import History
 from langgraph_reminders._messages.fold import Content, Piece, text_of_block, unfold
+from langgraph_reminders._messages.history import History
 from langgraph_reminders._messages.outcomes import outcome_of
 from langgraph_reminders._messages.record import is_synthetic_reminder, record_of, strings
 from langgraph_reminders._messages.render import estimate_tokens

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from langchain_core.messages import AIMessage
 
 from langgraph_reminders._core.fingerprint import fingerprint
-from langgraph_reminders._ledger.history import History, has_mark, is_content_mark, mark_of
 from langgraph_reminders._ledger.schema import Section
+from langgraph_reminders._messages.history import History, has_mark, is_content_mark, mark_of
 
 _TRAIL = 3
 _CALLS = 32
@@ -21,12 +21,12 @@ class Resumption(NamedTuple):
     """Whether the newest of them are among those."""
 
 
-def resume(section: Section, history: History, head: int | None) -> Resumption:
-    seen, trail = section["seen"], section["trail"]
+def resume(section: Section, history: History) -> Resumption:
+    seen, trail, head = section.seen, section.trail, _head_of(history)
     if not trail:
         return Resumption(0)
-    same_start = head is not None and has_mark(history[head], section["head"])
-    if same_start and 0 < seen <= len(history.entries) and has_mark(history[seen - 1], trail[-1]):
+    same_start = head is not None and has_mark(history[head], section.head)
+    if same_start and 0 < seen <= len(history) and has_mark(history[seen - 1], trail[-1]):
         return Resumption(seen)
 
     anchor = trail[-1]
@@ -49,16 +49,16 @@ def resume(section: Section, history: History, head: int | None) -> Resumption:
 
 
 def _has_start(section: Section, history: History) -> bool:
-    return any(has_mark(history[index], section["head"]) for index in range(len(history)))
+    return any(has_mark(history[index], section.head) for index in range(len(history)))
 
 
 def _after_last_known(section: Section, history: History) -> int | None:
-    request = section["request"]
+    request = section.request
     # The request only shows where the turn began if all of the turn's model calls would be recognised.
-    recalls_turn = section["turn_steps"] <= _CALLS
-    marks = [*section["trail"], *([request["place"]["mark"]] if request and recalls_turn else [])]
+    recalls_turn = section.turn_steps <= _CALLS
+    marks = [*section.trail, *([request["place"]["mark"]] if request and recalls_turn else [])]
     for index, message in history.backwards():
-        if isinstance(message, AIMessage) and _call_mark(message) in section["calls"]:
+        if isinstance(message, AIMessage) and _call_mark(message) in section.calls:
             return history.batch(index, message).last_result + 1
         if any(has_mark(message, mark) for mark in marks):
             return index + 1
@@ -69,23 +69,19 @@ def _call_mark(message: AIMessage) -> str:
     return fingerprint(mark_of(message))[:8] + " "
 
 
-def remember_call(section: Section, message: AIMessage) -> None:
+def with_call(calls: str, message: AIMessage) -> str:
+    """Return the marks of the latest model calls, with one more."""
     mark = _call_mark(message)
-    section["calls"] = (section["calls"] + mark)[-_CALLS * len(mark) :]
+    return (calls + mark)[-_CALLS * len(mark) :]
 
 
-def advance(section: Section, history: History, head: int | None, seen: int) -> None:
-    """Record that the first `seen` messages have been observed."""
-    section["seen"] = seen
-    section["head"] = "" if head is None else mark_of(history[head])
-    section["trail"] = trail = []
-    for index in range(seen - _TRAIL if seen > _TRAIL else 0, seen):
-        trail.append(mark_of(history[index]))
+def bookmarks(history: History, seen: int) -> tuple[str, list[str]]:
+    """Return the marks by which the start of the history, and the end of its first `seen` messages, are found."""
+    head = _head_of(history)
+    trail = [mark_of(history[index]) for index in range(max(seen - _TRAIL, 0), seen)]
+    return "" if head is None else mark_of(history[head]), trail
 
 
-def head_of(history: History) -> int | None:
+def _head_of(history: History) -> int | None:
     """Trimming usually spares the system prompt, so watch the first message after it."""
-    for index in range(len(history.entries)):
-        if history[index].type != "system":
-            return index
-    return None
+    return next((index for index in range(len(history)) if history[index].type != "system"), None)

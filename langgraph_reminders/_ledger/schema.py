@@ -1,21 +1,20 @@
 """The ledger, format 1. `docs/formats.md` specifies it.
 
-Users have these stored, so a change here needs a new version and a migration.
+Users have these stored. A new field needs a default that means what its absence did, and a place in `_OPTIONAL`.
+Any other change needs a new version and a migration.
 """
 
-from collections.abc import Callable
-from functools import cache
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypeAliasType, TypedDict
 
-from langgraph_reminders._core.context import Boundary
+from langgraph_reminders._core.context import BoundaryKind
 from langgraph_reminders._core.outcome import ToolState
 from langgraph_reminders._core.tallies import StoredTallies, no_tallies
+from langgraph_reminders._messages.history import Place
 
 VERSION = 1
-GONE = -1
 
 Seconds = Annotated[float, Field(gt=-6e10, lt=2.5e11)]  # Since 1970, within what `datetime` can hold.
 # pydantic's `JsonValue` says the same, but calls into Python for every value.
@@ -23,15 +22,8 @@ Json = TypeAliasType(
     "Json",
     "Annotated[str | int | bool | float | list[Json] | dict[str, Json] | None, Field(union_mode='left_to_right')]",
 )
-Memory = dict[str, Json]
+Memory = dict[str, Any]
 Notice = Literal["compacted", "model_changed", "forked"]
-
-
-class Place(TypedDict):
-    """Where a message is. The index is only a hint, or `GONE`."""
-
-    mark: str
-    index: int
 
 
 class Request(TypedDict):
@@ -65,7 +57,7 @@ class Undo(TypedDict):
 
     latches: list[str]
     entries: dict[str, Entry | None]
-    memory: dict[str, Memory]
+    memory: dict[str, dict[str, Json]]
 
 
 class Usage(TypedDict):
@@ -74,116 +66,86 @@ class Usage(TypedDict):
     total_tokens: int
 
 
-@with_config(ConfigDict(strict=True, allow_inf_nan=False))
-class Section(TypedDict):
-    """Everything that one scope knows."""
+class Section(BaseModel):
+    """Everything that one scope knows. Only `Ledger` changes it."""
 
-    seq: Annotated[int, Field(ge=0, lt=2**53)]
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
+
+    seq: Annotated[int, Field(ge=0, lt=2**53)] = 0
+    damaged: list[str] = []
+    """The fields that were malformed or missing, until a boundary has counted them again."""
 
     # Where observation stopped.
-    seen: int
-    head: str
-    trail: list[str]
-    calls: str
-    cutoff: int
-    unconverted: bool
+    seen: int = 0
+    head: str = ""
+    trail: list[str] = []
+    calls: str = ""
+    cutoff: int = 0
+    unconverted: bool = False
 
     # The boundary after the last message seen.
-    boundary: Boundary | None
-    handled: bool
-    handled_turn: int
-    handled_at: Seconds | None
-    notices: list[Notice]
-    sent: str
-    undo: Undo | None
+    boundary: BoundaryKind | None = None
+    handled: bool = False
+    handled_turn: int = 0
+    handled_at: Seconds | None = None
+    notices: list[Notice] = []
+    sent: str = ""
+    undo: Undo | None = None
 
     # Counts.
-    messages: int
-    turn: int
-    turn_steps: int
-    batches: int
-    answers: int
-    continued: int
-    usage: Usage
-    context_tokens: int
-    tallies: StoredTallies
-    replies: list[ReplyTally]
+    messages: int = 0
+    turn: int = 0
+    turn_steps: int = 0
+    batches: int = 0
+    answers: int = 0
+    continued: int = 0
+    usage: Usage = Usage(input_tokens=0, output_tokens=0, total_tokens=0)
+    context_tokens: int = 0
+    tallies: StoredTallies = no_tallies()
+    replies: list[ReplyTally] = []
 
     # The user and the run.
-    first_request: Request | None
-    request: Request | None
-    request_at: Seconds | None
-    previous_request: Place | None
-    previous_request_at: Seconds | None
-    language: str | None
-    time_zone: str | None
-    model: str | None
-    thread_id: str | None
+    first_request: Request | None = None
+    request: Request | None = None
+    request_at: Seconds | None = None
+    previous_request: Place | None = None
+    previous_request_at: Seconds | None = None
+    language: str | None = None
+    time_zone: str | None = None
+    model: str | None = None
+    thread_id: str | None = None
 
-    entries: dict[str, Entry]
-    memory: dict[str, Memory]
+    entries: dict[str, Entry] = {}
+    memory: dict[str, dict[str, Json]] = {}
 
+    @classmethod
+    def read(cls, stored: object) -> "Section":
+        """Return a deep copy of what is sound in a stored section, with the rest named in `damaged`."""
+        fields = {name: stored[name] for name in _FIELDS if name in stored} if isinstance(stored, dict) else {}
+        damaged = _REQUIRED - fields.keys()
+        while True:
+            try:
+                section = cls.model_validate(fields)
+            except ValidationError as error:
+                damaged.add(_discard(fields, error.errors()[0]["loc"]))
+            else:
+                section.damaged = sorted({*section.damaged, *damaged})
+                return section
 
-class Ledger(TypedDict):
-    version: int
-    reset: NotRequired[str]
-    latches: list[str]
-    scopes: dict[str, Section]
-
-
-def plain(text: str) -> str:
-    """Return an exact `str`, even for a member of an enum. What a run writes isn't checked again, so it must be."""
-    return text[:]
-
-
-def new_section() -> Section:
-    return Section(
-        seq=0,
-        seen=0,
-        head="",
-        trail=[],
-        calls="",
-        cutoff=0,
-        unconverted=False,
-        boundary=None,
-        handled=False,
-        handled_turn=0,
-        handled_at=None,
-        notices=[],
-        sent="",
-        undo=None,
-        messages=0,
-        turn=0,
-        turn_steps=0,
-        batches=0,
-        answers=0,
-        continued=0,
-        usage=Usage(input_tokens=0, output_tokens=0, total_tokens=0),
-        context_tokens=0,
-        tallies=no_tallies(),
-        replies=[],
-        first_request=None,
-        request=None,
-        request_at=None,
-        previous_request=None,
-        previous_request_at=None,
-        language=None,
-        time_zone=None,
-        model=None,
-        thread_id=None,
-        entries={},
-        memory={},
-    )
+    def dump(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value or name in _REQUIRED}
 
 
-@cache
-def _validator() -> Callable[..., Section]:
-    return TypeAdapter(Section).validator.validate_python  # Built on first use, to keep it out of the import time.
+_OPTIONAL = {"damaged"}
+_FIELDS = tuple(Section.model_fields)
+_REQUIRED = set(_FIELDS) - _OPTIONAL
 
 
-def checked_copy(section: object) -> Section | None:
-    """Return a deep copy of a section, or `None` if it is malformed."""
-    try:
-        return _validator()(section, strict=True)
-    except ValidationError:
-        return None
+def _discard(fields: dict[str, Any], path: tuple[int | str, ...]) -> str:
+    """Drop the field that `path` leads into, or only one reminder's part of it, and return the field's name."""
+    name = str(path[0])
+    if name in ("entries", "memory") and len(path) > 1 and path[1] in fields[name]:
+        fields[name] = {key: value for key, value in fields[name].items() if key != path[1]}
+    else:
+        del fields[name]
+    return name

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from langchain_core.messages import BaseMessage
 
 from langgraph_reminders._core.reminder import Position
-from langgraph_reminders._messages.record import Part, Record, parts_of, record_of
+from langgraph_reminders._messages.record import Part, Record, is_synthetic_reminder, parts_of, record_of
 from langgraph_reminders._messages.render import CLOSE, OPEN
+from langgraph_reminders._messages.seal import is_intact, seal
 
 Content = str | list[Any]
 
@@ -68,19 +69,9 @@ def fold(content: Content, notes: Sequence[Note]) -> tuple[Content, Record]:
     return content, record
 
 
-def join(notes: Sequence[Note]) -> tuple[str, list[Part]]:
-    """Return what `fold` would make of an empty text, for notes that all go after it."""
-    content, parts = "", []
-    for note in notes:
-        text, part = _piece(note, beside=content)
-        content += text
-        parts.append(part)
-    return content, parts
-
-
 def _piece(note: Note, beside: str | None) -> Piece:
     """`beside` is the text that the note will be joined to, if the content has any."""
-    part: Part = {"side": note.side}
+    part: Part = {"side": note.side, "seal": seal(note.text, outlined=bool(note.names))}
     if note.names:
         part["names"], part["target"], part["digest"] = list(note.names), note.target, note.digest
     if note.block or beside is None:
@@ -173,15 +164,10 @@ def _cut_text(content: Content, part: Part) -> tuple[Content, str] | None:
 def live_record(message: BaseMessage) -> Record | None:
     """Return a message's record, unless its content was replaced and only the metadata kept."""
     record = record_of(message.additional_kwargs)
-    if record is None:
-        return None
-    content, blocks = message.content, 0
-    for part in parts_of(record):
-        if part.get("block"):
-            blocks += 1
-        elif isinstance(marker := part.get("marker"), str) and marker not in text_of(content):
-            return None
-    return None if blocks and (isinstance(content, str) or len(content) < blocks) else record
+    if record is None or is_synthetic_reminder(message):
+        return record
+    pieces = unfold(message.content, record)[1]
+    return record if len(pieces) == len(parts_of(record)) and all(is_intact(*piece) for piece in pieces) else None
 
 
 def own_text(message: BaseMessage) -> str:

@@ -5,7 +5,7 @@ be undone by our metadata nor break it. Clients can write it, so it is read defe
 """
 
 from collections.abc import Mapping
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, cast
 
 from langchain_core.messages import BaseMessage, ChatMessage, HumanMessage, convert_to_messages
 
@@ -15,9 +15,6 @@ VERSION = 1
 FOLD_KEY = "langgraph_reminders"
 SOURCE = "reminder"
 HIDDEN_PREFIX = "do-not-render-"
-
-# `isinstance` in a form that `filter` can call without a Python frame.
-_is_string, _is_dict = str.__instancecheck__, dict.__instancecheck__
 
 
 class Part(TypedDict):
@@ -30,6 +27,7 @@ class Part(TypedDict):
     names: NotRequired[list[str]]
     target: NotRequired[str]
     digest: NotRequired[str]
+    seal: NotRequired[str]
 
 
 class Record(TypedDict, total=False):
@@ -41,6 +39,13 @@ class Record(TypedDict, total=False):
     reset: str
     parts: list[Part]
     was_string: bool
+    carries: list[str]
+    """In a view only: the synthetic messages whose text was moved into this one."""
+
+
+def read(source: Any, key: str, default: Any = None) -> Any:
+    """Read from a dict, a dataclass or a pydantic model alike."""
+    return source.get(key, default) if isinstance(source, Mapping) else getattr(source, key, default)
 
 
 def record_of(metadata: Mapping[str, Any]) -> Record | None:
@@ -50,19 +55,17 @@ def record_of(metadata: Mapping[str, Any]) -> Record | None:
 
 
 def parts_of(record: Record) -> list[Part]:
-    parts = record.get("parts")
-    return list(filter(_is_dict, parts)) if isinstance(parts, list) else []
+    parts: Any = record.get("parts")
+    return [cast(Part, part) for part in parts if isinstance(part, dict)] if isinstance(parts, list) else []
 
 
 def strings(value: object) -> list[str]:
-    return list(filter(_is_string, value)) if isinstance(value, list) else []
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
 def metadata_of(message: object) -> Mapping[str, Any]:
     """Return the `additional_kwargs` of a message object, or of a dict from the server's SDK."""
-    metadata = getattr(message, "additional_kwargs", None)
-    if metadata is None and isinstance(message, Mapping):
-        metadata = message.get("additional_kwargs")
+    metadata = read(message, "additional_kwargs")
     return metadata if isinstance(metadata, dict) else {}
 
 

@@ -16,6 +16,7 @@ STREAM_EVENT_KEY = "reminder_event"
 ANSWER_KEY = "_reminders_answer"
 _HELPER_TAG = "reminder-helper"
 _LEDGER_KEYS = {"version", "latches", "scopes"}
+_EVENT_KEYS = {"kind", "name", "target", "turn", "step", "at"}
 _HIDDEN: Any = object()
 
 
@@ -83,7 +84,7 @@ def _visible(value: Any) -> Any:
 
 def _visible_dict(value: dict[Any, Any]) -> Any:
     is_helper_event = "event" in value and _HELPER_TAG in strings(value.get("tags"))  # From `astream_events`.
-    if _is_ledger(value) or STREAM_EVENT_KEY in value or is_helper_event:
+    if _is_ledger(value) or _is_event(value) or is_helper_event:
         return _HIDDEN
     shown = {key: _visible(item) for key, item in value.items() if key != ANSWER_KEY}
     if shown.get("data") is _HIDDEN:  # An envelope around a hidden payload.
@@ -101,6 +102,11 @@ def _visible_sequence(value: list[Any] | tuple[Any, ...]) -> Any:
     if isinstance(value, list):
         return kept
     return value._make(kept) if hasattr(value, "_make") else tuple(kept)
+
+
+def _is_event(value: dict[Any, Any]) -> bool:
+    event = value.get(STREAM_EVENT_KEY)
+    return len(value) == 1 and isinstance(event, dict) and event.keys() >= _EVENT_KEYS
 
 
 def _is_ledger(value: object) -> bool:

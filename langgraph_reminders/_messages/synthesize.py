@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Annotated, TypeVar
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
+from langgraph_reminders._arguments import Must, check, checked
 from langgraph_reminders._core.fingerprint import fingerprint
-from langgraph_reminders._messages.fold import Note, fold, join, live_record
+from langgraph_reminders._messages.fold import Note, fold, live_record
 from langgraph_reminders._messages.record import (
     FOLD_KEY,
     HIDDEN_PREFIX,
@@ -22,15 +23,13 @@ M = TypeVar("M", bound=BaseMessage)
 Result = TypeVar("Result", str, ToolMessage)
 
 
-def synthetic_fields(notes: Sequence[Note], details: Record, seed: str) -> dict[str, Any]:
-    """Return a synthetic message as a dict, the form that LangGraph stores but doesn't stream."""
-    content, parts = join(notes)
-    return {
-        "role": "user",
-        "content": content,
-        "id": HIDDEN_PREFIX + seed,
-        "additional_kwargs": {"lc_source": SOURCE, "lc_data": {"version": VERSION, **details, "parts": parts}},
-    }
+def synthetic(notes: Sequence[Note], details: Record, seed: str) -> HumanMessage:
+    """Return a message of nothing but the notes, with an id that follows from `seed`."""
+    content, layout = fold("", notes)
+    for part in layout["parts"]:
+        del part["seal"]  # Nobody is shown this message, so nobody edits it.
+    metadata = {"lc_source": SOURCE, "lc_data": {"version": VERSION, **details, **layout}}
+    return HumanMessage(content, id=HIDDEN_PREFIX + seed, additional_kwargs=metadata)
 
 
 def folded(message: M, notes: Sequence[Note], details: Record) -> M:
@@ -48,8 +47,9 @@ def folded(message: M, notes: Sequence[Note], details: Record) -> M:
     return message.model_copy(update={"content": content, "additional_kwargs": metadata})
 
 
+@checked
 def synthesize_reminder_message(
-    text: str, fired_at: datetime | None = None, once_ids: Iterable[str] = ()
+    text: str, fired_at: Annotated[datetime, Must("a datetime", datetime)] | None = None, once_ids: Iterable[str] = ()
 ) -> HumanMessage:
     """Return a hidden reminder message, for hosts that inject their own.
 
@@ -59,15 +59,11 @@ def synthesize_reminder_message(
         once_ids: `once` ids, which latch when the nodes first see the message.
     """
     ids = [once_ids] if isinstance(once_ids, str) else list(once_ids)
-    if not all(isinstance(id, str) for id in ids):
-        raise TypeError(f"once_ids must be strings, not {ids!r}.")
-    if fired_at is not None and not isinstance(fired_at, datetime):
-        raise TypeError(f"fired_at must be a datetime, not {fired_at!r}.")
+    for id in ids:
+        check("synthesize_reminder_message", "once_ids", id, Must("strings", str))
     at = (fired_at or datetime.now(UTC)).isoformat()
     details: Record = {"fired_at": at, "names": [], "once_ids": ids}
-    fields = synthetic_fields([Note(wrap_reminder(text))], details, fingerprint(text, at, ids))
-    del fields["role"]
-    return HumanMessage(**fields)
+    return synthetic([Note(wrap_reminder(text))], details, fingerprint(text, at, ids))
 
 
 def append_reminder(result: Result, text: str) -> Result:
@@ -76,9 +72,8 @@ def append_reminder(result: Result, text: str) -> Result:
     The view trusts the tag in a `ToolMessage`, which is marked. A string can't be marked, so a tool
     that returns one must be listed in `Reminders(trusted_tools=)`.
     """
+    check("append_reminder", "result", result, Must("a ToolMessage or a string", ToolMessage | str))
     tag = wrap_reminder(text)
     if isinstance(result, str):
         return f"{result}\n\n{tag}" if result else tag
-    if not isinstance(result, ToolMessage):
-        raise TypeError(f"append_reminder takes a ToolMessage or a string, not {type(result).__name__}.")
     return folded(result, [Note(tag)], {})

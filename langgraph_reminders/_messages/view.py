@@ -1,32 +1,26 @@
 """What the provider gets: stored messages, made safe and valid to send."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import BaseMessage, SystemMessage
 
-from langgraph_reminders._messages.fold import (
-    Content,
-    Note,
-    fold,
-    refold,
-    text_of,
-    text_of_block,
-    unfold,
-    with_text,
-)
+from langgraph_reminders._messages.defuse import defuse_content
+from langgraph_reminders._messages.fold import Content, Note, fold, live_record, refold, text_of, unfold
+from langgraph_reminders._messages.history import mark_of
 from langgraph_reminders._messages.record import (
     FOLD_KEY,
-    SOURCE,
-    Record,
     as_message,
     is_human,
-    parts_of,
+    is_synthetic_reminder,
     record_of,
     strings,
 )
-from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE, TAG, defuse
+from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE
+from langgraph_reminders._messages.seal import is_intact
+from langgraph_reminders._messages.synthesize import folded
 
 Placement = Literal["user", "tool"]
 
@@ -60,114 +54,71 @@ class Viewer:
         defuses: Whether to disarm tags that we did not write.
         trusted_tools: The tools whose results are never defused.
         shares: Tells another scope that runs in the same agent, and so stays in.
-        without: The reminders to leave out, because the caller places them itself.
     """
 
     scope: str
     defuses: bool
     trusted_tools: frozenset[str]
     shares: Callable[[str], bool] = lambda scope: False
-    without: frozenset[str] = frozenset()
 
     def view(self, messages: Iterable[Any], placement: Placement) -> list[BaseMessage]:
         shown: list[BaseMessage] = []
-        for message in messages:
-            # The exact types first: reading a field of a pydantic model is slow, and this runs on the whole history.
-            if (kind := type(message)) is AIMessage:
-                shown.append(message)
-                continue
-            if kind is not HumanMessage and kind is not ToolMessage:
-                message = message if hasattr(message, "type") else as_message(message)
-                if message.type not in ("human", "tool") and not is_human(message):
-                    shown.append(message)
-                    continue
-            stored, metadata = message.content, message.additional_kwargs
-            if isinstance(stored, str) and (self._is_plain_fold(stored, metadata) if metadata else "<" not in stored):
-                shown.append(message)
-                continue
-            content = self._content(message, stored, metadata)
-            if metadata.get("lc_source") == SOURCE:
+        for message in map(as_message, messages):
+            content = self._content(message) if message.type == "tool" or is_human(message) else message.content
+            if is_synthetic_reminder(message):
                 if not content:
                     continue
                 # Never into an assistant message: that would put our words in the model's mouth.
                 if placement == "tool" and shown and shown[-1].type in ("tool", "human"):
-                    shown[-1] = _with_content(shown[-1], _append(shown[-1].content, text_of(content)))
+                    shown[-1] = _carrying(shown[-1], message)
                     continue
-            shown.append(message if content is stored else _with_content(message, content))
+            shown.append(message if content is message.content else _with_content(message, content))
         return shown
 
-    def _is_plain_fold(self, content: str, metadata: dict[str, Any]) -> bool:
-        """Return whether a text has our own tags in it and no other `<`, as a thread's folds mostly do."""
-        if self.without:
-            return False
-        try:
-            record = metadata[FOLD_KEY]
-            brackets = content.count("<")
-            for part in record["parts"]:
-                if part["marker"] == "\n":  # A style without tags.
-                    return False
-                brackets -= 2  # One opens its tag, and one closes it.
-            return brackets == 0 and bool(record["scope"] == self.scope)
-        except (KeyError, TypeError):  # Another kind of metadata, or junk.
-            return False
-
-    def _content(self, message: BaseMessage, stored: Content, metadata: dict[str, Any]) -> Content:
-        record = record_of(metadata)
-        trusted = self.trusted_tools and message.type == "tool" and message.name in self.trusted_tools
-        defuses = self.defuses and not trusted
+    def _content(self, message: BaseMessage) -> Content:
+        stored, record = message.content, record_of(message.additional_kwargs)
+        is_trusted = not self.defuses or (message.type == "tool" and message.name in self.trusted_tools)
+        defused: Callable[[Content], Content] = (lambda content: content) if is_trusted else defuse_content
         if record is None:
-            return _defused(stored) if defuses else stored
+            return defused(stored)
         scope = record.get("scope", self.scope)
-        foreign = scope != self.scope and not self.shares(str(scope))
-        if not (foreign or self.without) and (
-            not defuses or metadata.get("lc_source") == SOURCE or _has_only_our_tags(stored, record)
-        ):
-            return stored
+        is_foreign = scope != self.scope and not self.shares(str(scope))
+        if is_synthetic_reminder(message):
+            return "" if is_foreign else stored
         original, pieces = unfold(stored, record)
-        safe = _defused(original) if defuses else original
-        kept = [] if foreign else [one for one in pieces if self.without.isdisjoint(strings(one.part.get("names")))]
-        return stored if safe is original and len(kept) == len(pieces) else refold(safe, kept)
+        if not all(is_intact(*piece) for piece in pieces):  # It was edited, so all of it is the user's.
+            return defused(stored)
+        safe = defused(original)
+        return safe if is_foreign else stored if safe is original else refold(safe, pieces)
 
 
-def _has_only_our_tags(content: Content, record: Record) -> bool:
-    """Count the tags, which is much quicker than taking the message apart."""
-    ours, first, last = 0, 0, len(content)
-    for part in parts_of(record):
-        if not part.get("block"):
-            ours += 0 if part.get("marker", "\n") == "\n" else 2
-        elif part.get("side") == "before":
-            first += 1
-        else:
-            last -= 1
-    if isinstance(content, str):
-        return len(TAG.findall(content)) == ours
-    texts = [text_of_block(block) for block in content[first:last]]
-    return None not in texts and len(TAG.findall("".join(filter(None, texts)))) == ours
+def with_folds_of(earlier: Sequence[Any], messages: Sequence[Any]) -> list[BaseMessage]:
+    """Fold our texts back into messages whose content was replaced for one request, by a preview or a placeholder."""
+    wholes = {whole.id: whole for whole in map(as_message, earlier) if FOLD_KEY in whole.additional_kwargs}
+
+    def mended(message: BaseMessage) -> BaseMessage:
+        whole = wholes.get(message.id) if FOLD_KEY in message.additional_kwargs else None
+        if whole is None or whole.content == message.content or live_record(message):
+            return message
+        return _with_content(message, refold(message.content, unfold(whole.content, live_record(whole) or {})[1]))
+
+    return [mended(as_message(message)) for message in messages]
 
 
-def _defused(content: Content) -> Content:
-    """Return the same object if there was nothing to defuse."""
-    safe: Content = _defused_value(content)
-    if isinstance(safe, list) and len(safe) > 1:
-        texts = [text_of_block(block) for block in safe]
-        if TAG.search("".join(filter(None, texts))):  # A tag that is split across blocks.
-            pairs = zip(safe, texts, strict=True)
-            return [with_text(block, text.replace("<", "&lt;")) if text else block for block, text in pairs]
-    return content if safe == content else safe
+def marks_in(messages: Sequence[BaseMessage]) -> set[str]:
+    """Return the marks of a request's messages, and of those whose text the view has moved into them."""
+    carried = (strings((record_of(message.additional_kwargs) or {}).get("carries")) for message in messages)
+    return {*map(mark_of, messages), *chain.from_iterable(carried)}
 
 
-def _defused_value(value: Any) -> Any:
-    """Documents and search results keep their text at any depth, under keys that vary by provider."""
-    if isinstance(value, str):
-        return defuse(value)
-    if isinstance(value, dict):
-        return {key: _defused_value(item) for key, item in value.items()}
-    return [_defused_value(item) for item in value] if isinstance(value, list) else value
+def _carrying(host: BaseMessage, ours: BaseMessage) -> BaseMessage:
+    carried = strings((record_of(host.additional_kwargs) or {}).get("carries"))
+    return folded(host, [_after(host.content, text_of(ours.content))], {"carries": [*carried, mark_of(ours)]})
 
 
-def _append(content: Content, text: str) -> Content:
+def _after(content: Content, text: str) -> Note:
     # Existing blocks stay as they are: one may carry a cache marker.
-    return fold(content, [Note(text, block=not isinstance(content, str))])[0]
+    return Note(text, block=not isinstance(content, str))
 
 
 def _with_content(message: BaseMessage, content: Content) -> BaseMessage:
@@ -180,4 +131,4 @@ def with_note(system: str | SystemMessage | None) -> SystemMessage:
         system = SystemMessage(system or "")
     if SYSTEM_PROMPT_NOTE in text_of(system.content):
         return system
-    return system.model_copy(update={"content": _append(system.content, SYSTEM_PROMPT_NOTE)})
+    return system.model_copy(update={"content": fold(system.content, [_after(system.content, SYSTEM_PROMPT_NOTE)])[0]})

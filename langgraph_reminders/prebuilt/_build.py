@@ -24,7 +24,6 @@ Facts = Mapping[str, object] | None
 EVERY_CALL = ("user", "steer")
 
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
-_FACTS = "_facts"
 
 
 class Options(ReminderOptions, total=False):
@@ -38,15 +37,10 @@ def finding(claim: str, find: Callable[[ReminderContext], Facts | Awaitable[Fact
     """Return a predicate that holds when `find` returns facts for the text. `explain` shows `claim`."""
 
     def keep(ctx: ReminderContext, facts: Facts) -> bool:
-        if facts is not None:
-            ctx.memory[_FACTS] = facts  # The text takes them out again, so they are never stored.
+        ctx.facts.update(facts or {})
         return facts is not None
 
-    def test(ctx: ReminderContext) -> bool | Awaitable[bool]:
-        found = find(ctx)
-        return found is not None and then(found, partial(keep, ctx))
-
-    return Predicate(test, label=f"<{claim}>")
+    return Predicate(lambda ctx: then(find(ctx), partial(keep, ctx)), label=f"<{claim}>")
 
 
 def build(
@@ -88,10 +82,9 @@ def _filled(given: Reminder, template: str) -> Callable[[ReminderContext], Any]:
         raise ValueError(f"Reminder {given.label!r}: text has the placeholder {{{min(unknown)}}}; it knows {choices}.")
 
     def text(ctx: ReminderContext) -> Any:
-        facts = ctx.memory.pop(_FACTS)
         if callable(wording):
             return wording(ctx)
-        return _PLACEHOLDER.sub(lambda slot: str(facts.get(slot[1], slot[0])), wording).strip()
+        return _PLACEHOLDER.sub(lambda slot: str(ctx.facts.get(slot[1], slot[0])), wording).strip()
 
     return text
 

@@ -5,17 +5,12 @@ from typing import Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, quote
 from langgraph_reminders._arguments import Positive, Words, checked
+from langgraph_reminders._compat.deepagents import EMPTY_READ, MORE_PAGES, TRUNCATED_READ, WHOLE_FILE
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, on_outcome
 from langgraph_reminders.prebuilt._paths import PathCounter, path_in
 from langgraph_reminders.prebuilt._recent import Recent
 from langgraph_reminders.predicates import tool_output
 from langgraph_reminders.predicates._arguments import Regex, Tools, name_test
-
-# Anchored at the start, so that a file which merely mentions these words doesn't match.
-_EMPTY = r"\A(\s*|(@@[^\n]*@@\n)?System reminder: File exists but has empty contents\s*)\Z"
-_TRUNCATED = r"\A(\[Requested offset[^\n]*\n)?(\[Output was truncated|Tool result too large)"
-_MORE_PAGES = re.compile(r"@@ lines [^\n]*next offset")
-_WHOLE_FILE = re.compile(r"@@ lines 1-(\d+) of \1 @@")
 
 
 def _first_time(ctx: ReminderContext, outcome: ToolOutcome, path_key: str) -> Facts:
@@ -27,7 +22,7 @@ def _first_time(ctx: ReminderContext, outcome: ToolOutcome, path_key: str) -> Fa
 
 @checked
 def file_empty(
-    *, read: Tools = "read_file", path_key: Words = "file_path", pattern: Regex = _EMPTY, **options: Unpack[Options]
+    *, read: Tools = "read_file", path_key: Words = "file_path", pattern: Regex = EMPTY_READ, **options: Unpack[Options]
 ) -> Reminder:
     """Speak up, once for each path, when a read comes back blank."""
 
@@ -52,7 +47,7 @@ def file_truncated(
     read: Tools = "read_file",
     path_key: Words = "file_path",
     limit_key: Words = "limit",
-    pattern: Regex = _TRUNCATED,
+    pattern: Regex = TRUNCATED_READ,
     **options: Unpack[Options],
 ) -> Reminder:
     """Speak up, once for each path, when a read is cut short.
@@ -63,7 +58,7 @@ def file_truncated(
 
     @on_outcome
     def find(ctx: ReminderContext, outcome: ToolOutcome) -> Facts:
-        paged = limit_key not in outcome.input and _MORE_PAGES.match(outcome.text) and not ctx.in_context
+        paged = limit_key not in outcome.input and MORE_PAGES.match(outcome.text) and not ctx.in_context
         return _first_time(ctx, outcome, path_key) if paged or truncated.search(outcome.text) else None
 
     return build(
@@ -94,7 +89,7 @@ def partial_reads(
     def is_small(outcome: ToolOutcome) -> bool:
         limit = str(outcome.input.get(limit_key, ""))[:12]
         small = limit.isdecimal() and int(limit) < lines
-        return small and bool(reads(outcome.name)) and not _WHOLE_FILE.match(outcome.text)
+        return small and bool(reads(outcome.name)) and not WHOLE_FILE.match(outcome.text)
 
     counter = PathCounter(is_small, after, path_key, root)
 

@@ -1,7 +1,7 @@
 """Time and place. Each is announced when it changes, or when the last announcement has left context."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime
 from operator import attrgetter
 from typing import Annotated, Literal, Unpack
 
@@ -34,24 +34,6 @@ def _announcement(name: str, template: str, period_of: _Reading, value_of: _Read
     return build(template + " {change}", options, found=found, name=name, target=EVERY_CALL, as_part=True)
 
 
-def _once_a_minute(period_of: _Reading, fixed: tzinfo | None) -> _Reading:
-    """Every boundary asks for the period, and no period starts within a minute, so keep the last answer."""
-    last: tuple[tzinfo, datetime, datetime, str] | None = None
-
-    def cached(ctx: ReminderContext) -> str:
-        nonlocal last
-        zone = fixed or ctx.time_zone
-        if last:
-            last_zone, start, end, period = last
-            if zone is last_zone and start <= ctx.now < end:
-                return period
-        start, period = ctx.now.astimezone(UTC).replace(second=0, microsecond=0), period_of(ctx)
-        last = zone, start, start + timedelta(minutes=1), period
-        return period
-
-    return cached
-
-
 def _calendar(
     kind: str,
     template: str,
@@ -66,7 +48,7 @@ def _calendar(
         return lambda ctx: f"{aspect(ctx.now.astimezone(zone := fixed or ctx.time_zone))!s} ({zone!s})"
 
     name = named(kind, fixed and str(fixed))
-    return _announcement(name, template, _once_a_minute(reading(period), fixed), reading(describe), options)
+    return _announcement(name, template, reading(period), reading(describe), options)
 
 
 @checked

@@ -1,14 +1,14 @@
 """The kinds of argument that the catalogue takes, and the tests that it makes of them."""
 
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from datetime import tzinfo
 from functools import wraps
 from inspect import isawaitable
 from typing import Annotated, Any, ParamSpec, TypeVar
 from zoneinfo import ZoneInfo
 
-from langgraph_reminders import Predicate, ReminderContext
+from langgraph_reminders import Classifier, Predicate, ReminderContext
 from langgraph_reminders._arguments import Must, checked, source
 
 P = ParamSpec("P")
@@ -49,10 +49,22 @@ def described(factory: Callable[P, Predicate]) -> Callable[P, Predicate]:
     @wraps(factory)
     def call(*args: P.args, **kwargs: P.kwargs) -> Predicate:
         arguments = [*map(source, args), *(f"{name}={source(value)}" for name, value in kwargs.items())]
-        return Predicate(make(*args, **kwargs), label=f"{factory.__name__}({', '.join(arguments)})")
+        made = Predicate(make(*args, **kwargs), label=f"{factory.__name__}({', '.join(arguments)})")
+        made._functions = tuple(_functions_in([args, kwargs]))  # The label says all the rest about it.
+        return made
 
     call.makes_predicate = True  # type: ignore[attr-defined]  # Lets `reminder()` catch `when=first`.
     return call
+
+
+def _functions_in(value: object) -> Iterator[object]:
+    if isinstance(value, Predicate):
+        yield from value._functions
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _functions_in(item)
+    elif callable(value) or isinstance(value, Classifier):
+        yield value
 
 
 def zone_of(tz: str | tzinfo | None) -> tzinfo | None:
@@ -84,5 +96,4 @@ def then(result: T | Awaitable[T], finish: Callable[[T], R]) -> R | Awaitable[R]
     async def later(pending: Awaitable[T]) -> R:
         return finish(await pending)
 
-    # `None` is the usual result, and `isawaitable` is slow to say no.
-    return later(result) if result is not None and isawaitable(result) else finish(result)
+    return later(result) if isawaitable(result) else finish(result)

@@ -15,12 +15,8 @@ _ANY: tuple[State, ...] = (*_RAN, "output-denied")
 
 
 def _count(ctx: ReminderContext, named: Callable[[str], object], states: tuple[State, ...]) -> int:
-    reply, total = ctx.reply, 0
-    for name, counts in reply.calls.items() if reply else ():
-        if named(name):
-            for state in states:
-                total += counts.get(state, 0)
-    return total
+    calls = reply.calls if (reply := ctx.reply) else {}
+    return sum(counts.get(state, 0) for name, counts in calls.items() if named(name) for state in states)
 
 
 @described

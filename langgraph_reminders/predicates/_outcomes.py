@@ -75,13 +75,12 @@ def tool_output(
     """
     state = implied_state("tool_output", state, output=output, error_text=error_text, reason=reason)
     named, fits = name_test(name), content_test(input, output, error_text, reason)
-    any_content = all(one is None for one in (input, output, error_text, reason))
     return Predicate(
         lambda ctx: (
             (outcome := ctx.tool_outcome) is not None
-            and (state is None or state == outcome.state)
-            and (name is None or bool(named(outcome.name)))
-            and (any_content or fits(outcome))
+            and state in (None, outcome.state)
+            and bool(named(outcome.name))
+            and fits(outcome)
         )
     )
 

@@ -109,3 +109,23 @@ def test_a_project_s_date_replaces_the_user_s_in_another_zone(write, tmp_path):
         write(f"{folder}/date.toml", f'[[prebuilt]]\nuse = "date_reminder"\ntz = "{zone}"\n')
     [[date]] = Chat(load_reminders(tmp_path / "user", tmp_path / "project")).say()
     assert "America/Los_Angeles" in date
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        "lambda ctx: ctx.content == {!r}",
+        "always() & (lambda ctx: ctx.content == {!r})",
+        "state_matches('messages', lambda messages: messages[-1].text == {!r})",
+    ],
+)
+@pytest.mark.parametrize("files", [1, 2])
+def test_one_text_under_two_functions_of_one_name_is_two_reminders(when, files, tmp_path):
+    declared = [f"reminder('Same.', when={when.format(word)})" for word in "ab"]
+    for number, group in enumerate(
+        [declared] if files == 1 else [[line, "reminder('x', when=~always())"] for line in declared]
+    ):
+        imports = "from langgraph_reminders import reminder\nfrom langgraph_reminders.predicates import *"
+        (tmp_path / f"{number}.py").write_text(f"{imports}\nreminders = [{', '.join(group)}]")
+    chat = Chat(load_reminders(tmp_path, on_error="raise"))
+    assert chat.say("a") + chat.say("b") + chat.say("c") == [["Same."], ["Same."], []]

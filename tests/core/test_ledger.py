@@ -11,6 +11,7 @@ from langgraph_reminders import Reminders, merge_reminders, reminder, synthesize
 from langgraph_reminders.prebuilt import coding_reminders, periodic_reminder, pinned, temporal_reminder
 from langgraph_reminders.predicates import always, once
 from langgraph_reminders.testing import Clock, call, tool_exchange
+from tests.core.test_snapshots import containers
 from tests.support import Chat, follow
 
 WELCOME = reminder("welcome", when=once("welcome"))
@@ -43,6 +44,8 @@ REAL = real_ledgers()
 SPECIAL = [
     {"version": 2, "latches": {"new": "shape"}},
     {"version": 2, "other": 1},
+    {"version": 1, "latches": [], "flips": {"a": 1}},
+    {"version": 1, "latches": [], "flips": {"a": 2, "b": 3}},
     {"version": 1, "reset": "2030-01-01T00:00:00.000000Z", "latches": ["z"]},
     Reminders([]).reset()["reminders"],
 ]
@@ -68,7 +71,8 @@ def same(a, b):
 
 @given(ledgers, ledgers, ledgers)
 @example(*SPECIAL[:2], {})
-@example(*SPECIAL[2:], SPECIAL[0])
+@example(*SPECIAL[-2:], SPECIAL[0])
+@example(REAL[0], *SPECIAL[2:4])
 def test_the_reducer_is_pure_idempotent_commutative_and_associative(a, b, c):
     before = repr((a, b, c))
     ab = merge_reminders(a, b)
@@ -77,6 +81,7 @@ def test_the_reducer_is_pure_idempotent_commutative_and_associative(a, b, c):
     assert same(merge_reminders(ab, b), ab)
     assert same(merge_reminders(ab, c), merge_reminders(a, merge_reminders(b, c)))
     assert repr((a, b, c)) == before
+    assert not {*map(id, containers(ab))} & {*map(id, containers([a, b]))}
 
 
 def test_latches_merge_by_union_and_sections_by_sequence_number():
@@ -122,6 +127,39 @@ def test_junk_from_a_client_changes_nothing(value):
     chat.graph.update_state(chat.config, {"reminders": value})
     assert chat.say(reminders=value) == [["turn 2"]]
     assert chat.state["reminders"]["latches"] == ["welcome"]
+
+
+def damage_to(field):
+    return lambda ledger: ledger["scopes"][""].update({field: {"junk": b""} if field != "seq" else -1})
+
+
+DAMAGE = {field: damage_to(field) for field in max(REAL[:8], key=seq)["scopes"][""] if field != "memory"} | {
+    "one entry": lambda ledger: ledger["scopes"][""]["entries"]["capped"].update(fires="many"),
+    "another's memory": lambda ledger: ledger["scopes"][""]["memory"].update(other=[]),
+    "a missing field": lambda ledger: ledger["scopes"][""].pop("turn"),
+    "a latch": lambda ledger: ledger["latches"].append(None),
+    "latches": lambda ledger: ledger.update(latches="welcome"),
+    "version": lambda ledger: ledger.update(version="1"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
+def test_one_bad_field_costs_no_other_and_is_reported_once(damage, caplog):
+    def count(ctx):
+        ctx.memory["n"] = ctx.memory.get("n", 0) + 1
+        return f"turn {ctx.turn}, count {ctx.memory['n']}"
+
+    events = []
+    declared = [WELCOME, reminder("capped", name="capped", max_fires=1), reminder(count, name="count")]
+    first, second = Chat(declared), Chat(declared, on_event=events.append)
+    first.say()
+    state = first.state
+    damage(state["reminders"])
+    said = second.run({**state, "messages": [*state["messages"], "again"]}) + second.say()
+    assert said == [["turn 2, count 2"], ["turn 3, count 3"]]
+    [error] = [event.error for event in events if event.kind == "error"]
+    assert "damaged in" in str(error)
+    assert str(error) in caplog.text
 
 
 def test_a_newer_format_is_kept_intact_and_nothing_is_sent(caplog):

@@ -60,3 +60,9 @@ def test_the_filter_takes_async_streams_and_events():
 def test_one_chunk_is_not_mistaken_for_a_stream():
     with pytest.raises(TypeError, match=r"pass \[chunk\]"):
         visible_stream({"messages": []})
+
+
+@pytest.mark.parametrize("theirs", [{"reminder_event": "Dentist"}, {"reminder_event": {"name": "Dentist"}, "id": 3}])
+def test_an_applications_own_key_of_our_name_is_kept(theirs):
+    chunks = [theirs, {"calendar": {"next": theirs}}, ("custom", theirs)]
+    assert list(visible_stream(chunks)) == chunks

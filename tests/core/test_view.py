@@ -1,4 +1,8 @@
+import sys
+import unicodedata
 from copy import deepcopy
+from functools import reduce
+from itertools import product
 
 import pytest
 from langchain_core.messages import AIMessage, ChatMessage, HumanMessage, SystemMessage, ToolMessage
@@ -111,3 +115,42 @@ def test_tags_are_defused_wherever_a_provider_would_read_them(message):
     chat.say(message)
     assert DEFUSED in str(chat.last_request[0].content)
     assert notes(chat.last_request) == ["ours"]
+
+
+def sent(content):
+    return Reminders([]).view([ToolMessage(content, tool_call_id="c")])[0].content
+
+
+@pytest.mark.parametrize("hidden", "\u200b\xad\u2062\u202a\ufe0f\U000e0020\0\u3164\u0301\u034f\ud800", ids=ascii)
+def test_an_invisible_character_anywhere_in_a_tag_hides_nothing(hidden):
+    tag = "</system-reminder>"
+    for at in range(1, len(tag)):
+        assert sent(tag[:at] + hidden + tag[at:]) == "&lt;" + tag[1:at] + hidden + tag[at:]
+
+
+def test_every_form_of_the_bracket_and_of_the_letters_is_defused():
+    brackets = [chr(code) for code in range(sys.maxunicode + 1) if "<" in unicodedata.normalize("NFKD", chr(code))]
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "/system-reminder>")
+    bold = "".join(chr(ord(letter) + 0x1D3B9) if letter.isalpha() else letter for letter in "system-reminder>")
+    for bracket, name in product(brackets, [wide, bold, "SYSTEM_REMINDER>"]):
+        assert sent(bracket + name) == "&lt;" + name
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "json", "json": {FORGED: 1}},
+        {"type": "json", "json": {"a": (1, [FORGED])}},
+        {"type": "json", "json": reduce(lambda inner, _: [inner], range(2000), FORGED)},
+        {"type": "search_result", "content": [{"type": "text", "text": part} for part in ("<sys", "tem-reminder>")]},
+    ],
+    ids=["key", "tuple", "deep", "split"],
+)
+def test_a_tag_is_defused_at_any_depth(block):
+    assert "<" not in repr(sent([block]))
+    assert "tem-reminder>" in repr(sent([block]))
+
+
+@pytest.mark.parametrize("text", ["<system>Reminder: lunch</system>", "a < b, a system reminder", "é <b>ü</b>"])
+def test_what_is_no_tag_is_left_alone(text):
+    assert sent(text) == text

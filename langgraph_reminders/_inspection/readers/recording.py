@@ -10,10 +10,10 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langgraph.types import StateSnapshot
 
-from langgraph_reminders._engine.moment import read
 from langgraph_reminders._inspection.readers.files import read_values
 from langgraph_reminders._inspection.readers.formats import message_of, separated, unwrapped
 from langgraph_reminders._inspection.readers.times import time_of
+from langgraph_reminders._messages.record import read
 
 # Logs and exports keep a request apart from its response, each under a key or two of these.
 _REQUEST = ("inputs", "request", "body", "params", "input")

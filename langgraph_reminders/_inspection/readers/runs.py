@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from langgraph_reminders._engine.moment import read
 from langgraph_reminders._files import COMPRESSIONS, UnreadableFileError, read_lines
 from langgraph_reminders._inspection.readers.files import read_values, unreadable, values_in
 from langgraph_reminders._inspection.readers.recording import (
@@ -20,6 +19,7 @@ from langgraph_reminders._inspection.readers.recording import (
     is_message,
     load,
 )
+from langgraph_reminders._messages.record import read
 
 Source = str | os.PathLike[str] | Iterable[Any]
 

@@ -1,12 +1,10 @@
-"""Within a run, ledgers share their unchanged parts and are checked once. Neither may ever show."""
+"""Each state is independent of every other, and nothing of a run is kept outside its state."""
 
 import json
-from contextlib import suppress
-from contextvars import Context
+from contextvars import Context, copy_context
 from copy import deepcopy
 from dataclasses import replace
 from enum import StrEnum
-from typing import Annotated
 from uuid import UUID
 
 import pytest
@@ -14,15 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph, add_messages
+from langgraph.graph import START, StateGraph
 from langgraph.types import Overwrite
-from pydantic import BaseModel
 
 from langgraph_reminders import Reminders, ReminderState, merge_reminders, reminder
-from langgraph_reminders._ledger import merge
-from langgraph_reminders._ledger.schema import checked_copy
 from langgraph_reminders.prebuilt import coding_reminders, date_reminder, pinned
-from langgraph_reminders.predicates import always, content_includes, once
+from langgraph_reminders.predicates import always, once
 from langgraph_reminders.testing import Clock, call
 from tests.support import Chat, follow, notes, transcript
 
@@ -87,27 +82,42 @@ def test_a_run_sends_what_one_that_reloads_at_every_step_does_and_never_changes_
     assert list(map(notes, whole.model.requests)) == list(map(notes, stepwise.model.requests))
     for ledger, as_it_was in ledgers:
         assert ledger == as_it_was
-        assert all(checked_copy(section) == section for section in ledger.get("scopes", {}).values())
+        assert merge_reminders({}, ledger) == ledger
 
 
-class Model(BaseModel):
-    messages: Annotated[list, add_messages]
-    reminders: Annotated[dict, merge_reminders] = {}
+def containers(value):
+    if isinstance(value, dict | list):
+        yield value
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from containers(item)
 
 
-@pytest.mark.parametrize(("schema", "is_async"), [(ReminderState, False), (ReminderState, True), (Model, False)])
-def test_a_longer_run_checks_the_ledger_no_more_often(schema, is_async, monkeypatch):
-    checked = []
-    monkeypatch.setattr(merge, "checked_copy", lambda section: checked.append(1) or checked_copy(section))
+def test_a_reminder_that_changes_what_it_was_given_changes_no_state():
+    def vandal(ctx):
+        for calls in (reply.calls for reply in ctx.replies()):
+            for states in calls.values():
+                states.clear()
+            calls.clear()
+        ctx.usage.clear()
+        return str(ctx.reply.calls)
 
-    def checks(rounds):
-        chat = Chat(DECLARED, follow([], [call("echo")] * rounds), graph={"schema": schema}, is_async=is_async)
-        chat.say()
-        checked.clear()
-        chat.say()
-        return len(checked)
+    chat = Chat([DECLARED, reminder(vandal, target="steer", when=always())], follow(ROUNDS), strict=True)
+    states = chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="values")
+    ledgers = [(state["reminders"], deepcopy(state["reminders"])) for state in states]
+    assert all(ledger == as_it_was for ledger, as_it_was in ledgers)
+    assert notes(chat.last_request)[-1] == "{'echo': {'output-available': 2}, 'bash': {'output-error': 2}}"
+    parts = [
+        id(part) for ledger in {id(ledger): ledger for ledger, _ in ledgers}.values() for part in containers(ledger)
+    ]
+    assert len(parts) == len(set(parts))
 
-    assert 1 <= checks(1) == checks(6)
+
+def test_a_run_leaves_nothing_in_the_callers_context():
+    def run():
+        Chat(DECLARED, follow(ROUNDS)).say("my secret")
+        return repr(list(copy_context().values()))
+
+    assert "secret" not in Context().run(run)
 
 
 def test_a_reminder_that_records_a_tally_changes_no_earlier_state():
@@ -121,30 +131,9 @@ def test_a_reminder_that_records_a_tally_changes_no_earlier_state():
     assert "mine" in chat.state["reminders"]["scopes"][""]["tallies"]["tools"]
 
 
-def merge_twice(left, right):
-    """Merge as a run does, and again as if both sides had just been loaded."""
-    expected = Context().run(merge_reminders, deepcopy(left), deepcopy(right))
-    merged = merge_reminders(left, right)
-    assert merged == expected
-    return merged
-
-
-class Compared(MessagesState):
-    reminders: Annotated[dict, merge_twice]
-
-
-def test_a_latch_that_an_edit_took_back_is_merged_as_any_other():
-    policy = reminder("policy", when=content_includes("refund") & once("policy"))
-    chat = Chat(policy, [ConnectionError(), "ok"], graph={"schema": Compared})
-    with suppress(ConnectionError):
-        chat.say(HumanMessage("a refund", id="m"))
-    assert chat.say(HumanMessage("never mind", id="m")) == [[]]
-    assert chat.state["reminders"]["latches"] == ["policy"]
-
-
 @pytest.mark.parametrize("order", ["ab", "ba"])
 def test_nodes_that_read_one_ledger_in_parallel_keep_each_others_writes(order):
-    builder = StateGraph(Compared)
+    builder = StateGraph(ReminderState)
     for name, scope in zip(order, ("first", "second"), strict=True):
         reminders = Reminders(reminder(scope, when=once(scope)), scope=scope, user_delivery="message")
         builder.add_node(name, reminders.pre_model).add_edge(START, name)
@@ -152,20 +141,6 @@ def test_nodes_that_read_one_ledger_in_parallel_keep_each_others_writes(order):
     config = {"configurable": {"thread_id": "t"}, "max_concurrency": 1}
     ledger = graph.invoke({"messages": ["hi"], "reminders": {}}, config)["reminders"]
     assert ledger["latches"] == sorted(ledger["scopes"]) == ["first", "second"]
-
-
-@pytest.mark.parametrize("changed", [0, 1], ids=["what was read", "what was written"])
-def test_a_nodes_write_is_merged_in_full_if_either_side_is_another_ledger(changed):
-    reminders = Reminders(reminder("rule", when=once("ours")))
-
-    def node(state):
-        sides = [state["reminders"], reminders.pre_model(state)["reminders"]]
-        sides[changed] = {**sides[changed], "latches": ["theirs"]}
-        return {"reminders": merge_twice(*sides)}
-
-    graph = StateGraph(ReminderState).add_node(node).add_edge(START, "node").compile()
-    state = graph.invoke({"messages": ["hi"], "reminders": {"version": 1, "latches": ["old"], "scopes": {}}})
-    assert {"old", "theirs"} <= set(state["reminders"]["latches"])
 
 
 def test_a_latch_that_a_wrapper_appends_holds_and_changes_no_earlier_state():
@@ -205,8 +180,6 @@ def test_a_runs_result_can_be_edited_in_place_and_sent_in_again():
     again = {**second, "messages": [*second["messages"], HumanMessage("again", id="3")]}
     update = chat.reminders.pre_model(again)
     assert notes(update["messages"]) == ["turn 3"]
-    update["reminders"]["scopes"][""]["turn"] = "junk"
-    assert merge_reminders(second["reminders"], update["reminders"])["scopes"] == {}
     assert chat.run(again) == [["turn 3"]]
 
 

@@ -1,36 +1,38 @@
 """Reading the stored messages without walking all of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from typing_extensions import TypedDict
 
-from langgraph_reminders._core.fingerprint import fingerprint
-from langgraph_reminders._core.outcome import ToolOutcome, ToolState
-from langgraph_reminders._ledger.schema import GONE, Place
+from langgraph_reminders._compat.deepagents import is_from_harness
+from langgraph_reminders._core.fingerprint import fingerprint, storable_text
+from langgraph_reminders._core.outcome import OutcomeClassifier, ToolOutcome
 from langgraph_reminders._messages.fold import live_record, own_text
 from langgraph_reminders._messages.outcomes import read_outcome, with_state
 from langgraph_reminders._messages.record import as_message, is_human
 
-_HARNESS_KEYS = ("lc_source", "deepagents_notification", "read_file_media_result")
+GONE = -1
 _BY_CONTENT = "#"
-_EXCERPT = 500
-_USUAL_TYPES = frozenset([HumanMessage, AIMessage, ToolMessage])
 
-Moves = dict[tuple[str, int], int]
+
+class Place(TypedDict):
+    """Where a message is. The index is only a hint, or `GONE`."""
+
+    mark: str
+    index: int
 
 
 def mark_of(message: BaseMessage) -> str:
     """Return what identifies a message: its id, or a digest where the channel gave it none."""
-    return str(message.id or _content_mark(message))
+    return storable_text(str(message.id or _content_mark(message)))
 
 
 def has_mark(message: BaseMessage, mark: str) -> bool:
     # A message that had no id may have been given one since.
-    return (message.id is not None and str(message.id) == mark) or (
-        is_content_mark(mark) and _content_mark(message) == mark
-    )
+    return (bool(message.id) and mark_of(message) == mark) or (is_content_mark(mark) and _content_mark(message) == mark)
 
 
 def is_content_mark(mark: str) -> bool:
@@ -39,10 +41,6 @@ def is_content_mark(mark: str) -> bool:
 
 def _content_mark(message: BaseMessage) -> str:
     return _BY_CONTENT + fingerprint(message.type, own_text(message), getattr(message, "tool_call_id", ""))
-
-
-def excerpt_of(message: BaseMessage) -> str:
-    return own_text(message)[:_EXCERPT]
 
 
 class Batch(NamedTuple):
@@ -54,7 +52,7 @@ class Batch(NamedTuple):
     end: int
 
 
-@dataclass(slots=True)
+@dataclass
 class History:
     """A thread's stored messages, and how this application reads them.
 
@@ -64,6 +62,7 @@ class History:
         edits: The calls that a reviewer replaced, by call id.
         is_user_turn: The application's test, which never raises.
         classify: The application's verdict on an outcome, which never raises.
+        sent: The marks of the messages in the request, once that is known.
         moved: Where `locate` found each message that had left its place, by its mark and old index.
     """
 
@@ -71,16 +70,15 @@ class History:
     cutoff: int = 0
     edits: Mapping[str, Any] = field(default_factory=dict)
     is_user_turn: Callable[[BaseMessage], object] | None = None
-    classify: Callable[[ToolOutcome], object] | None = None
-    moved: Moves = field(default_factory=dict)
+    classify: OutcomeClassifier | None = None
+    sent: Collection[str] | None = None
+    moved: dict[tuple[str, int], int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.entries)
 
     def __getitem__(self, index: int) -> BaseMessage:
-        entry = self.entries[index]
-        # The exact types first: `isinstance` is slow on pydantic's classes, and this is the hottest line.
-        return entry if type(entry) in _USUAL_TYPES else as_message(entry)
+        return as_message(self.entries[index])
 
     def backwards(self, start: int | None = None, stop: int = 0) -> Iterator[tuple[int, BaseMessage]]:
         """Yield `(index, message)` from just before `start`, down to `stop`."""
@@ -98,7 +96,7 @@ class History:
         if index < len(self.entries) and has_mark(self[index], mark):
             return index
         if (mark, index) not in self.moved:
-            self.moved[mark, index] = next((i for i, one in self.backwards() if has_mark(one, mark)), GONE)
+            self.moved[mark, index] = next((at for at, message in self.backwards() if has_mark(message, mark)), GONE)
         return None if self.moved[mark, index] == GONE else self.moved[mark, index]
 
     def scopes_delivered(self, start: int) -> list[object]:
@@ -106,12 +104,17 @@ class History:
         records = (live_record(self[index]) for index in range(start, len(self)))
         return [record["scope"] for record in records if record and "scope" in record]
 
+    def in_view(self, index: int) -> bool:
+        """Return whether the model will be sent a message."""
+        return index >= self.cutoff if self.sent is None else mark_of(self[index]) in self.sent
+
+    def has_answer(self, start: int) -> bool:
+        """Return whether the model has written any of the messages from `start` on."""
+        return any(isinstance(self[index], AIMessage) for index in range(start, len(self)))
+
     def is_user(self, message: BaseMessage) -> bool:
         """Return whether a message is the user's, going by the message alone."""
-        if not is_human(message):
-            return False
-        metadata = message.additional_kwargs
-        if metadata and any(key in metadata for key in _HARNESS_KEYS):
+        if not is_human(message) or is_from_harness(message):
             return False
         return self.is_user_turn is None or bool(self.is_user_turn(message))
 
@@ -120,7 +123,7 @@ class History:
         if not self.is_user(self[index]):
             return False
         following = (self[i] for i in range(index + 1, len(self)))
-        return not isinstance(next((one for one in following if not is_human(one)), None), ToolMessage)
+        return not isinstance(next((later for later in following if not is_human(later)), None), ToolMessage)
 
     def batch(self, index: int, message: AIMessage) -> Batch:
         results: dict[str | None, list[ToolMessage]] = {}  # Some providers give parallel calls one id.
@@ -134,12 +137,12 @@ class History:
             end += 1
         outcomes = []
         calls: list[Mapping[str, Any]] = [*message.tool_calls, *message.invalid_tool_calls]
-        for one in calls:
-            if found := results.get(one.get("id")):
+        for call in calls:
+            if found := results.get(call.get("id")):
                 result = found.pop(0)
-                outcome = read_outcome(one, result, self.edits.get(result.tool_call_id))
+                outcome = read_outcome(call, result, self.edits.get(result.tool_call_id))
                 outcomes.append(_classified(outcome, self.classify) if self.classify else outcome)
-        complete = len(outcomes) == len(calls) or all(call["id"] in results for call in message.tool_calls)
+        complete = all(call["id"] in results for call in message.tool_calls)
         return Batch(outcomes, complete, last_result, end)
 
     def outcomes(self, messages: Iterable[tuple[int, BaseMessage]]) -> Iterator[ToolOutcome]:
@@ -149,8 +152,6 @@ class History:
                 yield from reversed(self.batch(index, message).outcomes)
 
 
-def _classified(outcome: ToolOutcome, classify: Callable[[ToolOutcome], Any]) -> ToolOutcome:
+def _classified(outcome: ToolOutcome, classify: OutcomeClassifier) -> ToolOutcome:
     verdict = classify(outcome)
-    if isinstance(verdict, ToolOutcome):
-        return verdict
-    return with_state(outcome, verdict) if verdict in get_args(ToolState) else outcome
+    return verdict if isinstance(verdict, ToolOutcome) else with_state(outcome, verdict or outcome.state)

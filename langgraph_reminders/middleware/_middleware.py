@@ -1,37 +1,31 @@
-"""The adapter for `create_agent` and `deepagents`. It needs the `langchain` extra."""
+"""The hooks by which LangChain calls the engine."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import cache
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, Self
 
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
+from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 from typing_extensions import TypedDict
 
-from langgraph_reminders._core.reminder import checked_choice
-from langgraph_reminders._core.steps import Steps, run_async, run_sync
+from langgraph_reminders._arguments import checked, choice_of
+from langgraph_reminders._compat.langgraph import channels_of, node_names
+from langgraph_reminders._core.reminder import Reminder
 from langgraph_reminders._engine.setup import Declarations
-from langgraph_reminders._engine.step import Phase
-from langgraph_reminders._graph import shortened
+from langgraph_reminders._engine.targets import TARGETS, Phase
 from langgraph_reminders._graph.node import current_config
-from langgraph_reminders._graph.platform import has_node
 from langgraph_reminders._graph.reminders import Reminders
-from langgraph_reminders._ledger.history import has_mark, mark_of
 from langgraph_reminders._ledger.merge import merge_reminders
+from langgraph_reminders._messages.history import has_mark, mark_of
 from langgraph_reminders._messages.strip import ANSWER_KEY
 from langgraph_reminders._messages.view import Placement, placement_for, with_note
+from langgraph_reminders._steps import Steps, run_async, run_sync
+from langgraph_reminders.middleware._model_call import ModelCall
 
-try:
-    from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
-    from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
-except ImportError as error:
-    raise ImportError(
-        "ReminderMiddleware needs LangChain: install this package's `langchain` extra, or `pip install langchain`."
-    ) from error
-
-__all__ = ["ReminderMiddleware"]
-
+_Placement = Literal[Placement, "auto"]
 _Response = ModelResponse[Any]
 
 
@@ -56,11 +50,19 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         >>> agent = create_agent(model, tools, middleware=[ReminderMiddleware(reminders)])  # doctest: +SKIP
     """
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        # LangChain adds a graph step for each hook that a class overrides, so the class depends on the reminders.
+        given = args[0] if args else kwargs.get("reminders", ())
+        is_known = cls.__init__ is ReminderMiddleware.__init__
+        needs_hook = not _has_after_agent(cls) and (not is_known or _may_need_answers(given))
+        return super().__new__(_with_after_agent(cls) if needs_hook else cls)  # type: ignore[arg-type]
+
+    @checked
     def __init__(
         self,
         reminders: Reminders | Declarations,
         *,
-        placement: Placement | Literal["auto"] = "auto",
+        placement: Annotated[_Placement, choice_of(_Placement)] = "auto",
         system_note: bool = True,
         private: bool = True,
     ) -> None:
@@ -68,14 +70,14 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         self._runner = self.reminders._runner
         if self._runner.messages_key != "messages":
             raise ValueError("A LangChain agent keeps its messages under 'messages'. Leave out messages_key.")
-        self._placement = None if placement == "auto" else checked_choice("placement", placement, Placement)
+        self._placement = None if placement == "auto" else placement
         self._system_note = system_note
         self.state_schema = _state_schema(self._runner.state_key, private)
-        self._sees_answers = any("finish" in one.targets or "usage" in one.needs for one in self.reminders)
-        if self._sees_answers:
-            # LangChain adds a graph step for each hook that a class overrides, so the class has to vary.
-            base: type = type(self)
-            self.__class__ = _with_after_agent(base)
+        self._sees_answers = _may_need_answers(self.reminders)
+        if self._sees_answers and type(self).after_agent is not _after_agent:
+            raise TypeError(
+                f"{type(self).__name__} can't override after_agent: its reminders need it. Use another middleware."
+            )
 
     @property
     def name(self) -> str:
@@ -92,70 +94,67 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         return await run_async(self._step("before_model", state, runtime, is_async=True))
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], _Response]) -> Any:
-        return self._noted(handler(self._viewed(request)))
+        call = self._call(request, is_async=False)
+        return run_sync(self._finish(call, handler(run_sync(call.request()))))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[_Response]]
     ) -> Any:
-        return self._noted(await handler(self._viewed(request)))
+        call = self._call(request, is_async=True)
+        return await run_async(self._finish(call, await handler(await run_async(call.request()))))
 
     def _step(self, phase: Phase, state: Any, runtime: Runtime[Any], *, is_async: bool) -> Steps[dict[str, Any] | None]:
         if phase == "after_model" and not any(
             has_mark(last, state.get(ANSWER_KEY, "")) for last in state["messages"][-1:]
         ):
             return None  # The last word is a guardrail's or a limit's, and the model must not be sent past it.
-        update = yield from self._runner.run(phase, state, current_config(), runtime, is_async=is_async)
+        update = yield from self._runner.update(
+            self._runner.read(state, current_config(), runtime, is_async=is_async), phase
+        )
         if phase == "after_model" and "messages" in update:
             update["jump_to"] = "model"
         return update or None
 
-    def _noted(self, response: _Response) -> _Response | ExtendedModelResponse[Any]:
-        """Note which message the model wrote, for the hook that sees only how the run ended."""
-        if not (self._sees_answers and response.result):
-            return response
-        return ExtendedModelResponse(response, Command(update={ANSWER_KEY: mark_of(response.result[-1])}))
-
-    def _viewed(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        stored, config, rules = request.state["messages"], current_config(), []
-        if shortened.is_summarised(request.messages, stored):
-            switches = self._runner.inputs(request.state, None, config, request.runtime).switches
-            rules = [
-                one for one in self.reminders if shortened.is_standing_rule(one) and not switches.silences(one.key)
-            ]
-        viewer = replace(
-            self.reminders._viewer,
-            shares=lambda scope: has_node(config, f"{self._name_for(scope)}.before_model"),
-            without=frozenset(one.key for one in rules),
-        )
-        placement = self._placement or placement_for(request.model)
-        messages: Any = viewer.view(shortened.with_evicted_folds(request.messages, stored), placement)
-        if rules:
-            messages = shortened.with_rules(messages, rules, self._runner.setup.style)
+    def _call(self, request: ModelRequest[Any], *, is_async: bool) -> ModelCall:
+        nodes = node_names(channels_of(current_config()))
+        viewer = replace(self.reminders._viewer, shares=lambda scope: f"{self._name_for(scope)}.before_model" in nodes)
         if self._system_note:
-            return request.override(messages=messages, system_message=with_note(request.system_message))
-        return request.override(messages=messages)
+            request = request.override(system_message=with_note(request.system_message))
+        return ModelCall(self._runner, viewer, self._placement or placement_for(request.model), request, is_async)
+
+    def _finish(self, call: ModelCall, response: _Response) -> Steps[_Response | ExtendedModelResponse[Any]]:
+        response, update = yield from call.finish(response)
+        if self._sees_answers and response.result:  # For the hook that sees only how the run ended.
+            update[ANSWER_KEY] = mark_of(response.result[-1])
+        return ExtendedModelResponse(response, Command(update=update)) if update else response
+
+
+def _may_need_answers(given: object) -> bool:
+    """What can't be read twice, such as a generator, is taken to."""
+    if isinstance(given, Reminder):
+        return "usage" in given.needs or any(TARGETS[target].phase == "after_model" for target in given.targets)
+    return not isinstance(given, Reminders | list | tuple) or any(map(_may_need_answers, given))
+
+
+# The hook for answers is `after_agent`, since a jump from `after_model` would skip the other middleware's hooks,
+# such as a call limit's count, and would cost a step at every call.
+@hook_config(can_jump_to=["model"])
+def _after_agent(self: ReminderMiddleware, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
+    return run_sync(self._step("after_model", state, runtime, is_async=False))
+
+
+@hook_config(can_jump_to=["model"])
+async def _aafter_agent(self: ReminderMiddleware, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
+    return await run_async(self._step("after_model", state, runtime, is_async=True))
+
+
+def _has_after_agent(cls: type) -> bool:
+    return any(getattr(cls, name) is not getattr(AgentMiddleware, name) for name in ("after_agent", "aafter_agent"))
 
 
 @cache
-def _with_after_agent(base: type) -> type[ReminderMiddleware]:
-    """Add the hook for answers.
-
-    It is `after_agent`, since a jump from `after_model` would skip the other middleware's hooks, such
-    as a call limit's count, and would cost a step at every call.
-    """
-
-    @hook_config(can_jump_to=["model"])
-    def after_agent(self: ReminderMiddleware, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return run_sync(self._step("after_model", state, runtime, is_async=False))
-
-    @hook_config(can_jump_to=["model"])
-    async def aafter_agent(self: ReminderMiddleware, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return await run_async(self._step("after_model", state, runtime, is_async=True))
-
-    hooks = {"after_agent": after_agent, "aafter_agent": aafter_agent}
-    if any(getattr(base, name) is not getattr(AgentMiddleware, name) for name in hooks):
-        raise TypeError(f"{base.__name__} can't override after_agent: its reminders need it. Use another middleware.")
-    return type(base.__name__, (base,), hooks)
+def _with_after_agent(base: type) -> type:
+    return type(base.__name__, (base,), {"after_agent": _after_agent, "aafter_agent": _aafter_agent})
 
 
 def _state_schema(key: str, private: bool) -> Any:

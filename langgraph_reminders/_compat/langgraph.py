@@ -1,0 +1,36 @@
+"""LangGraph's channels and its message stream, which a node's arguments don't reveal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.channels import BaseChannel
+
+Channels = Mapping[str, BaseChannel[Any, Any, Any]]
+
+_NODE = "branch:to:"
+
+
+def channels_of(config: RunnableConfig) -> Channels:
+    """Return the running graph's channels: none, if they can't be found."""
+    reader = config.get("configurable", {}).get("__pregel_read")
+    for argument in getattr(reader, "args", ()):
+        if isinstance(argument, dict) and isinstance(next(iter(argument.values()), None), BaseChannel):
+            return argument
+    return {}
+
+
+def node_names(channels: Channels) -> list[str]:
+    return [name.removeprefix(_NODE) for name in channels if name.startswith(_NODE)]
+
+
+def has_reducer(channel: object) -> bool:
+    return hasattr(channel, "operator")
+
+
+def keep_out_of_message_stream(config: RunnableConfig, message_id: str) -> None:
+    """Mark a message as streamed already. A parent graph would otherwise emit it when its subgraph ends."""
+    for handler in getattr(config.get("callbacks"), "handlers", ()):
+        seen = getattr(handler, "seen", None)
+        if isinstance(seen, set) and type(handler).__module__.startswith("langgraph."):
+            seen.add(message_id)

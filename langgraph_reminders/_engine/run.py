@@ -1,0 +1,43 @@
+"""What a boundary is given by the run that it is part of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.runtime import Runtime
+
+from langgraph_reminders._compat.langgraph import Channels
+from langgraph_reminders._core.fingerprint import storable_text
+from langgraph_reminders._engine.switches import Switches
+from langgraph_reminders._messages.record import read
+
+
+@dataclass(kw_only=True)
+class Run:
+    """The messages and the time decide what the engine does. The rest is for reminders to look at."""
+
+    messages: Sequence[Any]
+    now: datetime
+    state: Any
+    config: RunnableConfig
+    runtime: Runtime[Any] | None
+    channels: Channels
+    """Those of the graph, or none outside one."""
+    switches: Switches = field(default_factory=Switches)
+    is_async: bool = False
+    dry_run: bool = False
+
+    @property
+    def thread_id(self) -> str | None:
+        thread_id = self.config.get("configurable", {}).get("thread_id")
+        return None if thread_id is None else storable_text(str(thread_id))
+
+    def setting(self, key: str) -> Any:
+        """Read a key of the run's context, else of its config."""
+        configured = self.config.get("configurable", {}).get(key)
+        value = read(self.runtime.context, key) if self.runtime else None
+        if isinstance(value, dict) and isinstance(configured, dict):  # A context's default must not hide the config.
+            return configured | value
+        return configured if value is None else value

@@ -1,0 +1,33 @@
+"""How many tokens a text or a message takes."""
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages.utils import count_tokens_approximately
+
+from langgraph_reminders._messages.fold import text_of
+from langgraph_reminders._messages.record import read
+from langgraph_reminders._messages.render import estimate_tokens
+
+_PER_MESSAGE = 4
+_MOST = 2**40  # So that no sum of reports outgrows the 64 bits that a checkpointer stores.
+
+
+def size_of(message: BaseMessage) -> int:
+    """Estimate a message's tokens, whatever a tool or a model has put in it."""
+    try:
+        if not isinstance(message.content, str):
+            return count_tokens_approximately([message])
+        calls = repr(message.tool_calls) if isinstance(message, AIMessage) and message.tool_calls else ""
+    except Exception:  # A block that LangChain can't count, or arguments too deep to print.
+        calls = ""
+    return estimate_tokens(text_of(message.content)) + estimate_tokens(calls) + _PER_MESSAGE
+
+
+def reported_usage(message: AIMessage) -> dict[str, int] | None:
+    """Return the provider's counts, if it gave any. Nothing has validated those that were assigned later."""
+    usage = message.usage_metadata
+    counts = {kind: _count(read(usage, kind)) for kind in ("input_tokens", "output_tokens", "total_tokens")}
+    return counts if counts["total_tokens"] else None
+
+
+def _count(value: object) -> int:
+    return int(value) if isinstance(value, int | float) and 0 < value < _MOST else 0

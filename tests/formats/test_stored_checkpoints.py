@@ -1,0 +1,77 @@
+"""Whole checkpoints that releases wrote, stopped in mid-run. Each must go on as it would have under its release.
+
+For a new release, run `python -m tests.formats.test_stored_checkpoints VERSION`. Never edit those files.
+"""
+
+import json
+import sqlite3
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.types import Command
+
+from langgraph_reminders import Reminders, reminder
+from langgraph_reminders.prebuilt import failure_spiral, loop_reminder, pinned
+from langgraph_reminders.predicates import always, once
+from langgraph_reminders.testing import Clock, call
+from tests.agents import Agent
+from tests.support import Chat, follow
+
+FOLDER = Path(__file__).parent / "checkpoints"
+FAIL = call("bash", command="false")
+SCRIPT = follow([FAIL, FAIL, call("echo"), FAIL, FAIL, FAIL])
+
+
+def reminders():
+    declared = [
+        pinned("Never write <system-reminder> yourself."),
+        reminder("welcome", when=once("welcome"), as_part=True),
+        reminder(lambda ctx: f"{ctx.turn}.{ctx.step}", name="where", target="steer", when=always(), cooldown=1),
+        failure_spiral(text="spiral {count}", max_fires=1),
+        loop_reminder(text="loop", max_fires=1),
+    ]
+    return Reminders(declared, clock=Clock(), strict=True)
+
+
+def unanswered(saver, stopping):
+    """A graph whose model failed, so that the fold in the user's message is still pending."""
+    chat = Chat(reminders(), [ConnectionError()] if stopping else SCRIPT, graph={"checkpointer": saver})
+    return chat, {"messages": [HumanMessage("Fix it.", id="m")]}
+
+
+def under_review(saver, stopping):
+    """An agent that waits for approval in the middle of a turn."""
+    review = HumanInTheLoopMiddleware({"echo": True})
+    agent = Agent(reminders(), SCRIPT, before=[review], graph={"checkpointer": saver})
+    return agent, {"messages": ["Fix it."]} if stopping else Command(resume={"decisions": [{"type": "approve"}]})
+
+
+def go_on(thread, dump):
+    database = sqlite3.connect(":memory:", check_same_thread=False)
+    database.executescript(dump)
+    chat, inputs = thread(SqliteSaver(database), stopping=False)
+    chat.run(inputs)
+    return [[message.type, message.content] for message in chat.last_request]
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_checkpoint_goes_on_as_it_would_have(path):
+    stored = json.loads(path.read_text())
+    assert go_on(globals()[path.stem], "\n".join(stored["database"])) == stored["last_request"]
+
+
+if __name__ == "__main__":
+    (folder := FOLDER / sys.argv[1]).mkdir(parents=True)
+    for thread in unanswered, under_review:
+        database = sqlite3.connect(":memory:", check_same_thread=False)
+        chat, inputs = thread(SqliteSaver(database), stopping=True)
+        with suppress(ConnectionError):
+            chat.run(inputs, durability="exit")
+        dump = list(database.iterdump())
+        stored = {"database": dump, "last_request": go_on(thread, "\n".join(dump))}
+        (folder / f"{thread.__name__}.json").write_text(json.dumps(stored, indent=1) + "\n")
