@@ -50,8 +50,11 @@ def check(
 
     listed = [_described(one) for one in layers.loaded]
     if as_json:
-        typer.echo(json.dumps({"ok": not problems, "reminders": listed, "problems": problems}, indent=2))
+        settings = {"errors_in_text": layers.errors_in_text} if layers.errors_in_text else {}
+        typer.echo(json.dumps({"ok": not problems, **settings, "reminders": listed, "problems": problems}, indent=2))
     else:
+        if layers.errors_in_text:
+            console.print(plain(f"errors_in_text = {json.dumps(layers.errors_in_text)}"), soft_wrap=True)
         _show(listed, problems, len(layers.files))
     if problems:
         raise typer.Exit(1)

@@ -78,7 +78,8 @@ def _built(declared: list[Reminder], path: Path, context_window: int | None, *, 
     for reminder in declared:
         if "context_window" in reminder.needs and context_window is None:
             raise UserError(f"Reminder {reminder.label!r} needs the size of the context window. Pass --context-window.")
-    classify = errors_in_text() if text_errors else None
+    # A file that turns it on may have patterns of its own, which the flag mustn't take away.
+    classify = errors_in_text() if text_errors and not any(each.classify_outcome for each in declared) else None
     # A replay calls no helper model, so a reminder that insists on having one can make do with a name.
     return Reminders(declared, model="replay:unused", context_window=context_window, classify_outcome=classify)
 

@@ -14,8 +14,10 @@ from langgraph_reminders._config.python_file import run_python
 from langgraph_reminders._config.schema import Settings
 from langgraph_reminders._config.text import read_config
 from langgraph_reminders._config.toml_file import expanded, read_toml
-from langgraph_reminders._core.reminder import MAX_NAME, Reminder
+from langgraph_reminders._core.reminder import MAX_NAME, Reminder, reminder
 from langgraph_reminders._graph.reminders import Reminders
+from langgraph_reminders._messages.errors_in_text import errors_in_text
+from langgraph_reminders.predicates import always
 
 logger = logging.getLogger("langgraph_reminders")
 
@@ -59,6 +61,8 @@ def load_reminders(
 
 
 _CALENDAR = ("date", "time", "month", "year", "season")
+# The setting travels on the reminders, so files that declare none need one that never fires.
+_CARRIER = reminder("errors_in_text", when=~always())
 
 
 @dataclass(frozen=True)
@@ -82,8 +86,16 @@ class Layers:
         return list(self._loaded.values())
 
     @property
+    def errors_in_text(self) -> bool | list[str]:
+        return self._settings.errors_in_text or False
+
+    @property
     def reminders(self) -> list[Reminder]:
-        return [one.reminder for one in self._loaded.values()]
+        reminders = [loaded.reminder for loaded in self._loaded.values()]
+        if not (setting := self.errors_in_text):
+            return reminders
+        classify = errors_in_text() if setting is True else errors_in_text(*setting)
+        return [replace(declared, classify_outcome=classify) for declared in reminders or [_CARRIER]]
 
     def read(
         self, paths: Iterable[str | os.PathLike[str]], *, missing_ok: bool = False

@@ -11,6 +11,7 @@ from langgraph_reminders._config.values import duration
 from langgraph_reminders._config.when import When, parse_when
 from langgraph_reminders._core.context import Mode, Target
 from langgraph_reminders._core.reminder import Position, StyleName
+from langgraph_reminders._messages.errors_in_text import errors_in_text
 
 TABLES = ("reminder", "prebuilt")
 _TYPES = {"bool": "true or false", "int": "a whole number", "string": "text in quotes"}
@@ -51,6 +52,20 @@ def _model_name(given: object) -> str:
     return f"{provider.strip()}:{name.strip()}"
 
 
+def _error_patterns(given: object) -> bool | list[str]:
+    if isinstance(given, bool):
+        return given
+    patterns: list[Any] = given if isinstance(given, list) else [given]
+    # In quotes, "true" would be a pattern that makes an error of most JSON.
+    if not all(isinstance(pattern, str) and pattern.lower() not in ("true", "false") for pattern in patterns):
+        raise ValueError(f"must be true or false, without quotes, or a list of extra patterns, not {given!r:.80}.")
+    try:
+        errors_in_text(*patterns)
+    except ValueError as error:
+        raise ValueError(str(error).removeprefix("errors_in_text(): ")) from None
+    return patterns or True
+
+
 Text = Annotated[Any, PlainValidator(_text)]
 
 
@@ -62,6 +77,7 @@ class Settings(BaseModel):
     periodic_reminder: bool | None = None
     reminder_mode: Annotated[Mode | None, _any_case(Mode)] = None
     reminder_model: Annotated[str | None, BeforeValidator(_model_name)] = None
+    errors_in_text: Annotated[bool | list[str] | None, BeforeValidator(_error_patterns)] = None
 
 
 class Options(BaseModel):
