@@ -11,7 +11,7 @@ from langgraph_reminders._core.classifier import Classifier, Match
 from langgraph_reminders._core.context import Locale, ReminderContext, Reply
 from langgraph_reminders._core.fingerprint import fingerprint
 from langgraph_reminders._core.fragments import fragment, hint, quote, workflow
-from langgraph_reminders._core.outcome import ToolOutcome
+from langgraph_reminders._core.outcome import ToolOutcome, ToolRequest
 from langgraph_reminders._core.predicate import Predicate
 from langgraph_reminders._core.reminder import Reminder, ReminderOptions, reminder
 from langgraph_reminders._core.tallies import ToolTallies
@@ -19,10 +19,12 @@ from langgraph_reminders._engine.events import ReminderEvent, Verdict
 from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._ledger.merge import ReminderState, merge_reminders
 from langgraph_reminders._messages.errors_in_text import errors_in_text
+from langgraph_reminders._messages.held import is_held
 from langgraph_reminders._messages.outcomes import mark_denied, outcome_of
 from langgraph_reminders._messages.record import is_synthetic_reminder
 from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE, wrap_reminder
-from langgraph_reminders._messages.strip import strip_reminders, visible_messages, visible_stream
+from langgraph_reminders._messages.stream import visible_stream
+from langgraph_reminders._messages.strip import strip_reminders, visible_messages
 from langgraph_reminders._messages.synthesize import append_reminder, synthesize_reminder_message
 
 # The tools load when first used, so that an application which only runs reminders never pays for them.
@@ -64,6 +66,7 @@ __all__ = [
     "Reply",
     "Timeline",
     "ToolOutcome",
+    "ToolRequest",
     "ToolTallies",
     "Verdict",
     "append_reminder",
@@ -71,6 +74,7 @@ __all__ = [
     "fingerprint",
     "fragment",
     "hint",
+    "is_held",
     "is_synthetic_reminder",
     "load_reminders",
     "mark_denied",

@@ -41,7 +41,7 @@ class Screen:
             self.line(_short(f"  ← {message.text}"), "red" if message.status == "error" else "dim")
 
     def event(self, event: ReminderEvent) -> None:
-        where = f"{self._labels[event.name]} ({event.target}, step {event.step})"
+        where = f"{self._labels.get(event.name, event.name)} ({event.target}, step {event.step})"
         if event.kind == "fired":
             self.line(_short(f"  ◆ {where}: {event.text}"), "yellow")
         elif event.kind == "error":

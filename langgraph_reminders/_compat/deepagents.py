@@ -5,6 +5,7 @@ import re
 from langchain_core.messages import BaseMessage
 
 SUMMARY_KEY = "_summarization_event"
+FILES_KEY, SUBAGENT_TOOL = "files", "task"
 CANCELLED = re.compile(r"Tool call \S+ with id \S+ (?:did not complete|was cancelled)")
 
 # What a read returns for an empty file, for one that was cut short, for a page that has more, and for all of it.
@@ -21,6 +22,13 @@ def summary_cutoff(event: object) -> int:
     """Return how many stored messages the summariser hides from the model, given its state key's value."""
     cutoff = event.get("cutoff_index") if isinstance(event, dict) else None
     return max(cutoff, 0) if type(cutoff) is int else 0
+
+
+def file_versions(files: object) -> object:
+    """Return what changes whenever a file that is kept in state does, without reading the files if it can."""
+    if not isinstance(files, dict):
+        return files or {}
+    return {path: (isinstance(file, dict) and file.get("modified_at")) or file for path, file in files.items()}
 
 
 def is_from_harness(message: BaseMessage) -> bool:

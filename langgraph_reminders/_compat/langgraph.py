@@ -1,10 +1,13 @@
 """LangGraph's channels and its message stream, which a node's arguments don't reveal."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels import BaseChannel
+from langgraph.graph.message import push_message
 
 Channels = Mapping[str, BaseChannel[Any, Any, Any]]
 
@@ -34,3 +37,9 @@ def keep_out_of_message_stream(config: RunnableConfig, message_id: str) -> None:
         seen = getattr(handler, "seen", None)
         if isinstance(seen, set) and type(handler).__module__.startswith("langgraph."):
             seen.add(message_id)
+
+
+def stream_now(message: BaseMessage) -> None:
+    """Put a message in the `messages` stream ahead of the node's end, where it is then left out."""
+    with suppress(RuntimeError, KeyError, UnboundLocalError):  # There is no graph, or no callback to stream to.
+        push_message(message, state_key=None)

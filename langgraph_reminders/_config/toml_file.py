@@ -24,7 +24,10 @@ FACTORIES: dict[str, Callable[..., Any]] = {
     for name in prebuilt.__all__
     if signature(factory := getattr(prebuilt, name)).return_annotation in (Reminder, list[Reminder])
 }
-_ON_OUTCOMES = {"tool_output", "result_contains", "input_matches"}
+_ONLY_AT = {
+    "tool-output": ("a tool's result", {"tool_output", "result_contains", "input_matches"}),
+    "tool-call": ("a call that has yet to run", {"tool_requested"}),
+}
 
 
 def read_toml(text: str, path: Path) -> tuple[Settings, list[Reminder]]:
@@ -100,6 +103,7 @@ def expanded(path: str | Path) -> Path:
 
 
 def _check_target(entry: Options, made: list[Reminder]) -> None:
-    used = _ON_OUTCOMES & entry.when.uses if entry.when else set()
-    if used and not any("tool-output" in one.targets for one in made):
-        raise ValueError(f'when: {min(used)}() is only ever true for a tool\'s result. Set target = "tool-output".')
+    for target, (subject, predicates) in _ONLY_AT.items():
+        used = predicates & entry.when.uses if entry.when else set()
+        if used and not any(target in declared.targets for declared in made):
+            raise ValueError(f'when: {min(used)}() is only ever true for {subject}. Set target = "{target}".')

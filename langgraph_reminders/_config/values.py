@@ -1,11 +1,14 @@
 """Spellings for the values that TOML has no type for, and calling a factory with them."""
 
+import operator
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from inspect import signature
 from typing import Any, get_args
 
+from langgraph_reminders._arguments import Must, check
 from langgraph_reminders._config.problems import unknown
 
 _UNITS = ("weeks", "days", "hours", "minutes", "seconds")
@@ -32,6 +35,30 @@ def duration(given: object) -> timedelta:
         return sum((timedelta(**{_SPELLINGS[unit]: amount}) for amount, unit in amounts), timedelta())
     except OverflowError:
         raise ValueError(f"{given!r:.80} is too long a duration.") from None
+
+
+COMPARISONS = {"above": operator.gt, "below": operator.lt, "at_least": operator.ge, "at_most": operator.le}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A test of a number, in the place of the lambda that a file can't hold. A model may send the number as text."""
+
+    name: str
+    limit: float
+
+    def __post_init__(self) -> None:
+        check(self.name, "its limit", self.limit, Must("a number", int | float))
+
+    def __call__(self, value: Any) -> bool:
+        try:
+            return bool(COMPARISONS[self.name](float(value), self.limit))
+        except (TypeError, ValueError):
+            return False
+
+    @property
+    def __name__(self) -> str:
+        return f"{self.name}({self.limit})"
 
 
 def regex(pattern: str, ignore_case: bool = False) -> re.Pattern[str]:

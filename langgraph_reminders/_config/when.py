@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from langgraph_reminders import predicates
 from langgraph_reminders._config.problems import unknown
-from langgraph_reminders._config.values import call, duration, regex
+from langgraph_reminders._config.values import COMPARISONS, Comparison, call, duration, regex
 from langgraph_reminders._core.predicate import Predicate
 
 MAX_LENGTH = 2000
@@ -125,6 +125,8 @@ def _value(node: ast.expr | None, depth: int) -> Any:
             return [_value(item, depth + 1) for item in items]
         case ast.Dict(keys, items) if all(isinstance(key, ast.Constant) for key in keys):
             return {_value(key, depth + 1): _value(item, depth + 1) for key, item in zip(keys, items, strict=True)}
+        case ast.Call(ast.Name(name), [limit], []) if name in COMPARISONS:
+            return Comparison(name, _value(limit, depth + 1))
         case ast.Call(ast.Name("timedelta" | "regex" as name), args):
             given = [_value(one, depth + 1) for one in args]
             named = {key: _value(one, depth + 1) for key, one in _keywords(node).items()}
@@ -135,7 +137,7 @@ def _value(node: ast.expr | None, depth: int) -> Any:
             return duration(named)
     raise ValueError(
         f"{_quoted(node)} is not a value. An argument is a string, a number, true, false, a list, "
-        "a dict, timedelta(...) or regex(...)."
+        "a dict, timedelta(...), regex(...), or a comparison: above(500), below, at_least or at_most."
     )
 
 

@@ -11,10 +11,10 @@ from langchain_core.messages.ai import UsageMetadata
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
-from langgraph_reminders._core.outcome import ToolOutcome, ToolState
+from langgraph_reminders._core.outcome import ToolOutcome, ToolRequest, ToolState
 from langgraph_reminders._core.tallies import ToolTallies
 
-Target = Literal["user", "tool-output", "steer", "finish"]
+Target = Literal["user", "tool-output", "steer", "finish", "tool-call"]
 BoundaryKind = Literal["user", "tools", "answer"]
 Mode = Literal["off", "first", "context", "llm"]
 
@@ -74,18 +74,22 @@ class ReminderContext(ABC):
     """The messages seen over the thread, synthetic reminders aside. Trimming doesn't lower it."""
 
     reply: Reply | None
-    """The latest reply. Mid-turn, that is the unfinished one."""
+    """The latest reply. Mid-turn, that is the unfinished one. At `"finish"`, it lacks the text that was sent back."""
     last_assistant_message: AIMessage | None
     last_assistant_messages: Sequence[AIMessage]
     """Every assistant message in the history, oldest first. Reading it walks the history."""
     last_assistant_replies: Sequence[Reply]
     """Every reply, oldest first. `replies()` is the lazy form."""
 
+    tool_request: ToolRequest | None
+    """The call being evaluated, for the `"tool-call"` target."""
     tool_outcome: ToolOutcome | None
     """The outcome being evaluated, for the `"tool-output"` target and in an `observe` function."""
     batch: Sequence[ToolOutcome]
     """The outcomes of the batch that has just finished, in call order."""
     tools: ToolTallies
+    available_tools: Sequence[str] | None
+    """The tools that the model was last offered. Only the middleware knows them, at `"finish"`."""
 
     now: datetime
     elapsed: timedelta | None

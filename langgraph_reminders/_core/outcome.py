@@ -1,4 +1,4 @@
-"""What came of one tool call."""
+"""A tool call before it runs, and what came of it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,6 +7,16 @@ from typing import Any, Literal
 from langchain_core.messages import ToolMessage
 
 ToolState = Literal["output-available", "output-error", "output-denied"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolRequest:
+    """A call that the model has asked for, and that has not run."""
+
+    name: str
+    input: Mapping[str, Any]
+    """The arguments, as the model gave them. Nothing has validated them yet."""
+    call_id: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -149,7 +149,8 @@ def reminder(
     Args:
         text: A string, a fragment, or a sync or async `(ctx) -> str | None`. Blank means "don't fire".
         when: A predicate, or any sync or async `(ctx) -> bool`. Only `"user"` can do without.
-        target: `"user"`, `"tool-output"`, `"steer"` or `"finish"`, or several, which share their limits.
+        target: `"user"`, `"tool-call"`, `"tool-output"`, `"steer"` or `"finish"`, or several, which share
+            their limits. `"tool-call"` holds the call, so that the model decides again before it runs.
         name: Its identity in the ledger, events and config. By default a static text is its own.
         as_part: Give a user reminder its own text block.
         position: `"before"` puts a user reminder ahead of the user's words.

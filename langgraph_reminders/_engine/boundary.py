@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from langchain_core.messages import AIMessage, ToolMessage
+
 from langgraph_reminders._compat import deepagents, langchain
+from langgraph_reminders._compat.providers import has_open_server_call
 from langgraph_reminders._core.reminder import Reminder
 from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.run import Run
@@ -25,6 +28,7 @@ def read_history(setup: Setup, run: Run) -> History:
         edits=edits if isinstance(edits, dict) else {},
         is_user_turn=setup.is_user_turn,
         classify=setup.classify_outcome,
+        sent=run.sent,
     )
 
 
@@ -37,11 +41,22 @@ class Boundary:
     news: News
     reminders: Sequence[Reminder]
     """Those that are asked here."""
+    held: Sequence[ToolMessage] = ()
+    """The results of the calls that are held here, with which `history` then ends."""
     events: list[ReminderEvent] = field(default_factory=list)
 
     @property
     def step(self) -> int:
         return self.ledger.section.turn_steps + 1
+
+    @property
+    def last_said(self) -> AIMessage | None:
+        return next((message for _, message in self.history.backwards() if isinstance(message, AIMessage)), None)
+
+    @property
+    def takes_only_results(self) -> bool:
+        """Return whether the provider would refuse a message of ours here."""
+        return self.ledger.section.boundary != "user" and bool((said := self.last_said) and has_open_server_call(said))
 
     def report(self, **details: Any) -> None:
         run, turn = self.run, self.ledger.section.turn

@@ -14,7 +14,7 @@ from pydantic_core import from_json, to_json
 
 from langgraph_reminders._arguments import Must, verify
 from langgraph_reminders._core.context import Locale, ReminderContext, Reply, Target
-from langgraph_reminders._core.outcome import ToolOutcome
+from langgraph_reminders._core.outcome import ToolOutcome, ToolRequest
 from langgraph_reminders._core.reminder import Reminder, has_identity
 from langgraph_reminders._core.tallies import ToolTallies
 from langgraph_reminders._engine.boundary import Boundary
@@ -49,7 +49,9 @@ class Context(ReminderContext):
     def __init__(
         self, boundary: Boundary, drafts: Drafts, reminder: Reminder, target: Target, subject: Subject
     ) -> None:
-        self.reminder, self.target, self.tool_outcome = reminder, target, subject
+        self.reminder, self.target = reminder, target
+        self.tool_outcome = subject if isinstance(subject, ToolOutcome) else None
+        self.tool_request = subject if isinstance(subject, ToolRequest) else None
         self.facts = {}
         self.refused_id: str | None = None
         self._boundary, self._history, self._section = boundary, boundary.history, boundary.ledger.section
@@ -72,6 +74,7 @@ class Context(ReminderContext):
     mode = _from("_boundary.run.switches.mode")
     is_async = _from("_boundary.run.is_async")
     dry_run = _from("_boundary.run.dry_run")
+    available_tools = _from("_boundary.run.tools")
     scope = _from("_boundary.setup.scope")
     model = _from("_boundary.setup.model")
     context_window = _from("_boundary.setup.context_window")
@@ -144,7 +147,7 @@ class Context(ReminderContext):
     def last_assistant_message(self) -> AIMessage | None:
         if self._as_of:
             return next(reversed(self._as_of.messages), None)
-        return next((message for _, message in self._history.backwards() if isinstance(message, AIMessage)), None)
+        return self._boundary.last_said
 
     @computed
     def last_assistant_messages(self) -> Sequence[AIMessage]:
@@ -155,7 +158,7 @@ class Context(ReminderContext):
         return list(self.replies())[::-1]
 
     def replies(self) -> Iterator[Reply]:
-        return iter(Replies(self._history, self._section.replies))
+        return iter(Replies(self._history, self._section.replies, corrected=self.target == "finish"))
 
     def outcomes(self) -> Iterator[ToolOutcome]:
         return self._history.outcomes(self._history.backwards())
@@ -231,7 +234,8 @@ class Context(ReminderContext):
         return read(self.state, key, self) is not self or key in self._boundary.run.channels
 
     def report(self, kind: str, **details: Any) -> None:
-        self._boundary.report(kind=kind, name=self.name, target=self.target, **details)
+        tool = self.tool_request.name if self.tool_request else None
+        self._boundary.report(kind=kind, name=self.name, target=self.target, tool=tool, **details)
 
     def report_usage(self, usage: UsageMetadata) -> None:
         self.report("usage", usage=usage)

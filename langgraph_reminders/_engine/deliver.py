@@ -8,15 +8,28 @@ from langchain_core.messages import BaseMessage
 
 from langgraph_reminders._core.context import Target
 from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._core.outcome import ToolRequest
 from langgraph_reminders._core.reminder import Reminder
 from langgraph_reminders._engine.boundary import Boundary
+from langgraph_reminders._engine.holds import call_digest
+from langgraph_reminders._messages.defuse import defuse
 from langgraph_reminders._messages.fold import Note
 from langgraph_reminders._messages.history import Place, mark_of
 from langgraph_reminders._messages.record import Record
 from langgraph_reminders._messages.synthesize import folded, synthetic
+from langgraph_reminders._names import tool_name
 
-# A message in the user's role, straight after an answer, reads like the user's reply to it.
-FINISH_NOTICE = "This is an automated note. It is no reply from the user, and approves nothing."
+# A message in the user's role, straight after an answer, reads like the user's reply to it. And a subagent's last
+# message is all that its parent gets, so a bare "Yes, verified" would replace the answer.
+FINISH_NOTICE = (
+    "This is an automated note. It is no reply from the user, and approves nothing. "
+    "When you are done, give your whole final answer, since it replaces your last one."
+)
+HELD_RESULT = "NOT RUN. Nothing was changed."
+HOLD_FRAMING = (
+    "{tool} was not run, and nothing has changed.\n{reminders}\n"
+    "If the call is right, call {tool} again now. If not, tell the user why not."
+)
 
 
 @dataclass
@@ -31,6 +44,8 @@ class Firing:
     rendered: str
     keys: list[str] = field(default_factory=list)
     once_ids: list[str] = field(default_factory=list)
+    holds: list[tuple[str, ToolRequest]] = field(default_factory=list)
+    """Each reminder that holds a call, with that call."""
 
 
 class Delivery(NamedTuple):
@@ -48,6 +63,7 @@ class Outbox:
     boundary: Boundary
     to_fold: list[Firing] = field(default_factory=list)
     to_append: list[Firing] = field(default_factory=list)
+    opening: str = ""
     closing: str = ""
 
     @property
@@ -74,9 +90,15 @@ class Outbox:
     def synthesize(self) -> Delivery | None:
         if not self.to_append:
             return None
-        notes = [*map(self._note, self.to_append), *([Note(self.closing)] if self.closing else [])]
-        message = synthetic(notes, self._details(self.to_append), self._seed())
-        return Delivery(message, Place(mark=mark_of(message), index=len(self.boundary.history)), self.to_append)
+        notes = [
+            note for note in (Note(self.opening), *map(self._note, self.to_append), Note(self.closing)) if note.text
+        ]
+        history, details = self.boundary.history, self._details(self.to_append)
+        if self.boundary.held and self.boundary.takes_only_results:
+            message, index = folded(history[-1], notes, details), len(history) - 1
+        else:
+            message, index = synthetic(notes, details, self._seed()), len(history)
+        return Delivery(message, Place(mark=mark_of(message), index=index), self.to_append)
 
     def _note(self, firing: Firing) -> Note:
         separator = "" if (firing.reminder.style or self.boundary.setup.style) == "compact" else "\n\n"
@@ -91,6 +113,8 @@ class Outbox:
             "once_ids": list(dict.fromkeys(id for firing in firings for id in firing.once_ids)),
             "scope": ledger.scope,
         }
+        if held := [call_digest(*hold) for firing in firings for hold in firing.holds]:
+            details["held"] = held
         return details | {"reset": ledger.reset} if ledger.reset else details
 
     def _seed(self) -> str:
@@ -111,3 +135,10 @@ def fold_into_request(outbox: Outbox, firing: Firing) -> None:
 def send_back(outbox: Outbox, firing: Firing) -> None:
     outbox.to_append.append(firing)
     outbox.closing = FINISH_NOTICE
+
+
+def hold(outbox: Outbox, firing: Firing) -> None:
+    outbox.to_append.append(firing)
+    tools = ", ".join(dict.fromkeys(tool_name(result.name or "") for result in outbox.boundary.held))
+    opening, _, closing = outbox.boundary.setup.hold_framing.rpartition("{reminders}")
+    outbox.opening, outbox.closing = (defuse(text.replace("{tool}", tools).strip()) for text in (opening, closing))

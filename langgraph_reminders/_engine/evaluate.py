@@ -8,12 +8,14 @@ from langgraph.errors import GraphBubbleUp
 from langgraph_reminders._core import fragments
 from langgraph_reminders._core.context import Target
 from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._core.outcome import ToolOutcome
 from langgraph_reminders._core.predicate import AllOf, AnyOf, Predicate
 from langgraph_reminders._core.reminder import MAX_TEXT, Reminder
 from langgraph_reminders._engine.boundary import Boundary
 from langgraph_reminders._engine.context import Context, Drafts
 from langgraph_reminders._engine.deliver import Firing
 from langgraph_reminders._engine.events import Reason, Verdict
+from langgraph_reminders._engine.holds import lets_through
 from langgraph_reminders._engine.limits import Refusal, refusal
 from langgraph_reminders._engine.targets import TARGETS, Phase, Subject
 from langgraph_reminders._messages.render import estimate_tokens, render
@@ -33,17 +35,17 @@ class Evaluation:
         self.firings: dict[str, Firing] = {}
         self.drafts = Drafts()
         self.verdicts: dict[Reminder, Verdict] | None = {} if explaining else None
-        self._boundary = boundary
+        self.boundary = boundary
         self._tokens_left = boundary.setup.budget
 
     def run_observers(self) -> Steps[None]:
         """Let each `observe` function see the new outcomes, or the boundary if there are none."""
-        outcomes: Sequence[Subject] = self._boundary.news.outcomes or [None]
-        for reminder in self._boundary.reminders:
+        outcomes: Sequence[ToolOutcome | None] = self.boundary.news.outcomes or [None]
+        for reminder in self.boundary.reminders:
             if not reminder.observers:
                 continue
             target = "tool-output" if outcomes[0] else reminder.targets[0]
-            ctx = Context(self._boundary, self.drafts, reminder, target, None)
+            ctx = Context(self.boundary, self.drafts, reminder, target, None)
             for ctx.tool_outcome in outcomes:
                 for observer in reminder.observers:
                     try:
@@ -62,21 +64,21 @@ class Evaluation:
             due.sort(key=lambda item: -item[0].priority)
         for reminder, target, subject, order in due:
             fired_now = sum(reminder.key in firing.keys for firing in self.firings.values())
-            if refused := refusal(self._boundary, reminder, target, fired_now):
+            if refused := refusal(self.boundary, reminder, target, fired_now):
                 self.judge(reminder, *refused)
                 continue
-            ctx = Context(self._boundary, self.drafts, reminder, target, subject)
+            ctx = Context(self.boundary, self.drafts, reminder, target, subject)
             try:
                 yield from self._ask(ctx, order)
             except Exception as error:
                 self._failed(ctx, error)
 
     def _due(self, phase: Phase) -> Iterator[tuple[Reminder, Target, Subject, tuple[int, ...]]]:
-        subjects = {target: rule.subjects(self._boundary) for target, rule in TARGETS.items() if rule.phase == phase}
+        subjects = {target: rule.subjects(self.boundary) for target, rule in TARGETS.items() if rule.phase == phase}
         for rank, (target, rule) in enumerate(TARGETS.items()):
             rival = rule.gives_way_to if rule.gives_way_to and subjects.get(rule.gives_way_to) else None
             for number, subject in enumerate(subjects.get(target, ())):
-                for position, reminder in enumerate(self._boundary.reminders):
+                for position, reminder in enumerate(self.boundary.reminders):
                     if target in reminder.targets and rival not in reminder.targets:
                         yield reminder, target, subject, (rank, number, position)
 
@@ -85,6 +87,9 @@ class Evaluation:
         if reminder.when is not None and not (yield from _holds(reminder.when, ctx)):
             if self.verdicts is not None:
                 self.judge(reminder, *(yield from _blame(reminder.when, ctx)))
+            return
+        if ctx.tool_request and (refused := lets_through(self.boundary, reminder.key, ctx.tool_request)):
+            self.judge(reminder, *refused)
             return
         text = _checked_text((yield from settled(reminder.text(ctx))) if callable(reminder.text) else reminder.text)
         if not text or text.isspace():
@@ -95,11 +100,11 @@ class Evaluation:
             self._fire(ctx, text, order)
 
     def _is_unchanged(self, reminder: Reminder, text: str) -> bool:
-        entry = self._boundary.ledger.section.entries.get(reminder.key)
-        return entry is not None and entry["digest"] == fingerprint(text) and self._boundary.in_context(reminder.key)
+        entry = self.boundary.ledger.section.entries.get(reminder.key)
+        return entry is not None and entry["digest"] == fingerprint(text) and self.boundary.in_context(reminder.key)
 
     def _fire(self, ctx: Context, text: str, order: tuple[int, ...]) -> None:
-        boundary, reminder, memory = self._boundary, ctx.reminder, ctx.changed_memory()
+        boundary, reminder, memory = self.boundary, ctx.reminder, ctx.changed_memory()
         rendered = render(text, reminder.style or boundary.setup.style, reminder.name)
         tokens = 0 if text in self.firings else estimate_tokens(rendered)
         if self._tokens_left is not None:
@@ -111,17 +116,24 @@ class Evaluation:
         if reminder.key not in firing.keys:
             firing.keys.append(reminder.key)
             ctx.report("fired", text=text, tokens=tokens)
+        if ctx.tool_request:
+            firing.holds.append((reminder.key, ctx.tool_request))
         firing.once_ids += ctx._claims
         self.drafts.latches.update(ctx._claims)
         self.drafts.fired |= memory
-        return self.judge(reminder, "fires", f"fires at {ctx.target}", text)
+        return self.judge(
+            reminder,
+            "fires",
+            f"holds the call of {ctx.tool_request.name}" if ctx.tool_request else f"fires at {ctx.target}",
+            text,
+        )
 
     def _failed(self, ctx: Context, error: Exception) -> None:
         if isinstance(error, GraphBubbleUp):  # An interrupt, or a command for the parent graph.
             raise error
         with suppress(Exception):  # A frozen exception takes no note.
             error.add_note(f"Raised by reminder {ctx.reminder.label!r}.")
-        if self._boundary.setup.strict and self.verdicts is None:
+        if self.boundary.setup.strict and self.verdicts is None:
             raise error
         ctx.report_error(error)
         self.judge(ctx.reminder, "error", f"raised {error!r}")

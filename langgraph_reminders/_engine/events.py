@@ -30,8 +30,9 @@ Reason = Literal[
 class ReminderEvent:
     """Something that a reminder did."""
 
-    kind: Literal["fired", "dropped", "error", "usage"]
-    """It was delivered, didn't fit the budget, raised, or used a helper model."""
+    kind: Literal["fired", "dropped", "error", "usage", "abandoned"]
+    """It was delivered, didn't fit the budget, raised, or used a helper model; or a call that it held was never made
+    again in that turn. A hold is a firing at `"tool-call"`."""
     name: str
     """The reminder's identity: its name, if it has one."""
     target: Target
@@ -44,6 +45,8 @@ class ReminderEvent:
     """The reminder's text, before styling."""
     tokens: int = 0
     """An estimate for the styled text. Zero if another reminder had already sent the same."""
+    tool: str | None = None
+    """The tool that was held."""
     error: Exception | None = None
     usage: UsageMetadata | None = None
 
@@ -77,13 +80,16 @@ class Verdict:
 
 def log(event: ReminderEvent) -> None:
     """Log an event without its text, which may quote the user."""
-    level = {"error": logging.ERROR, "dropped": logging.WARNING}.get(event.kind, logging.INFO)
+    level = {"error": logging.ERROR, "dropped": logging.WARNING, "abandoned": logging.WARNING}.get(
+        event.kind, logging.INFO
+    )
     if not logger.isEnabledFor(level):
         return
     what = {
         "fired": f"fired ({event.tokens} tokens)",
         "dropped": f"was dropped: its {event.tokens} tokens didn't fit the budget",
         "error": f"failed: {event.error!r}",
+        "abandoned": f"held a call of {event.tool!r}, which the turn ended without making again",
         "usage": f"used a helper model: {event.usage}",
     }[event.kind]
     where = f"{event.target}, turn {event.turn}, step {event.step}"

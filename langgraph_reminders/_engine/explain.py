@@ -22,7 +22,7 @@ def explain(setup: Setup, run: Run, stored: Any, next_message: str | None) -> St
     """Judge the boundary that the messages end on. After an answer, judge the user's next message too."""
     verdicts: dict[Reminder, Verdict] = {}
     boundary = open_boundary(setup, run, Ledger(stored, setup.scope or ""))
-    at_rest = boundary.ledger.section.boundary in (None, "answer") and not boundary.news.waiting
+    at_rest = boundary.ledger.section.boundary in (None, "answer") and not boundary.news.requests
     if next_message is None and boundary.history:
         verdicts |= yield from _judge(boundary, "after_model")
     if at_rest or next_message is not None:
@@ -32,7 +32,7 @@ def explain(setup: Setup, run: Run, stored: Any, next_message: str | None) -> St
     if boundary.ledger.section.boundary == "tools" and not news.batch:  # It was handled already.
         calls = ((index, message) for index, message in history.backwards() if isinstance(message, AIMessage))
         news.batch = next((history.batch(*call).outcomes for call in calls), [])
-    if not news.waiting:
+    if not news.requests:
         verdicts |= yield from _judge(boundary, "before_model")
 
     elsewhere = Evaluation(boundary, explaining=True)

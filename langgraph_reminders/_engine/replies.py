@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, takewhile
 from typing import Any, TypeVar, cast
 
 from langchain_core.messages import AIMessage
 
+from langgraph_reminders._compat.providers import is_paused
 from langgraph_reminders._core.context import Reply
 from langgraph_reminders._core.outcome import ToolOutcome, ToolState
 from langgraph_reminders._ledger.schema import ReplyTally
@@ -22,8 +23,9 @@ def computed(compute: Callable[[Any], T]) -> T:
 
 
 class Replies:
-    def __init__(self, history: History, tallies: Sequence[ReplyTally]) -> None:
-        self.history, self._tallies = history, tallies
+    def __init__(self, history: History, tallies: Sequence[ReplyTally], *, corrected: bool) -> None:
+        """If `corrected`, the latest reply is without what the model said before it was last sent back."""
+        self.history, self._tallies, self.corrected = history, tallies, corrected
         self._unread = history.backwards()
         self._read: list[list[tuple[int, AIMessage]]] = [[]]
 
@@ -58,10 +60,13 @@ class Replies:
 class _Reply(Reply):
     def __init__(self, replies: Replies, age: int, tally: ReplyTally | None) -> None:
         self._replies, self._age, self._tally = replies, age, tally
+        self._is_corrected = replies.corrected and age == 0
 
     @computed
     def length(self) -> int:
-        return self._tally["length"] if self._tally else sum(len(text_of(said.content)) for said in self.messages)
+        if self._tally and not self._is_corrected:
+            return self._tally["length"]
+        return sum(len(text_of(message.content)) for message in self.messages)
 
     @computed
     def calls(self) -> Mapping[str, Mapping[ToolState, int]]:
@@ -74,7 +79,10 @@ class _Reply(Reply):
 
     @computed
     def messages(self) -> Sequence[AIMessage]:
-        return [message for _, message in self._replies.calls(self._age)][::-1]
+        newest_first = [message for _, message in self._replies.calls(self._age)]
+        if self._is_corrected:
+            newest_first[1:] = takewhile(lambda message: message.tool_calls or is_paused(message), newest_first[1:])
+        return newest_first[::-1]
 
     @computed
     def text(self) -> str:

@@ -1,6 +1,6 @@
 """What a boundary is given by the run that it is part of."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -26,6 +26,11 @@ class Run:
     channels: Channels
     """Those of the graph, or none outside one."""
     switches: Switches = field(default_factory=Switches)
+    sent: Collection[str] | None = None
+    """The marks of the messages in the request, once that is known."""
+    graph: str = ""
+    """A digest of a `StateGraph`'s nodes, if its wiring is for us to check."""
+    tools: Sequence[str] | None = None
     is_async: bool = False
     dry_run: bool = False
 

@@ -28,6 +28,8 @@ class Setup:
     scope: str | None
     is_user_turn: Callable[[BaseMessage], bool] | None
     classify_outcome: OutcomeClassifier | None
+    held_result: str
+    hold_framing: str
 
     def __post_init__(self) -> None:
         known: dict[str, Reminder] = {}
@@ -40,6 +42,10 @@ class Setup:
     @property
     def keys(self) -> set[str]:
         return {reminder.key for reminder in self.reminders}
+
+    @property
+    def can_hold(self) -> bool:
+        return any("tool-call" in reminder.targets for reminder in self.reminders)
 
     def _check_fit(self, reminder: Reminder) -> None:
         if reminder.position == "before" and self.user_delivery == "message":

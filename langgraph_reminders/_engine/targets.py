@@ -5,13 +5,14 @@ from typing import Literal, NamedTuple
 
 from langchain_core.messages import AIMessage
 
+from langgraph_reminders._compat.providers import is_paused, is_refusal
 from langgraph_reminders._core.context import Target
-from langgraph_reminders._core.outcome import ToolOutcome
+from langgraph_reminders._core.outcome import ToolOutcome, ToolRequest
 from langgraph_reminders._engine import deliver
 from langgraph_reminders._engine.boundary import Boundary
 
 Phase = Literal["before_model", "after_model"]
-Subject = ToolOutcome | None
+Subject = ToolOutcome | ToolRequest | None
 Count = Literal["turns", "batches", "continued", "final"]
 
 
@@ -39,7 +40,13 @@ def _later_step(boundary: Boundary) -> Sequence[Subject]:
 
 def _answer(boundary: Boundary) -> Sequence[Subject]:
     last = boundary.history[-1]
-    return _once_if(isinstance(last, AIMessage) and not last.tool_calls and not last.invalid_tool_calls)
+    if not isinstance(last, AIMessage):
+        return []
+    return _once_if(not (last.tool_calls or last.invalid_tool_calls or is_paused(last) or is_refusal(last)))
+
+
+def _each_request(boundary: Boundary) -> Sequence[Subject]:
+    return boundary.news.requests
 
 
 class TargetRule(NamedTuple):
@@ -59,4 +66,5 @@ TARGETS: dict[Target, TargetRule] = {  # In the order of delivery.
     "user": TargetRule("before_model", _new_request, {"turns"}, deliver.fold_into_request),
     "tool-output": TargetRule("before_model", _each_outcome, {"batches"}, deliver.append),
     "steer": TargetRule("before_model", _later_step, {"batches", "continued"}, deliver.append, gives_way_to="user"),
+    "tool-call": TargetRule("after_model", _each_request, {"batches"}, deliver.hold),
 }

@@ -6,8 +6,11 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.config import get_config
 from langgraph.runtime import Runtime, get_runtime
 
+from langgraph_reminders._compat.langgraph import node_names
+from langgraph_reminders._core.fingerprint import fingerprint
 from langgraph_reminders._engine.targets import Phase
 from langgraph_reminders._graph.runner import Runner
+from langgraph_reminders._messages.stream import MAY_HOLD_KEY
 from langgraph_reminders._steps import Steps, run_async, run_sync
 
 
@@ -36,6 +39,7 @@ class Node(Runnable[Any, dict[str, Any]]):
 
     def _steps(self, state: Any, config: RunnableConfig | None, *, is_async: bool) -> Steps[dict[str, Any]]:
         run = self._runner.read(state, config or current_config(), current_runtime(), is_async=is_async)
+        run.graph = fingerprint(*node_names(run.channels)) if run.channels else ""
         return self._runner.update(run, self._phase)
 
 
@@ -48,3 +52,9 @@ def current_config() -> RunnableConfig:
         return get_config()
     except RuntimeError:  # Called outside a graph.
         return {}
+
+
+def announce_holds() -> None:
+    """Tell streaming clients, through the metadata of this node's model call, that its tool calls may be held."""
+    if isinstance(metadata := current_config().get("metadata"), dict):
+        metadata[MAY_HOLD_KEY] = True

@@ -11,12 +11,14 @@ from langgraph.types import StateSnapshot
 from langgraph_reminders._arguments import Must, Words, checked, choice_of, verify
 from langgraph_reminders._core.outcome import OutcomeClassifier
 from langgraph_reminders._core.reminder import AnyStyle, Cap, Reminder
+from langgraph_reminders._engine.deliver import HELD_RESULT, HOLD_FRAMING
 from langgraph_reminders._engine.events import ReminderEvent, Verdict
 from langgraph_reminders._engine.explain import explain
 from langgraph_reminders._engine.setup import Declarations, Setup, UserDelivery, checking_verdicts, flatten, guarded
-from langgraph_reminders._graph.node import Node
+from langgraph_reminders._graph.node import Node, announce_holds
 from langgraph_reminders._graph.runner import Runner
 from langgraph_reminders._ledger.ledger import cleared_ledger
+from langgraph_reminders._messages.held import is_held
 from langgraph_reminders._messages.record import as_message, is_synthetic_reminder, read
 from langgraph_reminders._messages.view import Placement, Viewer, with_note
 from langgraph_reminders._steps import run_sync
@@ -56,11 +58,13 @@ class Reminders:
         trusted_tools: Tools whose results the view leaves as they are.
         messages_key: The state key of the messages.
         state_key: The state key of the ledger.
+        held_result: The result that each call of a held batch gets.
+        hold_framing: The words around a hold's `{reminders}`. `{tool}` stands for the tools that were held.
 
     Attributes:
         pre_model: The node that handles whatever boundary is pending, before the model.
         post_tool: The node that handles a finished batch of tool results.
-        post_model: The node that evaluates `"finish"` reminders. Follow it with `route`.
+        post_model: The node that evaluates `"tool-call"` and `"finish"` reminders. Follow it with `route`.
 
     Example:
         >>> reminders = Reminders([reminder("Keep answers under 100 words.")])  # doctest: +SKIP
@@ -89,6 +93,8 @@ class Reminders:
         trusted_tools: Iterable[str] = (),
         messages_key: Words = "messages",
         state_key: Words = "reminders",
+        held_result: Words = HELD_RESULT,
+        hold_framing: Words = HOLD_FRAMING,
     ) -> None:
         if messages_key == state_key:
             raise ValueError("messages_key and state_key must be the names of two different state keys.")
@@ -109,6 +115,8 @@ class Reminders:
             scope=scope,
             is_user_turn=is_user_turn and guarded(is_user_turn, "is_user_turn", True, strict=strict),
             classify_outcome=classify_outcome,
+            held_result=held_result,
+            hold_framing=hold_framing,
         )
         self._runner = Runner(
             setup=setup,
@@ -138,7 +146,7 @@ class Reminders:
         last = as_message(messages[-1]) if messages else None
         if isinstance(last, AIMessage) and last.tool_calls:
             return "tools"
-        return "model" if is_synthetic_reminder(last) else "__end__"
+        return "model" if is_synthetic_reminder(last) or is_held(last) else "__end__"
 
     def view(
         self,
@@ -155,6 +163,8 @@ class Reminders:
                 for providers that refuse a user message after a tool result or another user message.
         """
         verify("placement", placement, choice_of(Placement))
+        if self._runner.setup.can_hold:
+            announce_holds()
         shown = self._viewer.view(messages, placement)
         return shown if system is None else [with_note(system), *shown]
 

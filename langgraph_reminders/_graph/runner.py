@@ -19,7 +19,7 @@ from langgraph_reminders._engine.targets import Phase
 from langgraph_reminders._graph.writes import messages_update
 from langgraph_reminders._ledger.ledger import Ledger, NewerLedgerError
 from langgraph_reminders._messages.record import read
-from langgraph_reminders._messages.strip import STREAM_EVENT_KEY
+from langgraph_reminders._messages.stream import STREAM_EVENT_KEY
 from langgraph_reminders._steps import Steps, settled
 
 _ABSENT: Any = object()
@@ -42,7 +42,7 @@ class Runner:
         if not ledger or not result:
             return {}
         update: dict[str, Any] = {self.state_key: ledger.dump()}
-        if result.fold or result.synthetic:
+        if result.fold or result.added:
             update[self.messages_key] = messages_update(run, self.messages_key, result)
         yield from self.send(result.events, run)
         return update

@@ -2,24 +2,19 @@
 
 from typing import Any, Literal
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.channels import BaseChannel
 from langgraph.types import Overwrite
 
 from langgraph_reminders._compat.langgraph import has_reducer, keep_out_of_message_stream
 from langgraph_reminders._engine.run import Run
 from langgraph_reminders._engine.step import Result
-from langgraph_reminders._messages.record import as_message
+from langgraph_reminders._messages.record import as_message, is_synthetic_reminder
 
 
 def messages_update(run: Run, key: str, result: Result) -> Any:
     _check_channel(run.channels.get(key), key, folds=result.fold is not None)
-    added: list[Any] = []
-    if result.synthetic:
-        # LangGraph stores a dict as it would the message, but leaves it out of the `messages` stream.
-        ours = result.synthetic.message
-        added.append({"role": "user", **ours.model_dump(include={"content", "id", "additional_kwargs"})})
-        keep_out_of_message_stream(run.config, str(ours.id))
+    added = [_unstreamed(message, run) if is_synthetic_reminder(message) else message for message in result.added]
     if result.fold is None:
         return added
     message, index = result.fold.message, result.fold.place["index"]
@@ -28,6 +23,12 @@ def messages_update(run: Run, key: str, result: Result) -> Any:
     # Some channels leave a message without an id, and then nothing short of the whole list replaces it.
     keep_out_of_message_stream(run.config, str(message.id))
     return Overwrite([*run.messages[:index], message, *run.messages[index + 1 :], *map(as_message, added)])
+
+
+def _unstreamed(message: BaseMessage, run: Run) -> Any:
+    """LangGraph stores a dict as it would the message, but leaves it out of the `messages` stream."""
+    keep_out_of_message_stream(run.config, str(message.id))
+    return {"role": "user", **message.model_dump(include={"content", "id", "additional_kwargs"})}
 
 
 def _check_channel(channel: BaseChannel[Any, Any, Any] | None, key: str, *, folds: bool) -> None:

@@ -25,7 +25,6 @@ from langgraph_reminders._inspection.timeline import timeline
 logger = logging.getLogger("langgraph_reminders")
 
 _MAX_PROBLEMS = 100
-_FIRINGS = ("fired", "held")
 _IS_STEP = "The row is a step inside a LangSmith trace, so its messages may be counted twice. Export root runs only."
 _SOURCE = Must(
     "a folder, a file or an iterable of rows",
@@ -123,12 +122,12 @@ class _Counts:
     def add(self, run: Run, result: Replay) -> Counter[str]:
         """Count a run, and return its firings by reminder."""
         self.runs[run.success] += 1
-        fired = Counter(event.name for _, event in result.events if event.kind in _FIRINGS)
+        fired = Counter(event.name for _, event in result.events if event.kind == "fired")
         for name, count in fired.items():
             self._tallies[name].fired_in(Example(run.id, run.place, self.runs.total(), run.success, count))
         for _, event in result.events:
             tally = self._tallies[event.name]
-            tally.tokens += event.tokens if event.kind in _FIRINGS else 0
+            tally.tokens += event.tokens if event.kind == "fired" else 0
             tally.dropped += event.kind == "dropped"
             tally.errors += event.kind == "error"
             if event.error:

@@ -34,6 +34,7 @@ _RULES = {
     ".lgr-tool-output": "--hue:#d9870b",
     ".lgr-steer": "--hue:#a361f0",
     ".lgr-finish": "--hue:#22a55b",
+    ".lgr-tool-call": "--hue:#db4a9b",
     ".lgr-status": "--hue:#f0433a",
     ".lgr-totals tr>:nth-child(n+3)": "text-align:right;font-variant-numeric:tabular-nums",
     ".lgr-totals tfoot td": "font-weight:600;border-top:1px solid var(--line)",
@@ -83,7 +84,7 @@ def _row(row: Row) -> str:
     own = "".join(_own(row))
     before = "".join(_mark(mark) for mark in row.marks if mark.before)
     after = "".join(_mark(mark) for mark in row.marks if not mark.before)
-    shown = "" if row.speaker == "system" else own
+    shown = "".join(_own(row.as_shown()))
     return f"<tr><th>{row.speaker}</th><td>{shown}</td><td>{before}{own}{after}</td></tr>"
 
 

@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig
 
 from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.setup import Declarations
-from langgraph_reminders._engine.step import step
+from langgraph_reminders._engine.step import Result, step
 from langgraph_reminders._engine.targets import Phase
 from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._inspection import page
@@ -18,6 +18,7 @@ from langgraph_reminders._inspection.notes import notes_on
 from langgraph_reminders._inspection.readers.recording import Recording, load
 from langgraph_reminders._inspection.totals import Total, summary
 from langgraph_reminders._ledger.ledger import Ledger
+from langgraph_reminders._messages.held import has_calls, is_held
 from langgraph_reminders._messages.record import is_synthetic_reminder
 from langgraph_reminders._messages.strip import strip_reminders
 from langgraph_reminders._steps import run_sync
@@ -84,8 +85,9 @@ def replay(
 ) -> Replay:
     """Run reminders over a recorded conversation, with no agent model and no helper model.
 
-    Reminders that the recording already has are taken out first. The model's recorded answers stay as
+    Reminders and holds that the recording already has are taken out first. The model's recorded answers stay as
     they are, so this shows what would have been sent, and not how the model would have reacted.
+    A call that would have been held is taken to be made again.
 
     Args:
         reminders: A `Reminders`, a reminder or a list.
@@ -127,30 +129,30 @@ def replay_recording(
     run = runner.read({**(state or {}), runner.messages_key: stored}, run_config, dry_run=True)
     ledger = Ledger({}, runner.setup.scope or "")
 
-    def boundary(phase: Phase, after: int) -> None:
+    def boundary(phase: Phase, after: int) -> bool:
+        """Return whether the calls that the messages ended in were held."""
         run.now = times[after] or runner.clock()
-        result = run_sync(step(runner.setup, run, ledger, phase))
-        if result is None:
-            return
+        result = run_sync(step(runner.setup, run, ledger, phase)) or Result()
         if result.fold:
             stored[result.fold.place["index"]] = result.fold.message
-        if result.synthetic:
-            stored.append(result.synthetic.message)
+        stored.extend(result.added)
         events.extend(PlacedEvent(after, event) for event in result.events)
+        return any(map(is_held, result.added))
 
     for index, message in enumerate(conversation):
         stored.append(message)
         is_last = index + 1 == len(conversation)
-        if isinstance(message, AIMessage):
-            boundary("after_model", index)
+        if isinstance(message, AIMessage) and (runner.setup.can_hold or not message.tool_calls):
+            while boundary("after_model", index) and not is_last:  # The recording goes on, so the call is made again.
+                stored.append(message.model_copy(update={"id": f"{message.id}-again-{len(stored)}"}))
         if (not isinstance(message, AIMessage)) if is_last else isinstance(conversation[index + 1], AIMessage):
             boundary("before_model", index)
         if on_progress:
             on_progress(index + 1, len(conversation))
 
-    totals = {one.key: Total(one.label, list(one.targets)) for one in runner.setup.reminders}
+    totals = {reminder.key: Total(reminder.label, list(reminder.targets)) for reminder in runner.setup.reminders}
     for _, event in events:
-        _count(totals[event.name], event)
+        _count(totals.setdefault(event.name, Total(event.name, [event.target])), event)
     notes = [*notes_on(recording, reminders), *_errors(events, totals)]
     return Replay(conversation, stored, events, totals, notes, runner.setup.is_user_turn)
 
@@ -163,7 +165,10 @@ def _without_reminders(recording: Recording) -> tuple[list[BaseMessage], list[da
         # A synthetic message was made, and an answer was asked for, at the boundary before it.
         if times and (is_synthetic_reminder(message) or isinstance(message, AIMessage)):
             times[-1] = times[-1] or time
-        if not is_synthetic_reminder(message):
+        if is_held(message):
+            if conversation and has_calls(conversation[-1]):
+                del conversation[-1], times[-1]
+        elif not is_synthetic_reminder(message):
             copy = strip_reminders(message)
             copy.id = copy.id or f"message-{len(conversation)}"
             conversation.append(copy)

@@ -3,17 +3,17 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from langgraph_reminders._core.context import Target
 from langgraph_reminders._core.reminder import abridged
-from langgraph_reminders._engine.deliver import FINISH_NOTICE
 from langgraph_reminders._inspection.text import printable
 from langgraph_reminders._inspection.totals import Total
 from langgraph_reminders._messages.fold import Content, Piece, text_of_block, unfold
+from langgraph_reminders._messages.held import has_calls, is_held
 from langgraph_reminders._messages.history import History
 from langgraph_reminders._messages.outcomes import outcome_of
 from langgraph_reminders._messages.record import is_synthetic_reminder, record_of, strings
@@ -22,6 +22,7 @@ from langgraph_reminders._messages.render import estimate_tokens
 _UNNAMED = "(added by a tool or the host)"
 _TAGS = re.compile(r"</?system-reminder[^<>]*>")
 _STATUS = {"output-available": "", "output-error": "failed", "output-denied": "denied"}
+_ABANDONED = "held, and never called again"
 _SPEAKERS = {"ai": "model", "tool": "tool", "system": "system"}
 
 
@@ -32,7 +33,7 @@ class Mark:
     text: str
     target: Target
     names: Sequence[str]
-    """The reminders that asked for it. The notice after a `"finish"` reminder has none."""
+    """The reminders that asked for it. The words around a hold or a `"finish"` reminder have none."""
     tokens: int
     before: bool
 
@@ -47,8 +48,16 @@ class Row:
     text: str
     calls: Sequence[str]
     status: str
-    """`failed` or `denied`, for such a tool result."""
+    """`failed`, `denied`, `held` or `held, and never called again`, for such a tool result."""
     marks: Sequence[Mark]
+    held: bool = False
+    """Whether it is a held call or its result, which people are not shown."""
+
+    def as_shown(self) -> "Row":
+        """Return the part of it that people see."""
+        if self.speaker == "system" or (self.held and self.speaker == "tool"):
+            return replace(self, text="", status="")
+        return replace(self, calls=()) if self.held else self
 
 
 def rows_of(messages: Sequence[BaseMessage], is_user_turn: Callable[[BaseMessage], bool] | None = None) -> list[Row]:
@@ -64,10 +73,33 @@ def rows_of(messages: Sequence[BaseMessage], is_user_turn: Callable[[BaseMessage
             if leftover := _text(content):  # Hidden from people, whether or not the record accounts for it.
                 pieces.insert(0, Piece(leftover, {"side": "after"}))
             speaker, content = "", ""
-        status = _STATUS[outcome_of(message).state] if isinstance(message, ToolMessage) else ""
-        marks = [_mark(piece, speaker) for piece in _in_reading_order(pieces)]
-        rows.append(Row(turn, speaker, printable(_text(content)), list(_calls(message)), status, marks))
+        marks = [_mark(piece, speaker, _framed(pieces)) for piece in _in_reading_order(pieces)]
+        held = any(map(is_held, messages[index : index + 1 + has_calls(message)]))
+        text, calls = printable(_text(content)), list(_calls(message))
+        rows.append(Row(turn, speaker, text, calls, _status(history, index), marks, held))
     return rows
+
+
+def _status(history: History, index: int) -> str:
+    result = history[index]
+    if not isinstance(result, ToolMessage):
+        return ""
+    if not is_held(result):
+        return _STATUS[outcome_of(result).state]
+    has_ended = False
+    for later in range(index + 1, len(history)):
+        if history.starts_turn(later):
+            return _ABANDONED
+        if isinstance(message := history[later], AIMessage):
+            if any(call["name"] == result.name for call in message.tool_calls):
+                return "held"
+            has_ended = not message.tool_calls
+    return _ABANDONED if has_ended else "held"
+
+
+def _framed(pieces: Sequence[Piece]) -> Any:
+    """Return the target that brought words of its own, if one did."""
+    return next((target for _, part in pieces if (target := part.get("target")) in ("finish", "tool-call")), None)
 
 
 def _in_reading_order(pieces: Sequence[Piece]) -> list[Piece]:
@@ -76,12 +108,12 @@ def _in_reading_order(pieces: Sequence[Piece]) -> list[Piece]:
     return ahead + [piece for piece in pieces if piece.part.get("side") != "before"]
 
 
-def _mark(piece: Piece, speaker: str) -> Mark:
+def _mark(piece: Piece, speaker: str, framed: Target | None) -> Mark:
     text, part = piece.text.strip("\n"), piece.part
     target: Any = part.get("target")
     names = strings(part.get("names"))
-    if text == FINISH_NOTICE and not names:
-        target = "finish"
+    if framed and not names:
+        target = framed
     else:
         names = names or [_UNNAMED]
     if target not in get_args(Target):

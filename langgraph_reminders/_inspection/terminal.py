@@ -15,7 +15,7 @@ from langgraph_reminders._inspection.rows import Mark, Row
 from langgraph_reminders._inspection.text import counted, printable
 from langgraph_reminders._inspection.totals import Total, table
 
-COLOURS = {"user": "cyan", "tool-output": "yellow", "steer": "magenta", "finish": "green"}
+COLOURS = {"user": "cyan", "tool-output": "yellow", "steer": "magenta", "finish": "green", "tool-call": "bright_red"}
 _MAX_LINES, _MAX_CHARACTERS = 12, 600
 
 
@@ -38,7 +38,7 @@ def _turn(turn: int, rows: Iterable[Row]) -> Table:
         own = list(_own(row))
         before = [_Marked(mark) for mark in row.marks if mark.before]
         after = [_Marked(mark) for mark in row.marks if not mark.before]
-        grid.add_row(row.speaker, "" if row.speaker == "system" else Group(*own), Group(*before, *own, *after))
+        grid.add_row(row.speaker, Group(*_own(row.as_shown())), Group(*before, *own, *after))
     return grid
 
 

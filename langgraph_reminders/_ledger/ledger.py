@@ -13,12 +13,13 @@ from langgraph_reminders._core.reminder import MAX_NAME
 from langgraph_reminders._core.tallies import MAX_TOOLS, ToolTallies, tool_key
 from langgraph_reminders._ledger import cursor
 from langgraph_reminders._ledger.merge import Contents
-from langgraph_reminders._ledger.schema import VERSION, Memory, Notice, Request, Section, Undo
+from langgraph_reminders._ledger.schema import VERSION, Hold, Memory, Notice, Request, Section, Undo
 from langgraph_reminders._messages.fold import own_text, text_of
 from langgraph_reminders._messages.history import History, Place, mark_of
 from langgraph_reminders._messages.tokens import reported_usage, size_of
 
 _EXCERPT = 500
+_HOLDS = 100
 _REPLIES = 8
 _SENT = 4
 _SPARE_ENTRIES = 64
@@ -48,6 +49,7 @@ class Ledger:
                 f"{VERSION}. It is left as it is, and no reminder is sent. Upgrade langgraph-reminders."
             )
         self.scope, self.reset = scope, contents.reset
+        self.calls_are_waiting = False
         self.section = contents.sections[scope] = contents.sections.get(scope) or Section()
 
     def dump(self) -> dict[str, Any]:
@@ -92,14 +94,14 @@ class Ledger:
 
     # What the messages say
 
-    def advance(self, history: History, seen: int, thread_id: str | None) -> None:
-        """Record that the first `seen` messages have been observed."""
-        section = self.section
+    def advance(self, history: History, seen: int, thread_id: str | None, notices: Collection[Notice]) -> None:
+        """Record that the first `seen` messages have been observed. The rest wait for their results."""
+        section, self.calls_are_waiting = self.section, seen < len(history)
         section.seen, section.cutoff, section.thread_id = seen, history.cutoff, thread_id or section.thread_id
         section.head, section.trail = cursor.bookmarks(history, seen)
-
-    def notice(self, notices: Iterable[Notice]) -> None:
-        self.section.notices = sorted({*self.section.notices, *notices})
+        if notices and self.calls_are_waiting and section.boundary:  # They are news to the boundary after those.
+            self._open(section.boundary)
+        section.notices = sorted({*section.notices, *notices})
 
     def measure_context(self, history: History, end: int) -> None:
         self.section.context_tokens = sum(size_of(history[index]) for index in range(history.cutoff, end))
@@ -155,6 +157,7 @@ class Ledger:
             for kind in ("input_tokens", "output_tokens", "total_tokens"):
                 section.usage[kind] += usage[kind]
         self._count_reply(message, outcomes)
+        self._settle_holds(outcomes)
 
         before, model = section.model, message.response_metadata.get("model_name")
         if isinstance(model := model or message.response_metadata.get("model"), str) and model:
@@ -188,7 +191,38 @@ class Ledger:
     def boundaries(self) -> list[int]:
         """Count the boundaries so far: turns, batches, answers, and answers that the turn went on from."""
         section = self.section
-        return [section.turn, section.batches, section.answers, section.continued + (section.boundary == "answer")]
+        batches = section.batches + self.calls_are_waiting
+        return [section.turn, batches, section.answers, section.continued + (section.boundary == "answer")]
+
+    # Holds
+
+    def watch_graph(self, graph: str) -> None:
+        if graph != self.section.graph:
+            self.section.graph, self.section.checked = graph, ""
+
+    def mark_checked(self, message: BaseMessage) -> None:
+        self.section.checked = mark_of(message)
+
+    def count_hold(self, held: Iterable[tuple[str, str]], others: Iterable[tuple[str, str]]) -> None:
+        """Take each reminder with the tool that it held, and then the tools that were only in the same batch."""
+        section = self.section
+        new = [Hold(name=name, tool=tool_key(tool), fresh=True, open=True) for name, tool in held]
+        new += [Hold(name=name, tool=tool_key(tool), fresh=False, open=True) for name, tool in others]
+        section.holds = [*section.holds, *new][-_HOLDS:]
+        section.held_in_a_row += 1
+
+    def _settle_holds(self, outcomes: Sequence[ToolOutcome]) -> None:
+        section, has_run = self.section, any(outcome.executed for outcome in outcomes)
+        for hold in section.holds:
+            hold["fresh"] &= not has_run
+            hold["open"] &= all(tool_key(outcome.name) != hold["tool"] for outcome in outcomes)
+        section.holds = [hold for hold in section.holds if hold["fresh"] or hold["open"]]
+        section.held_in_a_row = 0 if has_run else section.held_in_a_row
+
+    def end_holds(self) -> dict[str, str]:
+        """End the turn's holds. Return each tool that was never called again, with the reminder that first held it."""
+        holds, self.section.holds, self.section.held_in_a_row = self.section.holds, [], 0
+        return {hold["tool"]: hold["name"] for hold in reversed(holds) if hold["open"]}
 
     # What the reminders did
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from langgraph_reminders._core.outcome import ToolOutcome
+from langgraph_reminders._core.outcome import ToolOutcome, ToolRequest
 from langgraph_reminders._core.reminder import MAX_NAME
 from langgraph_reminders._ledger import cursor
 from langgraph_reminders._ledger.ledger import Ledger, excerpt_of
@@ -25,8 +25,12 @@ class News:
     """Every new tool outcome, oldest first."""
     batch: list[ToolOutcome] = field(default_factory=list)
     """Those of the batch that the model has yet to see."""
-    waiting: bool = False
-    """The history ends in calls that lack results. They are left for later, so a batch is counted whole, and once."""
+    requests: list[ToolRequest] = field(default_factory=list)
+    """The calls that the history ends in. They are left for later, so that a batch is counted whole, and once."""
+    unchecked: bool = False
+    """A call ran straight after the last boundary, or in spite of a hold, in a graph that has reminders to hold it."""
+    abandoned: dict[str, str] = field(default_factory=dict)
+    """The tools that were held in a turn that is now over, and never called again, with the reminder that held each."""
     rewound: bool = False
     """The newest messages that had been seen were removed."""
     pending: bool = False
@@ -67,13 +71,12 @@ class _Observer:
             self.notices.append("forked")
         if news.rewound:
             self._rewind(index)
-        while index < len(history) and not news.waiting:
+        while index < len(history) and not news.requests:
             index = self._observe(index)
         if removed:  # Usage that was reported before the cut no longer describes the context.
             ledger.measure_context(history, index)
-        ledger.advance(history, index, thread_id)
-        ledger.notice(self.notices)
-        if section.boundary and history.entries and not news.waiting:
+        ledger.advance(history, index, thread_id, self.notices)
+        if section.boundary and history.entries and not news.requests:
             news.pending = not section.handled or self._reopen_if_replaced()
         return news
 
@@ -107,17 +110,20 @@ class _Observer:
 
     def _observe(self, index: int) -> int:
         """Observe the message at `index`, with all that belongs to it, and return the next index."""
-        history, message = self.history, self.history[index]
+        history, message, section = self.history, self.history[index], self.ledger.section
         if not isinstance(message, AIMessage):
+            self.news.unchecked |= message.type == "tool" and section.held_in_a_row > 0
             self._message(index, may_start_turn=True)
             return index + 1
 
         batch = history.batch(index, message)
         after = range(batch.last_result + 1, batch.end)
-        if not batch.complete and batch.end == len(history) and not any(history.is_user(history[i]) for i in after):
-            self.news.waiting = True
+        if batch.unanswered and batch.end == len(history) and not any(history.is_user(history[i]) for i in after):
+            self.news.requests = batch.unanswered
             return index
-        if self.ledger.section.turn_steps == 0:
+        if section.handled and not section.checked:
+            self.news.unchecked |= any(outcome.executed for outcome in batch.outcomes)
+        if section.turn_steps == 0:
             self._reread_request()
         self._message(index, may_start_turn=False)
         if self.ledger.count_model_call(message, batch.outcomes):
@@ -144,6 +150,7 @@ class _Observer:
         ledger, history = self.ledger, self.history
         if ledger.section.undo and (earlier := self._request()) is not None and not live_record(history[earlier]):
             ledger.take_back()  # The earlier message was edited, and now will never be answered as it was.
+        self.news.abandoned |= ledger.end_holds()
         ledger.count_turn(history.place(index), message)
 
         # Messages carry no time, so an older one has a time only if a reminder was folded into it.

@@ -60,6 +60,17 @@ class Undo(TypedDict):
     memory: dict[str, dict[str, Json]]
 
 
+class Hold(TypedDict):
+    """A tool that a reminder has held in this turn."""
+
+    name: str
+    tool: str
+    fresh: bool
+    """No call has run since, so this reminder doesn't hold this tool again."""
+    open: bool
+    """The model has yet to call it again."""
+
+
 class Usage(TypedDict):
     input_tokens: int
     output_tokens: int
@@ -115,6 +126,14 @@ class Section(BaseModel):
     model: str | None = None
     thread_id: str | None = None
 
+    # Holds.
+    holds: list[Hold] = []
+    held_in_a_row: int = 0
+    graph: str = ""
+    """A digest of the graph's nodes, while it has reminders that can hold."""
+    checked: str = ""
+    """The last assistant message whose calls that graph has shown to them."""
+
     entries: dict[str, Entry] = {}
     memory: dict[str, dict[str, Json]] = {}
 
@@ -136,7 +155,7 @@ class Section(BaseModel):
         return {name: value for name, value in vars(self).items() if value or name in _REQUIRED}
 
 
-_OPTIONAL = {"damaged"}
+_OPTIONAL = {"damaged", "holds", "held_in_a_row", "graph", "checked"}
 _FIELDS = tuple(Section.model_fields)
 _REQUIRED = set(_FIELDS) - _OPTIONAL
 

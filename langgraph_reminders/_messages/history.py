@@ -9,8 +9,9 @@ from typing_extensions import TypedDict
 
 from langgraph_reminders._compat.deepagents import is_from_harness
 from langgraph_reminders._core.fingerprint import fingerprint, storable_text
-from langgraph_reminders._core.outcome import OutcomeClassifier, ToolOutcome
+from langgraph_reminders._core.outcome import OutcomeClassifier, ToolOutcome, ToolRequest
 from langgraph_reminders._messages.fold import live_record, own_text
+from langgraph_reminders._messages.held import is_held
 from langgraph_reminders._messages.outcomes import read_outcome, with_state
 from langgraph_reminders._messages.record import as_message, is_human
 
@@ -44,10 +45,10 @@ def _content_mark(message: BaseMessage) -> str:
 
 
 class Batch(NamedTuple):
-    """An assistant message, and the messages up to the next one."""
+    """An assistant message, and the messages up to the next one. A held call has an answer, and no outcome."""
 
     outcomes: list[ToolOutcome]
-    complete: bool
+    unanswered: list[ToolRequest]
     last_result: int
     end: int
 
@@ -126,7 +127,7 @@ class History:
         return not isinstance(next((later for later in following if not is_human(later)), None), ToolMessage)
 
     def batch(self, index: int, message: AIMessage) -> Batch:
-        results: dict[str | None, list[ToolMessage]] = {}  # Some providers give parallel calls one id.
+        results: dict[str, list[ToolMessage]] = {}  # Some providers give parallel calls one id.
         end, last_result, size = index + 1, index, len(self.entries)
         while end < size:
             if isinstance(later := self[end], ToolMessage):
@@ -138,12 +139,15 @@ class History:
         outcomes = []
         calls: list[Mapping[str, Any]] = [*message.tool_calls, *message.invalid_tool_calls]
         for call in calls:
-            if found := results.get(call.get("id")):
-                result = found.pop(0)
+            if (found := results.get(call.get("id") or "")) and not is_held(result := found.pop(0)):
                 outcome = read_outcome(call, result, self.edits.get(result.tool_call_id))
                 outcomes.append(_classified(outcome, self.classify) if self.classify else outcome)
-        complete = all(call["id"] in results for call in message.tool_calls)
-        return Batch(outcomes, complete, last_result, end)
+        unanswered = [
+            ToolRequest(name=call["name"], input=call["args"], call_id=call["id"] or "")
+            for call in message.tool_calls
+            if (call["id"] or "") not in results
+        ]
+        return Batch(outcomes, unanswered, last_result, end)
 
     def outcomes(self, messages: Iterable[tuple[int, BaseMessage]]) -> Iterator[ToolOutcome]:
         """Yield the outcomes of the calls among `messages`. Both go newest first."""

@@ -10,6 +10,7 @@ from langgraph_reminders._arguments import Must, checked
 from langgraph_reminders._compat import deepagents, langchain
 from langgraph_reminders._core.outcome import ToolOutcome, ToolState
 from langgraph_reminders._messages.fold import own_text
+from langgraph_reminders._messages.held import is_held
 from langgraph_reminders._messages.record import read
 
 _DENIED_KEY = "langgraph_reminders_denied"
@@ -42,7 +43,7 @@ def read_outcome(call: Mapping[str, Any], message: ToolMessage, edit: object = N
         state, reason = "output-denied", denial.get("reason")
     elif decision == "reject":
         state, reason = "output-denied", langchain.rejection_reason(text)
-    cancelled = state == "output-error" and deepagents.CANCELLED.match(text)
+    cancelled = state == "output-error" and (is_held(message) or deepagents.CANCELLED.match(text))
     return ToolOutcome(
         name=str(ran.get("name") or message.name or "unknown"),
         input=arguments if isinstance(arguments, Mapping) else {},

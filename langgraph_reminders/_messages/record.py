@@ -39,6 +39,8 @@ class Record(TypedDict, total=False):
     reset: str
     parts: list[Part]
     was_string: bool
+    held: list[str]
+    """A digest of each reminder and call that this message held."""
     carries: list[str]
     """In a view only: the synthetic messages whose text was moved into this one."""
 

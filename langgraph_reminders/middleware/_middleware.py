@@ -20,11 +20,13 @@ from langgraph_reminders._graph.node import current_config
 from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._ledger.merge import merge_reminders
 from langgraph_reminders._messages.history import has_mark, mark_of
-from langgraph_reminders._messages.strip import ANSWER_KEY
+from langgraph_reminders._messages.record import read, strings
+from langgraph_reminders._messages.stream import PRIVATE_PREFIX
 from langgraph_reminders._messages.view import Placement, placement_for, with_note
 from langgraph_reminders._steps import Steps, run_async, run_sync
 from langgraph_reminders.middleware._model_call import ModelCall
 
+_ANSWER_KEY, _TOOLS_KEY = f"{PRIVATE_PREFIX}answer", f"{PRIVATE_PREFIX}tools"
 _Placement = Literal[Placement, "auto"]
 _Response = ModelResponse[Any]
 
@@ -36,8 +38,8 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
     model fallback, so that it sees which model is called. List it before `LLMToolSelectorMiddleware`, with
     `placement="tool"`, so that tools are picked for the user's request and not for a reminder.
 
-    It adds one graph step to each model call. It adds one to each run if a reminder has the `"finish"`
-    target or needs `"usage"`.
+    It adds one graph step to each model call. It adds one to each run if a reminder has the `"finish"` or
+    `"tool-call"` target, or needs `"usage"`.
 
     Args:
         reminders: A `Reminders`, or a list to make one from.
@@ -95,22 +97,31 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], _Response]) -> Any:
         call = self._call(request, is_async=False)
-        return run_sync(self._finish(call, handler(run_sync(call.request()))))
+        while run_sync(call.holds(response := handler(run_sync(call.request())))):
+            pass
+        return run_sync(self._finish(call, request, response))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[_Response]]
     ) -> Any:
         call = self._call(request, is_async=True)
-        return await run_async(self._finish(call, await handler(await run_async(call.request()))))
+        while await run_async(call.holds(response := await handler(await run_async(call.request())))):
+            pass
+        return await run_async(self._finish(call, request, response))
 
     def _step(self, phase: Phase, state: Any, runtime: Runtime[Any], *, is_async: bool) -> Steps[dict[str, Any] | None]:
         if phase == "after_model" and not any(
-            has_mark(last, state.get(ANSWER_KEY, "")) for last in state["messages"][-1:]
+            has_mark(last, state.get(_ANSWER_KEY, "")) for last in state["messages"][-1:]
         ):
             return None  # The last word is a guardrail's or a limit's, and the model must not be sent past it.
-        update = yield from self._runner.update(
-            self._runner.read(state, current_config(), runtime, is_async=is_async), phase
+        run = self._runner.read(
+            state,
+            current_config(),
+            runtime,
+            is_async=is_async,
+            tools=state.get(_TOOLS_KEY) if phase == "after_model" else None,
         )
+        update = yield from self._runner.update(run, phase)
         if phase == "after_model" and "messages" in update:
             update["jump_to"] = "model"
         return update or None
@@ -122,10 +133,13 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
             request = request.override(system_message=with_note(request.system_message))
         return ModelCall(self._runner, viewer, self._placement or placement_for(request.model), request, is_async)
 
-    def _finish(self, call: ModelCall, response: _Response) -> Steps[_Response | ExtendedModelResponse[Any]]:
+    def _finish(
+        self, call: ModelCall, request: ModelRequest[Any], response: _Response
+    ) -> Steps[_Response | ExtendedModelResponse[Any]]:
         response, update = yield from call.finish(response)
         if self._sees_answers and response.result:  # For the hook that sees only how the run ended.
-            update[ANSWER_KEY] = mark_of(response.result[-1])
+            update[_ANSWER_KEY] = mark_of(response.result[-1])
+            update[_TOOLS_KEY] = strings([read(read(tool, "function", tool), "name") for tool in request.tools])
         return ExtendedModelResponse(response, Command(update=update)) if update else response
 
 
@@ -161,11 +175,12 @@ def _state_schema(key: str, private: bool) -> Any:
     marks = (PrivateStateAttr, merge_reminders) if private else (merge_reminders,)  # The reducer must be last.
     keys = {
         key: NotRequired[Annotated[dict[str, Any], *marks]],
-        ANSWER_KEY: NotRequired[Annotated[str, PrivateStateAttr, _latest]],
+        _ANSWER_KEY: NotRequired[Annotated[str, PrivateStateAttr, _latest]],
+        _TOOLS_KEY: NotRequired[Annotated[list[str], PrivateStateAttr, _latest]],
     }
     return TypedDict("ReminderAgentState", keys)  # type: ignore[operator]
 
 
-def _latest(earlier: str, later: str) -> str:
+def _latest(earlier: Any, later: Any) -> Any:
     """A reducer, since two scopes in one agent write the key in the same step."""
     return later

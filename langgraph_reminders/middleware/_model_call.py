@@ -7,20 +7,26 @@ from typing import Any
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain_core.messages import BaseMessage
 
-from langgraph_reminders._compat.langgraph import keep_out_of_message_stream
+from langgraph_reminders._compat.langgraph import keep_out_of_message_stream, stream_now
 from langgraph_reminders._engine.events import ReminderEvent
-from langgraph_reminders._engine.step import Result, top_up
-from langgraph_reminders._graph.node import current_config
+from langgraph_reminders._engine.step import Result, step, top_up
+from langgraph_reminders._graph.node import announce_holds, current_config
 from langgraph_reminders._graph.runner import Runner
+from langgraph_reminders._messages.held import has_calls, is_held
+from langgraph_reminders._messages.history import mark_of
+from langgraph_reminders._messages.record import is_synthetic_reminder
 from langgraph_reminders._messages.view import Placement, Viewer, marks_in, with_folds_of
 from langgraph_reminders._steps import Steps, run_sync
 
 
 class ModelCall:
-    """Prepares the request, and collects what is to be stored with the model's message.
+    """Prepares each request, and collects what is to be stored with the model's message.
 
     A summariser or a trimmer can cut the request after `before_model` has run. Standing reminders are then asked
     again, and what they say is stored ahead of the model's message, where the model saw it.
+
+    A held call is answered here too, and the model is asked again. Only the last message ever reaches the
+    `after_model` hooks, so in any order of middleware nobody is asked to approve a held call, and none is skipped.
     """
 
     def __init__(
@@ -30,41 +36,61 @@ class ModelCall:
         self._run = runner.read(request.state, current_config(), request.runtime, is_async=is_async)
         self._ledger = runner.ledger(self._run)
         self._added: list[BaseMessage] = []
+        self._sent: set[str] = set()
         self._events: list[ReminderEvent] = []
         self._update: dict[str, Any] = {}
 
     def request(self) -> Steps[ModelRequest[Any]]:
-        shown = yield from self._completed(with_folds_of(self._run.messages, self._request.messages), viewed=False)
+        if self._runner.setup.can_hold:
+            announce_holds()
+        given = [*with_folds_of(self._run.messages, self._request.messages), *self._added]
+        shown = self._viewer.view([*given, *(yield from self._lacking(given))], self._placement)
+        known = len(self._added)
 
         def mend(changed: Sequence[BaseMessage]) -> list[BaseMessage]:
-            return run_sync(self._completed(with_folds_of(shown, changed), viewed=True))
+            mended = with_folds_of(shown, changed)
+            mended += [message for message in self._added[known:] if message.id not in marks_in(mended)]
+            mended += run_sync(self._lacking(mended))
+            return self._viewer.view(mended, self._placement) if len(mended) > len(changed) else mended
 
-        return _WatchedRequest.of(self._request.override(messages=shown), mend)  # type: ignore[arg-type]
+        state: Any = {**self._request.state, **self._update, "messages": [*self._run.messages, *self._added]}
+        return _WatchedRequest.of(self._request.override(messages=shown, state=state), mend)  # type: ignore[arg-type]
+
+    def holds(self, response: ModelResponse[Any]) -> Steps[bool]:
+        """Return whether the response's calls are held, so that the model must be asked again."""
+        if not (self._ledger and self._runner.setup.can_hold and any(map(has_calls, response.result))):
+            return False
+        messages = [*self._run.messages, *self._added, *response.result]
+        run = replace(self._run, messages=messages, sent={*self._sent, *map(mark_of, response.result)})
+        result = yield from step(self._runner.setup, run, self._ledger, "after_model")
+        if result and result.added:
+            self._added += response.result
+        for message in filter(is_held, self._keep(result)):
+            stream_now(message)
+        return bool(result and result.added)
 
     def finish(self, response: ModelResponse[Any]) -> Steps[tuple[ModelResponse[Any], dict[str, Any]]]:
         """Return the response with our messages in it, and the state update that goes with them."""
         yield from self._runner.send(self._events, self._run)
         return replace(response, result=[*self._added, *response.result]), self._update
 
-    def _completed(self, messages: Sequence[BaseMessage], *, viewed: bool) -> Steps[list[BaseMessage]]:
-        """Return the view of a request, with whatever it would otherwise lack at its end."""
-        sent = marks_in(messages)
-        missing = [message for message in self._added if message.id not in sent]
-        if self._ledger:
-            run = replace(self._run, messages=[*self._run.messages, *self._added])
-            missing += self._keep((yield from top_up(self._runner.setup, run, self._ledger, [*messages, *missing])))
-        return list(messages) if viewed and not missing else self._viewer.view([*messages, *missing], self._placement)
+    def _lacking(self, request: Sequence[BaseMessage]) -> Steps[Sequence[BaseMessage]]:
+        """Return the standing text that was cut out of a request."""
+        self._sent = marks_in(request)
+        run = replace(self._run, messages=[*self._run.messages, *self._added], sent=self._sent)
+        lacking = self._keep((yield from top_up(self._runner.setup, run, self._ledger))) if self._ledger else []
+        self._sent.update(map(mark_of, lacking))
+        return lacking
 
-    def _keep(self, result: Result | None) -> list[BaseMessage]:
+    def _keep(self, result: Result | None) -> Sequence[BaseMessage]:
         if result is None or self._ledger is None:
             return []
-        new = [result.synthetic.message] if result.synthetic else []
-        for message in new:
+        for message in filter(is_synthetic_reminder, result.added):
             keep_out_of_message_stream(self._run.config, str(message.id))
-        self._added += new
+        self._added += result.added
         self._events += result.events
         self._update[self._runner.state_key] = self._ledger.dump()
-        return new
+        return result.added
 
 
 class _WatchedRequest(ModelRequest[Any]):

@@ -14,6 +14,7 @@ from langgraph_reminders.prebuilt._lifecycle import model_switched, post_compact
 from langgraph_reminders.prebuilt._loops import loop_reminder
 from langgraph_reminders.prebuilt._modes import mode_reminder, plan_mode
 from langgraph_reminders.prebuilt._periodic import periodic_reminder
+from langgraph_reminders.prebuilt._policy import before_tool, policy_reminder
 from langgraph_reminders.prebuilt._prior import requires_prior
 from langgraph_reminders.prebuilt._reads import (
     file_empty,
@@ -41,6 +42,7 @@ __all__ = [
     "ReminderGenerator",
     "ReminderTracker",
     "anotify",
+    "before_tool",
     "budget_reminder",
     "build_compact_transcript",
     "coding_reminders",
@@ -63,6 +65,7 @@ __all__ = [
     "periodic_reminder",
     "pinned",
     "plan_mode",
+    "policy_reminder",
     "post_compaction",
     "prefer_edit",
     "read_before_edit",

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from html import escape
 from typing import Any, TypeVar
 
 from langgraph_reminders import (
@@ -16,6 +15,7 @@ from langgraph_reminders import (
     reminder,
 )
 from langgraph_reminders._arguments import source
+from langgraph_reminders._names import tool_name as tool_name
 from langgraph_reminders.predicates import all_of, always
 from langgraph_reminders.predicates._arguments import Test, then
 
@@ -100,8 +100,3 @@ def named(kind: str, *arguments: object) -> str:
 def on_outcome(function: Callable[[ReminderContext, ToolOutcome], T]) -> Callable[[ReminderContext], T | None]:
     """Call `function` only where there is an outcome to look at."""
     return lambda ctx: function(ctx, ctx.tool_outcome) if ctx.tool_outcome else None
-
-
-def tool_name(name: str) -> str:
-    """A model can call a tool by any name it makes up, so a name is text like any other."""
-    return f"`{escape(' '.join(name[:80].replace('`', ' ').split()), quote=False)}`"

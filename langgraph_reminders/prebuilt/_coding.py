@@ -3,7 +3,7 @@
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ReminderOptions
-from langgraph_reminders._arguments import Words, checked
+from langgraph_reminders._arguments import Flag, Words, checked
 from langgraph_reminders.prebuilt._edits import file_churn, prefer_edit, read_before_edit
 from langgraph_reminders.prebuilt._failures import failure_spiral
 from langgraph_reminders.prebuilt._lifecycle import model_switched, post_compaction, session_resumed
@@ -24,11 +24,13 @@ def coding_reminders(
     path_key: Words = "file_path",
     root: Words = "/",
     version: Version | None = None,
+    hold: Flag = False,
     **options: Unpack[ReminderOptions],
 ) -> list[Reminder]:
     """Return a quiet set for a coding agent: nothing in it fires on routine work.
 
-    It has `file_changed` only if you pass `version`. The options go to every reminder.
+    It has `file_changed` only if you pass `version`. `hold` goes to `read_before_edit`, and the
+    options to every reminder.
     """
     if clashing := options.keys() & {"name", "text", "target"}:
         raise TypeError(f"coding_reminders(): {min(clashing)} can't apply to a whole set. Declare that reminder alone.")
@@ -45,7 +47,7 @@ def coding_reminders(
         return {**options, "name": f"{name}:coding"}
 
     reminders = [
-        read_before_edit(read=read, write=write, edit=edit, path_key=path_key, root=root, **options),
+        read_before_edit(read=read, write=write, edit=edit, path_key=path_key, root=root, hold=hold, **options),
         file_churn(edit=edit, shell=shell, path_key=path_key, root=root, **options),
         prefer_edit(write=write, shell=shell, path_key=path_key, root=root, **options),
         file_empty(read=read, path_key=path_key, **options),

@@ -3,7 +3,7 @@
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome
-from langgraph_reminders._arguments import Positive, Words, checked
+from langgraph_reminders._arguments import Flag, Positive, Words, checked
 from langgraph_reminders.prebuilt._build import Options, build, on_outcome
 from langgraph_reminders.prebuilt._paths import PathCounter, path_in
 from langgraph_reminders.prebuilt._prior import missed_prior
@@ -19,9 +19,13 @@ def read_before_edit(
     edit: Tools = "edit_file",
     path_key: Words = "file_path",
     root: Words = "/",
+    hold: Flag = False,
     **options: Unpack[Options],
 ) -> Reminder:
-    """Speak up at an edit of a path that was never read or written. Relative paths start from `root`."""
+    """Speak up at an edit of a path that was never read or written. Relative paths start from `root`.
+
+    With `hold`, the edit is held before it runs.
+    """
     reads, writes = name_test(read), name_test(write)
     return missed_prior(
         "read-before-edit",
@@ -29,6 +33,7 @@ def read_before_edit(
         edit,
         lambda name: bool(reads(name) or writes(name)),
         lambda arguments: path_in(arguments, path_key, root),
+        hold,
         options,
     )
 

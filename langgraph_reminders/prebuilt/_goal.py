@@ -14,16 +14,15 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from langgraph_reminders import ReminderContext, is_synthetic_reminder, outcome_of, quote, strip_reminders
+from langgraph_reminders import ReminderContext, is_held, is_synthetic_reminder, outcome_of, quote, strip_reminders
 from langgraph_reminders._arguments import Positive, checked
+from langgraph_reminders._compat.deepagents import is_from_harness
 from langgraph_reminders.prebuilt._assent import is_assent, is_request
 from langgraph_reminders.prebuilt._build import tool_name
 
 _CHECK = "Check that your next action serves this. If it is already met, give your answer now."
 
 _GOAL, _EXCERPT, _LINE = 400, 500, 150
-# LangChain and deepagents write human messages too: summaries, notifications and the media of a file.
-_HARNESS_KEYS = frozenset({"lc_source", "deepagents_notification", "read_file_media_result"})
 _VERBS = {"output-available": "returned", "output-error": "failed", "output-denied": "was denied"}
 
 
@@ -96,9 +95,8 @@ def transcript(ctx: ReminderContext, max_recent: int) -> str:
 
 
 def _recent_lines(messages: Sequence[BaseMessage], max_recent: int) -> str:
-    shown = (
-        message for message in reversed(messages) if message.type != "system" and not is_synthetic_reminder(message)
-    )
+    spoken = (message for message in reversed(messages) if message.type != "system")
+    shown = (message for message in spoken if not (is_synthetic_reminder(message) or is_held(message)))
     return "\n".join(["Recent messages:", *reversed([f"- {_line(message)}" for message in islice(shown, max_recent)])])
 
 
@@ -107,7 +105,7 @@ def _user_texts(messages: Iterable[BaseMessage]) -> Iterator[str]:
 
 
 def _is_users(message: BaseMessage) -> bool:
-    return isinstance(message, HumanMessage) and _HARNESS_KEYS.isdisjoint(message.additional_kwargs)
+    return isinstance(message, HumanMessage) and not is_from_harness(message)
 
 
 def _line(message: BaseMessage) -> str:

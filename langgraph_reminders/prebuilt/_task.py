@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from langgraph_reminders import Reminder, ReminderContext, ReminderOptions, quote
+from langgraph_reminders import Reminder, ReminderContext, ReminderOptions, fingerprint, quote
 from langgraph_reminders._arguments import Positive, Words, checked
+from langgraph_reminders._compat.deepagents import FILES_KEY, SUBAGENT_TOOL, file_versions
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.predicates import tool_idle
 from langgraph_reminders.predicates._arguments import Tools, name_test
@@ -55,19 +56,36 @@ def verify_before_finish(
     verified: Tools = ("execute",),
     **options: Unpack[Options],
 ) -> Reminder:
-    """Send the model back when it answers after a tool in `changed` succeeded, and none in `verified` has since."""
+    """Send the model back when it answers after a tool in `changed` succeeded, and none in `verified` has since.
+
+    It is silent in an agent that has no tool in `verified`. Where `deepagents` keeps the files in state, a
+    subagent's `task` counts only if they changed.
+    """
     changes, verifies = name_test(changed), name_test(verified)
 
     def watch(ctx: ReminderContext) -> None:
-        outcome = ctx.tool_outcome
-        if outcome and outcome.succeeded and (verifies(outcome.name) or changes(outcome.name)):
-            ctx.memory["unverified"] = not verifies(outcome.name)
+        outcome, files = ctx.tool_outcome, _files_mark(ctx) if changes(SUBAGENT_TOOL) else None
+        if outcome and outcome.succeeded:
+            only_read = outcome.name == SUBAGENT_TOOL and files and files == ctx.memory.get("files")
+            if verifies(outcome.name) or (changes(outcome.name) and not only_read):
+                ctx.memory["unverified"] = not verifies(outcome.name)
+        if files and (not ctx.batch or outcome is ctx.batch[-1]):
+            ctx.memory["files"] = files
+
+    def find(ctx: ReminderContext) -> Facts:
+        can_verify = ctx.available_tools is None or any(map(verifies, ctx.available_tools))
+        return {} if can_verify and ctx.memory.pop("unverified", False) else None
 
     return build(
-        "You made changes and haven't checked them since. Run the relevant tests or checks, or say that you couldn't.",
+        "You made changes and haven't checked them since. Run the relevant tests or checks, or say that you couldn't. "
+        "Then give your whole final answer.",
         options,
-        found=finding("a change is unverified", lambda ctx: {} if ctx.memory.pop("unverified", False) else None),
+        found=finding("a change is unverified, and the agent has a tool to verify it", find),
         observe=watch,
         name="verify-before-finish",
         target="finish",
     )
+
+
+def _files_mark(ctx: ReminderContext) -> str | None:
+    return fingerprint(file_versions(ctx.state_value(FILES_KEY))) if ctx.state_declares(FILES_KEY) else None

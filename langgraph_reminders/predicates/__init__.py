@@ -13,7 +13,7 @@ from langgraph_reminders.predicates._calls import (
 )
 from langgraph_reminders.predicates._content import classifies, content_includes, content_matches, content_pattern
 from langgraph_reminders.predicates._logic import all_of, always, any_of, chance, not_, once, predicate
-from langgraph_reminders.predicates._outcomes import input_matches, result_contains, tool_output
+from langgraph_reminders.predicates._outcomes import input_matches, result_contains, tool_output, tool_requested
 from langgraph_reminders.predicates._replies import (
     every_of_last_n,
     last_assistant_length,
@@ -78,6 +78,7 @@ __all__ = [
     "tool_failed_streak",
     "tool_idle",
     "tool_output",
+    "tool_requested",
     "usage_exceeds",
     "week_changed",
     "within_last_n",

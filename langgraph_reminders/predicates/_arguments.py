@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from datetime import tzinfo
+from fnmatch import fnmatchcase
 from functools import wraps
 from inspect import isawaitable
 from typing import Annotated, Any, ParamSpec, TypeVar
@@ -22,7 +23,7 @@ def _is_name(value: object) -> bool:
 
 def _are_names(value: Any) -> bool:
     if isinstance(value, str) or not isinstance(value, Collection):
-        return callable(value) or _is_name(value)
+        return callable(value) or isinstance(value, re.Pattern) or _is_name(value)
     return all(map(_is_name, value))
 
 
@@ -37,8 +38,8 @@ Test = Annotated[
     Must("a predicate such as first(), with its brackets, or a function of the context", Callable, _is_no_factory),
 ]
 Tools = Annotated[
-    str | Collection[str] | Callable[[str], bool],
-    Must("a tool's name, a collection of names, or a function of the name", object, _are_names),
+    str | Collection[str] | re.Pattern[str] | Callable[[str], bool],
+    Must("a tool's name, a collection of names, a pattern, or a function of the name", object, _are_names),
 ]
 
 
@@ -77,8 +78,12 @@ def name_test(tools: Tools | None) -> Callable[[str], object]:
         return lambda name: True
     if callable(tools):
         return tools
+    if isinstance(tools, re.Pattern):
+        return tools.search
     listed: Any = [tools] if _is_name(tools) else tools
-    return frozenset(getattr(tool, "name", tool) for tool in listed).__contains__
+    names = frozenset(getattr(tool, "name", tool) for tool in listed)
+    patterns = [name for name in names if "*" in name]
+    return lambda name: name in names or any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def count_test(function: str, eq: int | None, gte: int | None, lte: int | None) -> Callable[[int], bool]:

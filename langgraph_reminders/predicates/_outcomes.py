@@ -1,4 +1,4 @@
-"""The tool outcome being evaluated. These are for the `"tool-output"` target, and false elsewhere."""
+"""The call or the outcome being evaluated. Each is false at other targets than its own."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -45,18 +45,22 @@ def implied_state(function: str, state: State | None, **texts: TextFilter | None
 def content_test(input: InputFilter | None, *texts: TextFilter | None) -> Callable[[ToolOutcome], bool]:
     """Each of `texts` implies another state, so at most one is given."""
     wanted = next((text for text in texts if text is not None), None)
-    fields, accepts = (input, None) if isinstance(input, Mapping) else ({}, input)
+    return lambda outcome: _input_fits(outcome.input, input) and (wanted is None or _fits(outcome.text, wanted))
 
-    def test(outcome: ToolOutcome) -> bool:
-        arguments = outcome.input
-        for field, one in fields.items():
-            if field not in arguments or not _fits(arguments[field], one):
-                return False
-        if accepts is not None and not accepts(arguments):
-            return False
-        return wanted is None or _fits(outcome.text, wanted)
 
-    return test
+def _input_fits(arguments: Mapping[str, Any], wanted: InputFilter | None) -> bool:
+    if isinstance(wanted, Mapping):
+        return all(field in arguments and _fits(arguments[field], value) for field, value in wanted.items())
+    return wanted is None or bool(wanted(arguments))
+
+
+@described
+def tool_requested(name: Tools | None = None, *, input: InputFilter | None = None) -> Predicate:
+    """True when the call that the model has asked for matches every given filter. It is for `"tool-call"`."""
+    named = name_test(name)
+    return Predicate(
+        lambda ctx: (call := ctx.tool_request) is not None and bool(named(call.name)) and _input_fits(call.input, input)
+    )
 
 
 @described

@@ -1,0 +1,69 @@
+"""The results that stand in for held calls, and taking a held call out of a conversation."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, TypeVar
+
+from langchain_core.messages import BaseMessage, ToolMessage
+
+from langgraph_reminders._core.outcome import ToolRequest
+from langgraph_reminders._messages.record import HIDDEN_PREFIX, metadata_of, read
+
+T = TypeVar("T")
+
+HELD_KEY = "langgraph_reminders_held"
+_CALL_FIELDS = ("tool_calls", "invalid_tool_calls", "tool_call_chunks")
+_CALL_BLOCKS = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "input_json_delta")
+
+
+def held_result(text: str, request: ToolRequest, seed: str) -> ToolMessage:
+    # Its status is "error", so that nothing which reads the thread takes the call to have succeeded.
+    return ToolMessage(
+        text,
+        id=HIDDEN_PREFIX + seed,
+        name=request.name,
+        tool_call_id=request.call_id,
+        status="error",
+        additional_kwargs={HELD_KEY: True},
+    )
+
+
+def is_held(message: object) -> bool:
+    """Return whether a tool result, or its dict form, stands in for a call that was held and never ran."""
+    return metadata_of(message).get(HELD_KEY) is True
+
+
+def has_calls(message: object) -> bool:
+    return any(read(message, field) for field in _CALL_FIELDS)
+
+
+def without_holds(messages: Iterable[T]) -> list[T]:
+    """Drop held calls and their results. What the model said beside such a call stays."""
+    kept: list[T] = []
+    held: list[object] = []
+    for message in reversed(list(messages)):
+        if is_held(message):
+            held.append(read(message, "tool_call_id") or None)
+        elif held and has_calls(message):
+            kept += filter(None, [without_calls(message, held)])
+            held = []
+        else:
+            kept.append(message)
+    return kept[::-1]
+
+
+def without_calls(message: T, ids: Collection[object] | None = None) -> T | None:
+    """Return a copy of an assistant message without these calls, or without any. `None` if nothing is left."""
+
+    def stays(call: Any) -> bool:
+        return ids is not None and (read(call, "call_id") or read(call, "id") or None) not in ids
+
+    changes: dict[str, Any] = {
+        field: list(filter(stays, calls)) for field in _CALL_FIELDS if (calls := read(message, field))
+    }
+    changes["additional_kwargs"] = {key: item for key, item in metadata_of(message).items() if key != "tool_calls"}
+    if isinstance(content := read(message, "content"), list):
+        content = [block for block in content if read(block, "type") not in _CALL_BLOCKS or stays(block)]
+        changes["content"] = content
+    if not (content or has_calls(changes)):
+        return None
+    return message.model_copy(update=changes) if isinstance(message, BaseMessage) else {**message, **changes}  # type: ignore[dict-item,return-value]

@@ -1,0 +1,78 @@
+import asyncio
+import json
+
+import pytest
+from langchain_core.messages import AIMessage
+
+from langgraph_reminders import is_held, visible_messages, visible_stream
+from tests.holds.shop import BIG, LARGE, SMALL, shop
+
+MODES = ["messages", "updates", "values", "debug", ["messages", "updates", "custom"]]
+some_hosts = pytest.mark.parametrize("host", ["graph", "agent"])
+
+
+def script():
+    blocks = [{"type": "text", "text": "One moment."}, {"type": "tool_use", "id": "held", "input": BIG["args"]}]
+    return [AIMessage(blocks, tool_calls=[{**BIG, "id": "held"}]), {**SMALL, "id": "real"}, "All done."]
+
+
+def assert_only_the_real_call(chunks):
+    shown = repr(chunks)
+    assert [trace for trace in ("'held'", "NOT RUN", "manager", "'amount': 900") if trace in shown] == []
+    assert [trace for trace in ("One moment", "'real'", "refunded", "done.") if trace not in shown] == []
+
+
+@some_hosts
+@pytest.mark.parametrize("mode", MODES, ids=str)
+def test_the_filter_hides_a_held_call_and_its_result(host, mode):
+    chat = shop(host, LARGE, script())
+    raw = list(chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode=mode))
+    assert "NOT RUN" in repr(raw)
+    assert_only_the_real_call(list(visible_stream(raw)))
+
+
+@some_hosts
+def test_the_filter_hides_it_from_events(host):
+    async def collect():
+        chat = shop(host, LARGE, script())
+        return [event async for event in visible_stream(chat.graph.astream_events({"messages": ["hi"]}, chat.config))]
+
+    assert_only_the_real_call(
+        [
+            event
+            for event in asyncio.run(collect())
+            if event["event"] == "on_chat_model_stream" or event["name"] == "tools"
+        ]
+    )
+
+
+@some_hosts
+def test_the_held_result_is_streamed_once_and_before_the_next_call(host):
+    chat = shop(host, LARGE, script())
+    streamed = [message for message, _ in chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="messages")]
+    marks = [
+        "held" if is_held(message) else "call"
+        for message in streamed
+        if is_held(message) or getattr(message, "tool_calls", None)
+    ]
+    assert marks == ["call", "held", "call"]
+
+
+@some_hosts
+@pytest.mark.parametrize(("reminders", "mode"), [([], "messages"), ([], "updates"), (LARGE, "updates")])
+def test_a_real_call_is_shown_before_it_runs(host, reminders, mode):
+    chat = shop(host, reminders, [SMALL, "Done."])
+    stream = visible_stream(chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode=mode))
+    shown = next(chunk for chunk in stream if "refund" in repr(chunk))
+    assert "refunded" not in repr(shown)
+    assert len(chat.model.requests) == 1
+    assert mode == "messages" or chat.ran == []
+
+
+def test_the_strip_helpers_hide_it_in_either_form():
+    chat = shop("graph", LARGE, script())
+    chat.say()
+    stored = chat.state["messages"]
+    for messages in stored, json.loads(json.dumps([message.model_dump() for message in stored])):
+        assert len(visible_messages(messages)) == 5
+        assert_only_the_real_call(visible_messages(messages))
