@@ -13,7 +13,7 @@ from langgraph_reminders._core.fingerprint import fingerprint
 from langgraph_reminders._core.fragments import fragment, hint, quote, workflow
 from langgraph_reminders._core.outcome import ToolOutcome, ToolRequest
 from langgraph_reminders._core.predicate import Predicate
-from langgraph_reminders._core.reminder import Reminder, ReminderOptions, reminder
+from langgraph_reminders._core.reminder import Reminder, ReminderOptions, reminder, reminders_from
 from langgraph_reminders._core.tallies import ToolTallies
 from langgraph_reminders._engine.events import ReminderEvent, Verdict
 from langgraph_reminders._graph.reminders import Reminders
@@ -82,6 +82,7 @@ __all__ = [
     "outcome_of",
     "quote",
     "reminder",
+    "reminders_from",
     "replay",
     "replay_many",
     "strip_reminders",

@@ -5,10 +5,11 @@ awaitable, the generator yields it and is sent its result. A driver decides how 
 """
 
 import asyncio
-from collections.abc import Awaitable, Coroutine, Generator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Coroutine, Generator
+from concurrent.futures import Future
 from contextvars import copy_context
 from inspect import isawaitable, iscoroutine
+from threading import Thread
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -56,9 +57,22 @@ def run_sync(steps: Steps[T]) -> T:
     if not _loop_is_running():
         return asyncio.run(result)  # type: ignore[no-any-return]
     # A notebook's loop can't be re-entered, so borrow a thread.
-    context = copy_context()
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(lambda: context.run(asyncio.run, result)).result()  # type: ignore[no-any-return]
+    return in_thread(lambda: asyncio.run(result)).result()  # type: ignore[no-any-return]
+
+
+def in_thread(function: Callable[[], T]) -> Future[T]:
+    """Start a call that may hang. It can't be cancelled, but a daemon thread can be left without delaying the exit."""
+    result: Future[T] = Future()
+    result.set_running_or_notify_cancel()
+
+    def call() -> None:
+        try:
+            result.set_result(function())
+        except BaseException as error:
+            result.set_exception(error)
+
+    Thread(target=copy_context().run, args=[call], daemon=True).start()
+    return result
 
 
 def _loop_is_running() -> bool:

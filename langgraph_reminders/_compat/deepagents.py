@@ -1,11 +1,15 @@
 """What `deepagents` says only in its sentences, or keeps in private state."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 SUMMARY_KEY = "_summarization_event"
-FILES_KEY, SUBAGENT_TOOL = "files", "task"
+PINNED_SKILLS_KEY = "pinned_skills"
+SUBAGENT_TOOL = "task"
+DENIED = re.compile(r"Error: permission denied for (?:read|write) on ")
 CANCELLED = re.compile(r"Tool call \S+ with id \S+ (?:did not complete|was cancelled)")
 
 # What a read returns for an empty file, for one that was cut short, for a page that has more, and for all of it.
@@ -24,13 +28,19 @@ def summary_cutoff(event: object) -> int:
     return max(cutoff, 0) if type(cutoff) is int else 0
 
 
-def file_versions(files: object) -> object:
-    """Return what changes whenever a file that is kept in state does, without reading the files if it can."""
-    if not isinstance(files, dict):
-        return files or {}
-    return {path: (isinstance(file, dict) and file.get("modified_at")) or file for path, file in files.items()}
+def with_moved_cutoff(values: dict[str, Any], move: Callable[[int], int]) -> dict[str, Any]:
+    """Return a state or an update whose summary counts its messages in another list."""
+    if not isinstance(event := values.get(SUMMARY_KEY), dict):
+        return values
+    moved = {key: move(event[key]) for key in ("cutoff_index", "created_at_index") if type(event.get(key)) is int}
+    return {**values, SUMMARY_KEY: {**event, **moved}}
+
+
+def pinned_skill(message: BaseMessage) -> object:
+    pin = message.additional_kwargs.get("skill")
+    return pin.get("name") if isinstance(pin, dict) else None
 
 
 def is_from_harness(message: BaseMessage) -> bool:
-    """Tell a summary, a notification or a file's media from a message that the user wrote."""
-    return not _HARNESS_KEYS.isdisjoint(message.additional_kwargs)
+    """Tell a summary, a notification, a file's media or a model profile's nudge from what the user wrote."""
+    return not _HARNESS_KEYS.isdisjoint(message.additional_kwargs) or str(message.name).startswith("nemotron_")

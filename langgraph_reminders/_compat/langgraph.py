@@ -43,3 +43,16 @@ def stream_now(message: BaseMessage) -> None:
     """Put a message in the `messages` stream ahead of the node's end, where it is then left out."""
     with suppress(RuntimeError, KeyError, UnboundLocalError):  # There is no graph, or no callback to stream to.
         push_message(message, state_key=None)
+
+
+class _State(dict[str, Any]):
+    """Reads as a TypedDict state does, and as a dataclass or pydantic one."""
+
+    def __getattr__(self, name: str) -> Any:
+        return self[name] if name in self else super().__getattribute__(name)
+
+
+def state_in(channels: Channels) -> dict[str, Any]:
+    """Return the state that the running node was given."""
+    keys = [name for name in channels if not name.startswith((_NODE, "__", "join:"))]
+    return _State({key: channels[key].get() for key in keys if channels[key].is_available()})

@@ -1,7 +1,7 @@
 """What a predicate or a text function can see. The engine provides the implementation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from typing import Any, Literal
@@ -70,6 +70,8 @@ class ReminderContext(ABC):
     """The user message before this turn's."""
     messages: Sequence[BaseMessage]
     """The stored history, reminders included. Don't change it."""
+    messages_in_context: Sequence[BaseMessage]
+    """Those of them that the model will be sent. Reading it walks the history."""
     message_count: int
     """The messages seen over the thread, synthetic reminders aside. Trimming doesn't lower it."""
 
@@ -102,7 +104,7 @@ class ReminderContext(ABC):
     """The locale's zone, else UTC."""
 
     usage: UsageMetadata
-    """Reported token usage, summed over the thread."""
+    """Reported token usage, summed over the thread, with the cache's share in `input_token_details`."""
     context_tokens: int
     """The size of the context: the last reported usage, plus an estimate for what came after."""
     context_window: int | None
@@ -152,6 +154,18 @@ class ReminderContext(ABC):
     @abstractmethod
     def once(self, id: str) -> bool:
         """Return whether `id` is still unlatched, and latch it if this evaluation ends in a delivery."""
+
+    @abstractmethod
+    def once_for(self, id: str, key: object) -> bool | Awaitable[bool]:
+        """Do as `once`, with a latch in the store that all threads with this `key` share. Await it if `is_async`."""
+
+    @abstractmethod
+    def user_messages(self) -> Iterator[BaseMessage]:
+        """Yield the user's messages in the history, newest first, but none that a redactor has yet to see."""
+
+    @abstractmethod
+    def extend_timeout(self, by: timedelta) -> None:
+        """Allow this evaluation more than `Reminders(timeout=)`, for a call that has a limit of its own."""
 
     @abstractmethod
     def outcomes(self) -> Iterator[ToolOutcome]:

@@ -1,6 +1,6 @@
 """A tool call before it runs, and what came of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -38,6 +38,8 @@ class ToolOutcome:
     executed: bool = True
     """False when the call was denied or cancelled, or a person answered in the tool's place."""
     message: ToolMessage
+    delegated: Sequence[str] | None = None
+    """The tools that a `deepagents` subagent used, where the middleware watched it."""
 
     @property
     def succeeded(self) -> bool:

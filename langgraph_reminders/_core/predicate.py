@@ -10,7 +10,10 @@ from langgraph_reminders._steps import Steps, settled, start
 Answer = bool | Awaitable[bool]
 Condition = Callable[[ReminderContext], Answer]
 Observer = Callable[[ReminderContext], Awaitable[None] | None]
-Need = Literal["model", "context_window", "usage", "context"]
+Need = str
+STATE_NEED = "state:"
+
+_NEEDS = choice_of(Literal["model", "context_window", "usage", "context", "state:KEY"])
 
 FUNCTION = Must("a function of the context, such as `lambda ctx: ...`", Callable)
 
@@ -18,8 +21,8 @@ FUNCTION = Must("a function of the context, such as `lambda ctx: ...`", Callable
 def needs_of(given: Iterable[Need]) -> frozenset[Need]:
     needs = frozenset([given] if isinstance(given, str) else given)
     for need in needs:
-        verify("need", need, choice_of(Need))
-    return needs  # type: ignore[return-value]
+        verify("need", "state:KEY" if str(need).startswith(STATE_NEED) else need, _NEEDS)
+    return needs
 
 
 class Predicate:

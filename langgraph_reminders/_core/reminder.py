@@ -1,12 +1,12 @@
 """Declaring a reminder."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from inspect import signature
 from typing import Annotated, Any, Literal, TypedDict, get_args
 
-from langgraph_reminders._arguments import Flag, Must, choice_of, naming, verify
+from langgraph_reminders._arguments import Flag, Must, Share, choice_of, naming, verify
 from langgraph_reminders._core import fragments
 from langgraph_reminders._core.context import ReminderContext, Target
 from langgraph_reminders._core.fingerprint import fingerprint
@@ -15,6 +15,7 @@ from langgraph_reminders._core.predicate import FUNCTION, Condition, Need, Obser
 
 MAX_TEXT = 100_000
 MAX_NAME = 200
+MAX_MEMORY = 16_384
 
 StyleName = Literal["system_reminder_tag", "compact", "developer_note", "user_prompt"]
 Style = StyleName | Callable[[str], str]
@@ -81,6 +82,7 @@ class ReminderOptions(TypedDict, total=False):
     skip_unchanged: bool
     priority: int
     style: Style | None
+    rollout: float | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -103,6 +105,11 @@ class Reminder:
     style: Style | None
     observers: tuple[Observer, ...]
     needs: frozenset[Need]
+    rollout: float | None = None
+    is_source: bool = False
+    """Whether it stands for the reminders that `text` returns. See `reminders_from`."""
+    max_memory: int = MAX_MEMORY
+    """The most bytes of JSON that its memory may take."""
     classify_outcome: OutcomeClassifier | None = None
     """What its config file asked for. A set that is given no `classify_outcome=` takes the last of these."""
 
@@ -141,6 +148,7 @@ def reminder(
     skip_unchanged: Flag = False,
     priority: _Whole = 0,
     style: AnyStyle | None = None,
+    rollout: Share | None = None,
     observe: Observer | None = None,
     needs: Iterable[Need] = (),
 ) -> Reminder:
@@ -160,12 +168,15 @@ def reminder(
         skip_unchanged: Stay silent while the last delivered text is the same and in context.
         priority: Higher goes first into `Reminders(budget=)`.
         style: Overrides `Reminders(style=)`.
+        rollout: The share of threads that get it. Each thread is in or out for good, and raising the share only
+            adds threads. The others report a `"withheld"` event wherever it would have fired.
         observe: A sync or async `(ctx) -> None` that keeps `ctx.memory` current. It runs before any
             reminder is evaluated, whatever the limits: once for each outcome of a batch, and once
             with no `ctx.tool_outcome` at every other boundary.
         needs: `"model"` or `"context_window"` make `Reminders` insist on that argument. `"usage"`
             makes the middleware count each answer before a summariser can remove it. `"context"`
             asks the reminder again if the request is cut after its boundary, as `skip_unchanged` does.
+            `"state:KEY"` warns if the graph's state has no such key.
 
     Raises:
         TypeError, ValueError: For a mistake in the declaration, naming the reminder and the fix.
@@ -198,6 +209,23 @@ def reminder(
 
 _OPTIONS = reminder.__annotations__
 _KEPT_AS_GIVEN = ReminderOptions.__annotations__.keys() - {"target"}
+
+
+def reminders_from(source: Callable[[ReminderContext], Any]) -> Reminder:
+    """Return an item for `Reminders` that stands for the reminders which `source` gives, such as a tenant's.
+
+    Args:
+        source: A sync or async function of the context, which returns a reminder, a list or `None`. It is called at
+            each boundary, so it should be quick. Latches and limits follow the reminders' ids and names. If it raises,
+            times out or returns a name that is taken, that is reported, and the run goes on with the rest.
+
+    Example:
+        >>> tenants = {"acme": [reminder("Sign as Acme Support.")]}
+        >>> by_tenant = reminders_from(lambda ctx: tenants.get(ctx.runtime.context["tenant"]))
+    """
+    with naming("reminders_from()"):
+        verify("source", source, _OfContext)
+    return replace(reminder(source), targets=(), is_source=True)
 
 
 def _check_whole(made: Reminder) -> None:

@@ -1,11 +1,14 @@
 """The `ReminderContext` that reminders get. Its fields are documented on the base class."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from asyncio import wrap_future
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
+from inspect import isawaitable, iscoroutinefunction
 from operator import attrgetter
 from typing import Any
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -17,7 +20,9 @@ from langgraph_reminders._core.context import Locale, ReminderContext, Reply, Ta
 from langgraph_reminders._core.outcome import ToolOutcome, ToolRequest
 from langgraph_reminders._core.reminder import Reminder, has_identity
 from langgraph_reminders._core.tallies import ToolTallies
-from langgraph_reminders._engine.boundary import Boundary
+from langgraph_reminders._engine import shared_latches
+from langgraph_reminders._engine.boundary import WITHHELD, Boundary
+from langgraph_reminders._engine.deadline import Deadline
 from langgraph_reminders._engine.memory import storable
 from langgraph_reminders._engine.replies import Replies, computed
 from langgraph_reminders._engine.targets import Subject
@@ -26,6 +31,9 @@ from langgraph_reminders._messages.fold import own_text
 from langgraph_reminders._messages.history import Place
 from langgraph_reminders._messages.record import as_message, read
 from langgraph_reminders._messages.strip import strip_reminders
+from langgraph_reminders._steps import Steps, in_thread, start
+
+_KEY = Must("a string, a number or a UUID", (str, int, UUID, tuple), lambda key: key != "")
 
 
 @dataclass
@@ -52,7 +60,10 @@ class Context(ReminderContext):
         self.reminder, self.target = reminder, target
         self.tool_outcome = subject if isinstance(subject, ToolOutcome) else None
         self.tool_request = subject if isinstance(subject, ToolRequest) else None
+        self.key = boundary.key_of(reminder)
+        self.is_withheld = self.key != reminder.key
         self.facts = {}
+        self._deadline = Deadline(boundary.setup.timeout)
         self.refused_id: str | None = None
         self._boundary, self._history, self._section = boundary, boundary.history, boundary.ledger.section
         self._drafts, self._claims = drafts, []
@@ -89,7 +100,8 @@ class Context(ReminderContext):
 
     @computed
     def usage(self) -> UsageMetadata:
-        return self._section.usage.copy()  # type: ignore[return-value]  # The other keys are optional.
+        cached = {"input_token_details": dict(self._section.cached)} if self._section.cached else {}
+        return {**self._section.usage, **cached}  # type: ignore[typeddict-item]
 
     @computed
     def tools(self) -> ToolTallies:
@@ -136,6 +148,16 @@ class Context(ReminderContext):
     def messages(self) -> Sequence[BaseMessage]:
         stored = self._history.entries
         return list(map(as_message, stored)) if self._section.unconverted else stored
+
+    @computed
+    def messages_in_context(self) -> Sequence[BaseMessage]:
+        return [self._history[index] for index in range(len(self._history)) if self._history.in_view(index)]
+
+    def user_messages(self) -> Iterator[BaseMessage]:
+        end = self._boundary.news.start if self._boundary.run.redactors_follow else None
+        return (
+            strip_reminders(said) for index, said in self._history.backwards(end) if self._history.starts_turn(index)
+        )
 
     # The assistant's
 
@@ -195,18 +217,34 @@ class Context(ReminderContext):
 
     def once(self, id: str) -> bool:
         verify("A `once` id", id, Must("a string", str))
-        if id in self._drafts.latches or self._boundary.ledger.is_latched(id):
+        ids = self._latch_ids(id)
+        if any(id in self._drafts.latches or self._boundary.ledger.is_latched(id) for id in ids):
             self.refused_id = id
             return False
-        self._claims.append(id)
+        self._claims.append(ids[-1])
         return True
+
+    def once_for(self, id: str, key: object) -> bool | Awaitable[bool]:
+        verify(f"The key that per= gives for {id!r}", key, _KEY)
+        return start(self._once_shared(shared_latches.shared_id(id, key)))
+
+    def _once_shared(self, id: str) -> Steps[bool]:
+        is_here = any(map(self._boundary.ledger.is_latched, self._latch_ids(id)))
+        if is_here or (yield from shared_latches.is_taken_elsewhere(self._boundary, self._latch_ids(id))):
+            self.refused_id = id
+            return False
+        return self.once(id)
+
+    def _latch_ids(self, id: str) -> list[str]:
+        """A reminder that is withheld heeds the real latch, but sets one of its own."""
+        return [id, id + WITHHELD] if self.is_withheld else [id]
 
     @computed
     def in_context(self) -> bool:
-        return self._boundary.in_context(self.name)
+        return self._boundary.in_context(self.key)
 
     def copies(self) -> Iterator[str]:
-        return self._boundary.copies(self.name)
+        return self._boundary.copies(self.key)
 
     @computed
     def memory(self) -> dict[str, Any]:
@@ -218,12 +256,12 @@ class Context(ReminderContext):
 
     def _stored_memory(self) -> Memory:
         layers = self._drafts.fired, self._drafts.observed, self._section.memory
-        return next((layer[self.name] for layer in layers if self.name in layer), {})
+        return next((layer[self.key] for layer in layers if self.key in layer), {})
 
     def changed_memory(self) -> dict[str, Memory]:
         """Return this reminder's memory under its key, if this evaluation has changed it."""
         unchanged = self._memory is None or self._memory == self._stored_memory()
-        return {} if unchanged else {self.name: storable(self.memory)}
+        return {} if unchanged else {self.key: storable(self.memory, self.reminder.max_memory)}
 
     # The run
 
@@ -231,7 +269,25 @@ class Context(ReminderContext):
         return read(self.state, key, default)
 
     def state_declares(self, key: str) -> bool:
-        return read(self.state, key, self) is not self or key in self._boundary.run.channels
+        return self._boundary.run.declares(key)
+
+    def call(self, function: Callable[[ReminderContext], Any]) -> Steps[Any]:
+        """Call one of the reminder's functions, sync or async."""
+        result = function(self)
+        return (yield self._deadline.wait_for(result)) if isawaitable(result) else result
+
+    def call_in_thread(self, function: Callable[[ReminderContext], Any]) -> Steps[Any]:
+        """Call one that may well block, so that it stalls no event loop and can time out."""
+        if iscoroutinefunction(function):
+            return (yield from self.call(function))
+        started = in_thread(lambda: function(self))
+        result = (
+            (yield from self.call(lambda _: wrap_future(started))) if self.is_async else self._deadline.result(started)
+        )
+        return (yield from self.call(lambda _: result))
+
+    def extend_timeout(self, by: timedelta) -> None:
+        self._deadline.extend(by.total_seconds())
 
     def report(self, kind: str, **details: Any) -> None:
         tool = self.tool_request.name if self.tool_request else None

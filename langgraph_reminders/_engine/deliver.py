@@ -66,18 +66,8 @@ class Outbox:
     opening: str = ""
     closing: str = ""
 
-    @property
-    def request_index(self) -> int | None:
-        """Return where the pending user message is, unless a model may have been sent it already."""
-        section, history = self.boundary.ledger.section, self.boundary.history
-        folds = self.boundary.setup.user_delivery == "fold" and history.sent is None
-        if not folds or section.boundary != "user" or not section.request:
-            return None
-        index = history.locate(section.request["place"])
-        return None if index is None or index < history.cutoff or history.scopes_delivered(index) else index
-
     def fold(self) -> Delivery | None:
-        if not self.to_fold or (index := self.request_index) is None:
+        if not self.to_fold or (index := self.boundary.fold_index) is None:
             return None
         notes = [
             self._note(firing)._replace(side=firing.reminder.position, block=firing.reminder.as_part)
@@ -129,7 +119,7 @@ def append(outbox: Outbox, firing: Firing) -> None:
 
 
 def fold_into_request(outbox: Outbox, firing: Firing) -> None:
-    (outbox.to_append if outbox.request_index is None else outbox.to_fold).append(firing)
+    (outbox.to_append if outbox.boundary.fold_index is None else outbox.to_fold).append(firing)
 
 
 def send_back(outbox: Outbox, firing: Firing) -> None:

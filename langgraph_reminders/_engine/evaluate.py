@@ -1,13 +1,13 @@
 """Deciding what fires at a boundary. Nothing here changes the ledger: it all stays a draft until the commit."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from langgraph.errors import GraphBubbleUp
 
 from langgraph_reminders._core import fragments
 from langgraph_reminders._core.context import Target
-from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._core.fingerprint import fingerprint, storable_text
 from langgraph_reminders._core.outcome import ToolOutcome
 from langgraph_reminders._core.predicate import AllOf, AnyOf, Predicate
 from langgraph_reminders._core.reminder import MAX_TEXT, Reminder
@@ -18,8 +18,13 @@ from langgraph_reminders._engine.events import Reason, Verdict
 from langgraph_reminders._engine.holds import lets_through
 from langgraph_reminders._engine.limits import Refusal, refusal
 from langgraph_reminders._engine.targets import TARGETS, Phase, Subject
+from langgraph_reminders._ledger.schema import Deferred
 from langgraph_reminders._messages.render import estimate_tokens, render
-from langgraph_reminders._steps import Steps, settled
+from langgraph_reminders._steps import Steps
+
+MAX_DEFERRED = 64
+
+_Order = tuple[int, ...]
 
 
 class Evaluation:
@@ -27,116 +32,145 @@ class Evaluation:
 
     Attributes:
         firings: What is to be delivered, by text.
-        drafts: The latches and memory that go with it.
+        withheld: What would be, by text, if this thread were in its reminders' rollout.
+        deferred: What waits for a boundary at which a message of ours may be sent.
+        drafts: The latches and memory that go with these.
         verdicts: Under `explain`, why each reminder fires or doesn't.
     """
 
     def __init__(self, boundary: Boundary, *, explaining: bool = False) -> None:
+        self.boundary = boundary
         self.firings: dict[str, Firing] = {}
+        self.withheld: dict[str, Firing] = {}
+        self.deferred = list(boundary.ledger.section.deferred)
         self.drafts = Drafts()
         self.verdicts: dict[Reminder, Verdict] | None = {} if explaining else None
-        self.boundary = boundary
         self._tokens_left = boundary.setup.budget
 
-    def run_observers(self) -> Steps[None]:
+    def run_observers(self, reminders: Sequence[Reminder]) -> Steps[None]:
         """Let each `observe` function see the new outcomes, or the boundary if there are none."""
         outcomes: Sequence[ToolOutcome | None] = self.boundary.news.outcomes or [None]
-        for reminder in self.boundary.reminders:
+        for reminder in reminders:
             if not reminder.observers:
                 continue
             target = "tool-output" if outcomes[0] else reminder.targets[0]
             ctx = Context(self.boundary, self.drafts, reminder, target, None)
             for ctx.tool_outcome in outcomes:
                 for observer in reminder.observers:
-                    try:
-                        yield from settled(observer(ctx))
-                    except Exception as error:
-                        self._failed(ctx, error)
-            try:
+                    with self.guarding(ctx):
+                        yield from ctx.call(observer)
+            with self.guarding(ctx):
                 self.drafts.observed |= ctx.changed_memory()
-            except ValueError as error:
-                self._failed(ctx, error)
 
-    def evaluate(self, phase: Phase) -> Steps[None]:
-        """Ask each reminder that is due. With a budget, the highest priority goes first."""
-        due = list(self._due(phase))
+    def evaluate(self, phase: Phase, reminders: Sequence[Reminder]) -> Steps[None]:
+        """Ask those that are due. With a budget, the highest priority goes first."""
+        if phase == "before_model":
+            self._resume_deferred()
+        due = list(self._due(phase, reminders))
         if self._tokens_left is not None:
             due.sort(key=lambda item: -item[0].priority)
         for reminder, target, subject, order in due:
-            fired_now = sum(reminder.key in firing.keys for firing in self.firings.values())
-            if refused := refusal(self.boundary, reminder, target, fired_now):
-                self.judge(reminder, *refused)
-                continue
-            ctx = Context(self.boundary, self.drafts, reminder, target, subject)
-            try:
-                yield from self._ask(ctx, order)
-            except Exception as error:
-                self._failed(ctx, error)
+            if not self._is_refused(reminder, target):
+                ctx = Context(self.boundary, self.drafts, reminder, target, subject)
+                with self.guarding(ctx):
+                    yield from self._ask(ctx, order)
 
-    def _due(self, phase: Phase) -> Iterator[tuple[Reminder, Target, Subject, tuple[int, ...]]]:
+    def _due(self, phase: Phase, reminders: Sequence[Reminder]) -> Iterator[tuple[Reminder, Target, Subject, _Order]]:
         subjects = {target: rule.subjects(self.boundary) for target, rule in TARGETS.items() if rule.phase == phase}
         for rank, (target, rule) in enumerate(TARGETS.items()):
             rival = rule.gives_way_to if rule.gives_way_to and subjects.get(rule.gives_way_to) else None
             for number, subject in enumerate(subjects.get(target, ())):
-                for position, reminder in enumerate(self.boundary.reminders):
+                for position, reminder in enumerate(reminders):
                     if target in reminder.targets and rival not in reminder.targets:
                         yield reminder, target, subject, (rank, number, position)
 
-    def _ask(self, ctx: Context, order: tuple[int, ...]) -> Steps[None]:
+    def _is_refused(self, reminder: Reminder, target: Target) -> bool:
+        key = self.boundary.key_of(reminder)
+        fired_now = sum(key in firing.keys for firing in (*self.firings.values(), *self.withheld.values()))
+        if refused := refusal(self.boundary, reminder, target, fired_now):
+            self.judge(reminder, *refused)
+        return refused is not None
+
+    def _ask(self, ctx: Context, order: _Order) -> Steps[None]:
         reminder = ctx.reminder
         if reminder.when is not None and not (yield from _holds(reminder.when, ctx)):
             if self.verdicts is not None:
                 self.judge(reminder, *(yield from _blame(reminder.when, ctx)))
-            return
-        if ctx.tool_request and (refused := lets_through(self.boundary, reminder.key, ctx.tool_request)):
+        elif ctx.tool_request and (refused := lets_through(self.boundary, reminder, ctx.tool_request)):
             self.judge(reminder, *refused)
-            return
-        text = _checked_text((yield from settled(reminder.text(ctx))) if callable(reminder.text) else reminder.text)
+        else:
+            text = (yield from ctx.call(reminder.text)) if callable(reminder.text) else reminder.text
+            self._offer(ctx, _checked_text(text), order)
+
+    def _offer(self, ctx: Context, text: str, order: _Order) -> None:
+        reminder, entry = ctx.reminder, self.boundary.ledger.section.entries.get(ctx.key)
         if not text or text.isspace():
             self.judge(reminder, "blank", "has nothing to say")
-        elif reminder.skip_unchanged and self._is_unchanged(reminder, text):
+        elif reminder.skip_unchanged and entry and entry["digest"] == fingerprint(text) and ctx.in_context:
             self.judge(reminder, "unchanged", "has the same text in context already", text)
+        elif self.boundary.must_wait(ctx.target) and not ctx.is_withheld:
+            self._defer(ctx, text)
         else:
             self._fire(ctx, text, order)
 
-    def _is_unchanged(self, reminder: Reminder, text: str) -> bool:
-        entry = self.boundary.ledger.section.entries.get(reminder.key)
-        return entry is not None and entry["digest"] == fingerprint(text) and self.boundary.in_context(reminder.key)
-
-    def _fire(self, ctx: Context, text: str, order: tuple[int, ...]) -> None:
-        boundary, reminder, memory = self.boundary, ctx.reminder, ctx.changed_memory()
-        rendered = render(text, reminder.style or boundary.setup.style, reminder.name)
-        tokens = 0 if text in self.firings else estimate_tokens(rendered)
+    def _fire(self, ctx: Context, text: str, order: _Order) -> None:
+        reminder, memory = ctx.reminder, ctx.changed_memory()
+        firings = self.withheld if ctx.is_withheld else self.firings
+        rendered = render(text, reminder.style or self.boundary.setup.style, reminder.name)
+        tokens = 0 if text in firings else estimate_tokens(rendered)
         if self._tokens_left is not None:
             if tokens > self._tokens_left:
                 ctx.report("dropped", text=text, tokens=tokens)
                 return self.judge(reminder, "budget", f"needs {tokens} tokens, and {self._tokens_left} are left", text)
-            self._tokens_left -= tokens
-        firing = self.firings.setdefault(text, Firing(reminder, ctx.target, order, text, rendered))
-        if reminder.key not in firing.keys:
-            firing.keys.append(reminder.key)
-            ctx.report("fired", text=text, tokens=tokens)
-        if ctx.tool_request:
-            firing.holds.append((reminder.key, ctx.tool_request))
+            self._tokens_left -= 0 if ctx.is_withheld else tokens
+        firing = firings.setdefault(text, Firing(reminder, ctx.target, order, text, rendered))
+        if ctx.key not in firing.keys:
+            firing.keys.append(ctx.key)
+            ctx.report("withheld" if ctx.is_withheld else "fired", text=text, tokens=tokens)
+        firing.holds += [(ctx.key, ctx.tool_request)] if ctx.tool_request else []
         firing.once_ids += ctx._claims
         self.drafts.latches.update(ctx._claims)
         self.drafts.fired |= memory
-        return self.judge(
-            reminder,
-            "fires",
-            f"holds the call of {ctx.tool_request.name}" if ctx.tool_request else f"fires at {ctx.target}",
-            text,
-        )
+        if ctx.is_withheld:
+            return self.judge(
+                reminder, "withheld", f"is withheld: this thread is outside rollout={reminder.rollout}", text
+            )
+        what = f"holds the call of {ctx.tool_request.name}" if ctx.tool_request else f"fires at {ctx.target}"
+        return self.judge(reminder, "fires", what, text)
 
-    def _failed(self, ctx: Context, error: Exception) -> None:
-        if isinstance(error, GraphBubbleUp):  # An interrupt, or a command for the parent graph.
-            raise error
-        with suppress(Exception):  # A frozen exception takes no note.
-            error.add_note(f"Raised by reminder {ctx.reminder.label!r}.")
-        if self.boundary.setup.strict and self.verdicts is None:
-            raise error
-        ctx.report_error(error)
-        self.judge(ctx.reminder, "error", f"raised {error!r}")
+    def _defer(self, ctx: Context, text: str) -> None:
+        """Keep the text for later. Its latches and limits are spent only when it is delivered."""
+        waiting = Deferred(key=ctx.key, target=ctx.target, text=storable_text(text), once_ids=list(ctx._claims))
+        if waiting not in self.deferred:
+            if len(self.deferred) >= MAX_DEFERRED:
+                return ctx.report("dropped", text=text, tokens=estimate_tokens(text))
+            self.deferred.append(waiting)
+        self.drafts.fired |= ctx.changed_memory()
+        return self.judge(ctx.reminder, "deferred", "waits, as the provider takes no message of ours here", text)
+
+    def _resume_deferred(self) -> None:
+        waiting, self.deferred = self.deferred, []
+        for number, item in enumerate(waiting):
+            for reminder in [found for found in self.boundary.reminders if found.key == item["key"]][:1]:
+                ctx = Context(self.boundary, self.drafts, reminder, item["target"], None)
+                if not self._is_refused(reminder, ctx.target) and all(map(ctx.once, item["once_ids"])):
+                    with self.guarding(ctx):
+                        self._offer(ctx, item["text"], (-1, number))
+
+    @contextmanager
+    def guarding(self, ctx: Context) -> Iterator[None]:
+        """Report what a reminder raises, and go on."""
+        try:
+            yield
+        except GraphBubbleUp:  # An interrupt, or a command for the parent graph.
+            raise
+        except Exception as error:
+            with suppress(Exception):  # A frozen exception takes no note.
+                error.add_note(f"Raised by reminder {ctx.reminder.label!r}.")
+            if self.boundary.setup.strict and self.verdicts is None:
+                raise
+            ctx.report_error(error)
+            self.judge(ctx.reminder, "error", f"raised {error!r}")
 
     def judge(self, reminder: Reminder, reason: Reason, detail: str, text: str | None = None) -> None:
         """Keep a verdict, under `explain`. A reminder fires if any of its evaluations does."""
@@ -146,7 +180,7 @@ class Evaluation:
 
 
 def _holds(when: Predicate, ctx: Context) -> Steps[bool]:
-    answer: object = yield from settled(when.test(ctx))
+    answer = yield from ctx.call(when.test)
     if isinstance(answer, Predicate):
         raise TypeError(f"`when` returned the predicate {answer!r}. Pass it as when= itself.")
     return bool(answer)

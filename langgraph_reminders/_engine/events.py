@@ -22,6 +22,8 @@ Reason = Literal[
     "blank",
     "unchanged",
     "budget",
+    "withheld",
+    "deferred",
     "error",
 ]
 
@@ -30,9 +32,10 @@ Reason = Literal[
 class ReminderEvent:
     """Something that a reminder did."""
 
-    kind: Literal["fired", "dropped", "error", "usage", "abandoned"]
-    """It was delivered, didn't fit the budget, raised, or used a helper model; or a call that it held was never made
-    again in that turn. A hold is a firing at `"tool-call"`."""
+    kind: Literal["fired", "withheld", "dropped", "abandoned", "warning", "error", "usage"]
+    """It was delivered, would have been but for its `rollout`, or didn't fit the budget. A hold is a firing at
+    `"tool-call"`, and `"abandoned"` says that the turn ended without that call. Otherwise it can't work as it is set
+    up, raised, or used a helper model."""
     name: str
     """The reminder's identity: its name, if it has one."""
     target: Target
@@ -42,7 +45,7 @@ class ReminderEvent:
     scope: str | None = None
     thread_id: str | None = None
     text: str | None = None
-    """The reminder's text, before styling."""
+    """The reminder's text, before styling, or the warning."""
     tokens: int = 0
     """An estimate for the styled text. Zero if another reminder had already sent the same."""
     tool: str | None = None
@@ -80,9 +83,12 @@ class Verdict:
 
 def log(event: ReminderEvent) -> None:
     """Log an event without its text, which may quote the user."""
-    level = {"error": logging.ERROR, "dropped": logging.WARNING, "abandoned": logging.WARNING}.get(
-        event.kind, logging.INFO
-    )
+    level = {
+        "error": logging.ERROR,
+        "dropped": logging.WARNING,
+        "abandoned": logging.WARNING,
+        "warning": logging.WARNING,
+    }.get(event.kind, logging.INFO)
     if not logger.isEnabledFor(level):
         return
     what = {
@@ -90,6 +96,8 @@ def log(event: ReminderEvent) -> None:
         "dropped": f"was dropped: its {event.tokens} tokens didn't fit the budget",
         "error": f"failed: {event.error!r}",
         "abandoned": f"held a call of {event.tool!r}, which the turn ended without making again",
+        "withheld": "was withheld by its rollout",
+        "warning": event.text,
         "usage": f"used a helper model: {event.usage}",
     }[event.kind]
     where = f"{event.target}, turn {event.turn}, step {event.step}"

@@ -5,8 +5,6 @@ from typing import Any
 
 from pydantic_core import from_json
 
-MAX_MEMORY = 16_384
-
 
 def _storable_int(digits: str) -> int:
     if abs(number := int(digits)) >= 2**63:  # Valid JSON, but it would make the checkpointer fail the run.
@@ -18,7 +16,7 @@ _encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",",
 _decode = json.JSONDecoder(parse_int=_storable_int).decode
 
 
-def storable(draft: dict[str, Any]) -> dict[str, Any]:
+def storable(draft: dict[str, Any], limit: int) -> dict[str, Any]:
     """Return a copy of the draft as it will read after a restart: tuples as lists, and keys as strings."""
     try:
         encoded = _encode(draft)
@@ -26,9 +24,9 @@ def storable(draft: dict[str, Any]) -> dict[str, Any]:
         from_json(encoded)  # This refuses what is nested too deeply for the ledger to be read back.
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"ctx.memory must hold plain JSON, so this write is discarded: {error}") from None
-    if size > MAX_MEMORY:
+    if size > limit:
         raise ValueError(
-            f"ctx.memory would take {size:,} bytes and the limit is {MAX_MEMORY:,}, so this write is "
+            f"ctx.memory would take {size:,} bytes and the limit is {limit:,}, so this write is "
             "discarded. Keep only the newest items, or their fingerprint()."
         )
     return memory  # type: ignore[no-any-return]

@@ -1,6 +1,6 @@
 """What a boundary is given by the run that it is part of."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -31,6 +31,11 @@ class Run:
     graph: str = ""
     """A digest of a `StateGraph`'s nodes, if its wiring is for us to check."""
     tools: Sequence[str] | None = None
+    guards_follow: bool = False
+    """Other hooks come between this one and the model, and may take the last human message for the user's."""
+    redactors_follow: bool = False
+    warnings: Mapping[str, str] = field(default_factory=dict)
+    """What the adapter has found wrong with the neighbours, by their names."""
     is_async: bool = False
     dry_run: bool = False
 
@@ -38,6 +43,10 @@ class Run:
     def thread_id(self) -> str | None:
         thread_id = self.config.get("configurable", {}).get("thread_id")
         return None if thread_id is None else storable_text(str(thread_id))
+
+    def declares(self, key: str) -> bool:
+        """Return whether the graph's state has this key, even if nothing was written to it yet."""
+        return key in self.channels or read(self.state, key, self) is not self
 
     def setting(self, key: str) -> Any:
         """Read a key of the run's context, else of its config."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from langchain_core.messages import BaseMessage
@@ -30,22 +31,32 @@ class Setup:
     classify_outcome: OutcomeClassifier | None
     held_result: str
     hold_framing: str
+    timeout: float | None
 
     def __post_init__(self) -> None:
         known: dict[str, Reminder] = {}
         for reminder in self.reminders:
-            self._check_fit(reminder)
-            if reminder.key in known:
-                _check_twins(known[reminder.key], reminder)
-            known[reminder.key] = reminder
+            self.admit(reminder, known)
 
-    @property
-    def keys(self) -> set[str]:
-        return {reminder.key for reminder in self.reminders}
+    def admit(self, reminder: Reminder, known: dict[str, Reminder]) -> None:
+        """Add a reminder to the `known` ones, or raise if it doesn't go with them or with the settings."""
+        self._check_fit(reminder)
+        if reminder.key in known:
+            _check_twins(known[reminder.key], reminder)
+        known[reminder.key] = reminder
 
-    @property
+    @cached_property
+    def has_sources(self) -> bool:
+        return any(reminder.is_source for reminder in self.reminders)
+
+    @cached_property
+    def has_standing(self) -> bool:
+        """Return whether any reminder may care that its text, or another, has left the context."""
+        return self.has_sources or any(item.skip_unchanged or "context" in item.needs for item in self.reminders)
+
+    @cached_property
     def can_hold(self) -> bool:
-        return any("tool-call" in reminder.targets for reminder in self.reminders)
+        return self.has_sources or any("tool-call" in reminder.targets for reminder in self.reminders)
 
     def _check_fit(self, reminder: Reminder) -> None:
         if reminder.position == "before" and self.user_delivery == "message":

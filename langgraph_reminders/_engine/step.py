@@ -1,25 +1,23 @@
 """One boundary, from top to bottom: read the messages, observe, evaluate, deliver, commit."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import cast
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import BaseMessage
 
-from langgraph_reminders._compat.providers import is_paused
 from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._engine import holds, shared_latches
 from langgraph_reminders._engine.boundary import Boundary, read_history
 from langgraph_reminders._engine.deliver import Delivery, Outbox
 from langgraph_reminders._engine.evaluate import Evaluation
 from langgraph_reminders._engine.events import ReminderEvent
-from langgraph_reminders._engine.holds import UNWIRED, UnwiredError, held_results
 from langgraph_reminders._engine.run import Run
 from langgraph_reminders._engine.setup import Setup
+from langgraph_reminders._engine.sources import ask_sources
 from langgraph_reminders._engine.targets import TARGETS, Phase
-from langgraph_reminders._ledger import cursor
+from langgraph_reminders._engine.warnings import warn
 from langgraph_reminders._ledger.ledger import Ledger
-from langgraph_reminders._ledger.observe import News, observe
-from langgraph_reminders._messages.history import History, mark_of
+from langgraph_reminders._ledger.observe import News, is_cut, observe
 from langgraph_reminders._messages.render import estimate_tokens
 from langgraph_reminders._steps import Steps
 
@@ -38,85 +36,59 @@ def step(setup: Setup, run: Run, ledger: Ledger, phase: Phase) -> Steps[Result |
     """Handle the boundary that the messages end on, and update `ledger`. Return nothing if nothing is to be stored."""
     boundary = open_boundary(setup, run, ledger)
     news = boundary.news
-    _check_wiring(boundary)
+    holds.check_wiring(boundary)
     if not _is_due(boundary, phase):
         # A rewind must be stored now: after the next call, it would look like a trim.
         if not (news.rewound or boundary.events) or news.outcomes:
             return None
-        ledger.end_boundary(boundary.history, setup.keys)
+        ledger.end_boundary(boundary.history, None)
         return Result(events=boundary.events)
 
     evaluation = Evaluation(boundary)
+    yield from ask_sources(evaluation)
+    holds.watch_graph(boundary)
+    warn(boundary)
     if news.outcomes or not news.requests:
-        yield from evaluation.run_observers()
-    yield from evaluation.evaluate(phase)
-    if news.requests:
-        _settle_requests(evaluation)
-    call_follows = phase == "before_model" or bool(evaluation.firings)
-    if phase == "after_model" and call_follows:  # `route` may go straight to the model, so prepare that call now.
-        yield from evaluation.evaluate("before_model")
-    elif phase == "after_model" and not news.requests and not (boundary.last_said and is_paused(boundary.last_said)):
-        _report_abandoned(boundary, ledger.end_holds())
-    return _commit(evaluation, _deliver(evaluation), call_follows=call_follows)
-
-
-def _is_due(boundary: Boundary, phase: Phase) -> bool:
-    news, section = boundary.news, boundary.ledger.section
-    if phase == "before_model":
-        return news.pending
-    if news.requests and (asking := boundary.last_said):
-        return boundary.setup.can_hold and section.checked != mark_of(asking)
-    return news.pending and section.boundary == "answer"
-
-
-def _check_wiring(boundary: Boundary) -> None:
-    graph = boundary.run.graph if boundary.setup.can_hold else ""
-    if graph and graph == boundary.ledger.section.graph and boundary.news.unchecked:
-        if boundary.ledger.section.boundary == "tools":
-            raise UnwiredError(UNWIRED)
-        boundary.report(kind="error", name="wiring", target="tool-call", error=UnwiredError(UNWIRED))
-    boundary.ledger.watch_graph(graph)
-
-
-def _settle_requests(evaluation: Evaluation) -> None:
-    """Let the calls run, or answer them all and move on to the boundary after those answers."""
-    boundary, ledger = evaluation.boundary, evaluation.boundary.ledger
-    asking, requests = cast(AIMessage, boundary.last_said), boundary.news.requests
-    ledger.mark_checked(asking)
-    if holds := [(key, request.name) for firing in evaluation.firings.values() for key, request in firing.holds]:
-        boundary.held = held_results(boundary, asking)
-        boundary.history = replace(boundary.history, entries=[*boundary.history.entries, *boundary.held])
-        boundary.news = observe(ledger, boundary.history, boundary.run.now.timestamp(), None, None)
-        ledger.count_hold(
-            dict.fromkeys(holds), sorted({(holds[0][0], request.name) for request in requests}.difference(holds))
+        yield from evaluation.run_observers(boundary.reminders)
+    yield from evaluation.evaluate(phase, boundary.reminders)
+    if phase == "after_model":
+        holds.settle(
+            boundary,
+            [hold for firing in evaluation.firings.values() for hold in firing.holds],
+            bool(evaluation.firings),
         )
-
-
-def _report_abandoned(boundary: Boundary, abandoned: Mapping[str, str]) -> None:
-    for tool, name in abandoned.items():
-        boundary.report(kind="abandoned", name=name, target="tool-call", tool=tool)
+        if not evaluation.firings:
+            return (yield from _commit(evaluation, call_follows=False))
+        # `route` may go straight to the model, so prepare that call now.
+        yield from evaluation.evaluate("before_model", boundary.reminders)
+    return (yield from _commit(evaluation, call_follows=True))
 
 
 def top_up(setup: Setup, run: Run, ledger: Ledger) -> Steps[Result | None]:
-    """Ask the standing reminders again if the request was cut after its boundary was handled. Nothing is observed."""
-    standing = [reminder for reminder in setup.reminders if reminder.skip_unchanged or "context" in reminder.needs]
-    if not standing or not ledger.section.handled:
+    """Take a last look at a request whose boundary was handled, and add what it lacks. No message is observed.
+
+    That is what had to wait until now and, if the request was cut since, what standing reminders say about that.
+    """
+    if not ledger.section.handled or not (ledger.section.deferred or setup.has_standing):
         return None
     history = read_history(setup, run)
-    boundary = Boundary(setup, run, history, ledger, News(cut=_is_cut(history, ledger)), standing)
-    if not boundary.news.cut:
-        return None
-    boundary.reminders = [item for item in standing if "context" in item.needs or not boundary.in_context(item.key)]
-
-    evaluation = Evaluation(boundary)
-    yield from evaluation.evaluate("before_model")
-    return _commit(evaluation, _deliver(evaluation), call_follows=True)
-
-
-def _is_cut(history: History, ledger: Ledger) -> bool:
-    return cursor.resume(ledger.section, history).removed or not all(
-        map(history.in_view, range(history.cutoff, len(history)))
+    boundary = Boundary(
+        setup, run, history, ledger, News(start=len(history), cut=is_cut(ledger, history)), setup.reminders
     )
+    evaluation = Evaluation(boundary)
+    if boundary.news.cut or evaluation.deferred:
+        yield from ask_sources(evaluation)
+    watching = [reminder for reminder in boundary.reminders if "context" in reminder.needs]
+    yield from evaluation.run_observers(watching)
+    if not (boundary.news.cut or evaluation.deferred or evaluation.drafts.observed):
+        return None
+    lost = [
+        reminder
+        for reminder in (boundary.reminders if boundary.news.cut else ())
+        if reminder in watching or (reminder.skip_unchanged and not boundary.in_context(boundary.key_of(reminder)))
+    ]
+    yield from evaluation.evaluate("before_model", lost)
+    return (yield from _commit(evaluation, call_follows=True, prunes=False))
 
 
 def open_boundary(setup: Setup, run: Run, ledger: Ledger) -> Boundary:
@@ -128,21 +100,25 @@ def open_boundary(setup: Setup, run: Run, ledger: Ledger) -> Boundary:
             f"The stored ledger was damaged in {', '.join(news.repaired)}. "
             "The rest of it was kept, and that part was counted again from the messages, as far as they tell."
         )
-        boundary.report(kind="error", name="ledger", target="user" if boundary.step == 1 else "steer", error=error)
-    _report_abandoned(boundary, news.abandoned)
+        boundary.report(kind="error", name="ledger", target=boundary.call_target, error=error)
+    holds.report_abandoned(boundary, news.abandoned)
     return boundary
 
 
-def _deliver(evaluation: Evaluation) -> Outbox:
-    outbox = Outbox(evaluation.boundary)
+def _is_due(boundary: Boundary, phase: Phase) -> bool:
+    if phase == "before_model":
+        return boundary.news.pending
+    return holds.needs_check(boundary) or (boundary.news.pending and boundary.ledger.section.boundary == "answer")
+
+
+def _commit(evaluation: Evaluation, *, call_follows: bool, prunes: bool = True) -> Steps[Result]:
+    """Deliver the firings, and only now write what they spend."""
+    boundary, drafts, outbox = evaluation.boundary, evaluation.drafts, Outbox(evaluation.boundary)
     for firing in sorted(evaluation.firings.values(), key=lambda firing: firing.order):
         TARGETS[firing.target].deliver(outbox, firing)
-    return outbox
+    fold, synthetic, added = outbox.fold(), outbox.synthesize(), list[BaseMessage](boundary.held)
 
-
-def _commit(evaluation: Evaluation, outbox: Outbox, *, call_follows: bool) -> Result:
-    boundary, drafts, fold, synthetic = evaluation.boundary, evaluation.drafts, outbox.fold(), outbox.synthesize()
-    ledger, now, added = boundary.ledger, boundary.run.now.timestamp(), list[BaseMessage](boundary.held)
+    ledger, history, now = boundary.ledger, boundary.history, boundary.run.now.timestamp()
     if call_follows:
         ledger.mark_handled(now)
     if call_follows or boundary.news.outcomes:  # Otherwise a graph without `post_model` wouldn't have looked.
@@ -154,11 +130,19 @@ def _commit(evaluation: Evaluation, outbox: Outbox, *, call_follows: bool) -> Re
     if synthetic:
         ledger.expect_message(synthetic.message)
         added = [*(message for message in added if message.id != synthetic.message.id), synthetic.message]
-    ledger.end_boundary(boundary.history, boundary.setup.keys)
+    ledger.end_boundary(history, set(map(boundary.key_of, boundary.reminders)) if prunes else None)
     ledger.remember(drafts.fired)
     ledger.latch(drafts.latches)
-    for _, place, firings in filter(None, [fold, synthetic]):
-        for firing in firings:
-            for key in firing.keys:
-                ledger.count_delivery(key, fingerprint(firing.text), place, now)
+    ledger.defer(evaluation.deferred)
+    spent = [(firing, delivery.place) for delivery in (fold, synthetic) if delivery for firing in delivery.firings]
+    for firing, place in [
+        *spent,
+        *((firing, history.place(len(history) - 1)) for firing in evaluation.withheld.values()),
+    ]:
+        for key in firing.keys:
+            ledger.count_delivery(key, fingerprint(firing.text), place, now)
+    try:
+        yield from shared_latches.take(boundary, drafts.latches)
+    except Exception as error:  # The reminder is on its way, so the worst is that another thread gets it too.
+        boundary.report(kind="error", name="store", target=boundary.call_target, error=error)
     return Result(fold, added, boundary.events)

@@ -1,16 +1,22 @@
 """A graph node that is both sync and async."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.config import get_config
 from langgraph.runtime import Runtime, get_runtime
 
-from langgraph_reminders._compat.langgraph import node_names
+from langgraph_reminders._compat.langgraph import channels_of, node_names, state_in
 from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._engine.step import top_up
 from langgraph_reminders._engine.targets import Phase
 from langgraph_reminders._graph.runner import Runner
+from langgraph_reminders._messages.history import mark_of
+from langgraph_reminders._messages.record import as_message
 from langgraph_reminders._messages.stream import MAY_HOLD_KEY
+from langgraph_reminders._messages.view import marks_in
 from langgraph_reminders._steps import Steps, run_async, run_sync
 
 
@@ -58,3 +64,17 @@ def announce_holds() -> None:
     """Tell streaming clients, through the metadata of this node's model call, that its tool calls may be held."""
     if isinstance(metadata := current_config().get("metadata"), dict):
         metadata[MAY_HOLD_KEY] = True
+
+
+def lacking_from(request: Sequence[BaseMessage], runner: Runner) -> Sequence[BaseMessage]:
+    """Return the standing text that the running node has trimmed from its request. Nothing is stored or reported."""
+    config = current_config()
+    channels = channels_of(config)
+    if not (request and runner.setup.has_standing and {runner.messages_key, runner.state_key} <= channels.keys()):
+        return []
+    run = runner.read(state_in(channels), config, current_runtime())
+    if not run.messages or mark_of(as_message(run.messages[-1])) != mark_of(request[-1]):
+        return []  # This is some other conversation, such as the older part that is being summarised.
+    run.sent, ledger = marks_in(request), runner.ledger(run)
+    result = run_sync(top_up(runner.setup, run, ledger)) if ledger else None
+    return result.added if result else []

@@ -1,11 +1,12 @@
 """The object that users add to their graph."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
+from langgraph.store.base import BaseStore
 from langgraph.types import StateSnapshot
 
 from langgraph_reminders._arguments import Must, Words, checked, choice_of, verify
@@ -15,15 +16,20 @@ from langgraph_reminders._engine.deliver import HELD_RESULT, HOLD_FRAMING
 from langgraph_reminders._engine.events import ReminderEvent, Verdict
 from langgraph_reminders._engine.explain import explain
 from langgraph_reminders._engine.setup import Declarations, Setup, UserDelivery, checking_verdicts, flatten, guarded
-from langgraph_reminders._graph.node import Node, announce_holds
-from langgraph_reminders._graph.runner import Runner
+from langgraph_reminders._graph.node import Node, announce_holds, lacking_from
+from langgraph_reminders._graph.runner import Runner, runtime_of
 from langgraph_reminders._ledger.ledger import cleared_ledger
 from langgraph_reminders._messages.held import is_held
+from langgraph_reminders._messages.note import with_note
 from langgraph_reminders._messages.record import as_message, is_synthetic_reminder, read
-from langgraph_reminders._messages.view import Placement, Viewer, with_note
+from langgraph_reminders._messages.view import Placement, Viewer
 from langgraph_reminders._steps import run_sync
 
 _FUNCTION = Must("a function", Callable)
+_Timeout = Annotated[
+    timedelta | float,
+    Must("a timedelta or seconds, above zero", (timedelta, int, float), lambda wait: wait > type(wait)()),
+]
 _Model = Annotated[
     Any,
     Must(
@@ -60,6 +66,7 @@ class Reminders:
         state_key: The state key of the ledger.
         held_result: The result that each call of a held batch gets.
         hold_framing: The words around a hold's `{reminders}`. `{tool}` stands for the tools that were held.
+        timeout: How long an async function of a reminder, or a source, may take. Past it, that is an error event.
 
     Attributes:
         pre_model: The node that handles whatever boundary is pending, before the model.
@@ -95,6 +102,7 @@ class Reminders:
         state_key: Words = "reminders",
         held_result: Words = HELD_RESULT,
         hold_framing: Words = HOLD_FRAMING,
+        timeout: _Timeout | None = timedelta(seconds=30),
     ) -> None:
         if messages_key == state_key:
             raise ValueError("messages_key and state_key must be the names of two different state keys.")
@@ -117,6 +125,7 @@ class Reminders:
             classify_outcome=classify_outcome,
             held_result=held_result,
             hold_framing=hold_framing,
+            timeout=timeout.total_seconds() if isinstance(timeout, timedelta) else timeout,
         )
         self._runner = Runner(
             setup=setup,
@@ -157,7 +166,8 @@ class Reminders:
         """Return the list to send to the provider. Neither the messages nor the state are changed.
 
         Args:
-            messages: The stored messages.
+            messages: The stored messages. If the model's node has trimmed them, the standing reminders that they
+                lost are added at the end.
             system: A system prompt to put first, followed by `SYSTEM_PROMPT_NOTE`.
             placement: `"tool"` moves a synthetic message's text to the end of the message before it,
                 for providers that refuse a user message after a tool result or another user message.
@@ -165,7 +175,8 @@ class Reminders:
         verify("placement", placement, choice_of(Placement))
         if self._runner.setup.can_hold:
             announce_holds()
-        shown = self._viewer.view(messages, placement)
+        given = list(map(as_message, messages))
+        shown = self._viewer.view([*given, *lacking_from(given, self._runner)], placement)
         return shown if system is None else [with_note(system), *shown]
 
     def reset(self) -> dict[str, Any]:
@@ -173,7 +184,13 @@ class Reminders:
         return {self._runner.state_key: cleared_ledger()}
 
     def explain(
-        self, state: Any, config: RunnableConfig | None = None, *, next_message: str | None = None
+        self,
+        state: Any,
+        config: RunnableConfig | None = None,
+        *,
+        next_message: str | None = None,
+        context: Any = None,
+        store: BaseStore | None = None,
     ) -> list[Verdict]:
         """Say for each reminder whether it would fire, and why not. Changes nothing, and calls no helper model.
 
@@ -182,9 +199,11 @@ class Reminders:
             config: The run's config, for its switches and locale. A snapshot brings its thread's.
             next_message: Judge the boundary after this user message, instead of the one that the state
                 ends on. A thread that ends on an answer is judged for `"finish"`, and for an empty message.
+            context: The run's context, for reminders that read it.
+            store: The graph's store, likewise.
         """
         if isinstance(state, StateSnapshot):
             state, config = state.values, config or state.config
         state = state or {self._runner.messages_key: []}
-        run = self._runner.read(state, config or {}, dry_run=True)
+        run = self._runner.read(state, config or {}, runtime_of(context, store), dry_run=True)
         return run_sync(explain(self._runner.setup, run, read(state, self._runner.state_key), next_message))

@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
+from langgraph.store.base import BaseStore
 
 from langgraph_reminders._compat.langgraph import channels_of
 from langgraph_reminders._engine.events import ReminderEvent, log, logger
@@ -96,3 +97,8 @@ class Runner:
                 if self.setup.strict or isinstance(error, GraphBubbleUp):
                     raise
                 logger.exception("on_event failed on reminder %r. The run goes on.", event.name)
+
+
+def runtime_of(context: Any, store: BaseStore | None) -> Runtime[Any] | None:
+    """Return what stands in for a graph's runtime in a dry run."""
+    return None if context is None and store is None else Runtime(context=context, store=store)

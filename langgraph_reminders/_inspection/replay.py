@@ -150,7 +150,11 @@ def replay_recording(
         if on_progress:
             on_progress(index + 1, len(conversation))
 
-    totals = {reminder.key: Total(reminder.label, list(reminder.targets)) for reminder in runner.setup.reminders}
+    totals = {
+        reminder.key: Total(reminder.label, list(reminder.targets))
+        for reminder in runner.setup.reminders
+        if not reminder.is_source
+    }
     for _, event in events:
         _count(totals.setdefault(event.name, Total(event.name, [event.target])), event)
     notes = [*notes_on(recording, reminders), *_errors(events, totals)]

@@ -13,9 +13,10 @@ from langgraph_reminders._core.reminder import MAX_NAME
 from langgraph_reminders._core.tallies import MAX_TOOLS, ToolTallies, tool_key
 from langgraph_reminders._ledger import cursor
 from langgraph_reminders._ledger.merge import Contents
-from langgraph_reminders._ledger.schema import VERSION, Hold, Memory, Notice, Request, Section, Undo
+from langgraph_reminders._ledger.schema import VERSION, Deferred, Hold, Memory, Notice, Request, Section, Undo
 from langgraph_reminders._messages.fold import own_text, text_of
 from langgraph_reminders._messages.history import History, Place, mark_of
+from langgraph_reminders._messages.note import began_without_us
 from langgraph_reminders._messages.tokens import reported_usage, size_of
 
 _EXCERPT = 500
@@ -55,7 +56,7 @@ class Ledger:
     def dump(self) -> dict[str, Any]:
         return self._contents.dump()
 
-    def end_boundary(self, history: History, declared: Collection[str]) -> None:
+    def end_boundary(self, history: History, declared: Collection[str] | None) -> None:
         """Store where messages had moved to, and forget all but the latest reminders that are no longer declared."""
         section = self.section
         section.seq += 1
@@ -63,6 +64,8 @@ class Ledger:
         places = [holder["place"] for holder in (*requests, *section.entries.values())]
         for place in filter(None, [*places, section.previous_request]):
             place["index"] = history.moved.get((place["mark"], place["index"]), place["index"])
+        if declared is None:
+            return
         strays = (section.entries.keys() | section.memory.keys()).difference(declared)
         by_age = sorted(strays, key=lambda key: (section.entries[key]["at"] if key in section.entries else 0, key))
         for key in by_age[:-_SPARE_ENTRIES]:
@@ -93,6 +96,10 @@ class Ledger:
             self._contents.latches.add(id)
 
     # What the messages say
+
+    def begin(self, history: History) -> None:
+        """Start this scope's section on a thread that may be under way."""
+        self.section.adopted = began_without_us(history, is_known=bool(self.reset) or len(self._contents.sections) > 1)
 
     def advance(self, history: History, seen: int, thread_id: str | None, notices: Collection[Notice]) -> None:
         """Record that the first `seen` messages have been observed. The rest wait for their results."""
@@ -156,6 +163,8 @@ class Ledger:
             section.context_tokens = usage["total_tokens"]
             for kind in ("input_tokens", "output_tokens", "total_tokens"):
                 section.usage[kind] += usage[kind]
+            for kind in filter(usage.get, ("cache_read", "cache_creation")):
+                section.cached[kind] = section.cached.get(kind, 0) + usage[kind]
         self._count_reply(message, outcomes)
         self._settle_holds(outcomes)
 
@@ -229,6 +238,15 @@ class Ledger:
     def mark_handled(self, at: float) -> None:
         section = self.section
         section.handled, section.handled_turn, section.handled_at = True, section.turn, at
+
+    def defer(self, waiting: Iterable[Deferred]) -> None:
+        self.section.deferred = list(waiting)
+
+    def warn_once(self, name: str) -> bool:
+        """Return whether this is the first warning about `name`."""
+        if is_new := name not in self.section.warned:
+            self.section.warned = [*self.section.warned[1 - _SPARE_ENTRIES :], name]
+        return is_new
 
     def remember(self, memories: Mapping[str, Memory]) -> None:
         self.section.memory.update(memories)

@@ -21,6 +21,8 @@ from langgraph_reminders._messages.record import Record, is_synthetic_reminder, 
 class News:
     """What came since the last boundary."""
 
+    start: int = 0
+    """The index of the first new message."""
     outcomes: list[ToolOutcome] = field(default_factory=list)
     """Every new tool outcome, oldest first."""
     batch: list[ToolOutcome] = field(default_factory=list)
@@ -49,7 +51,15 @@ def observe(ledger: Ledger, history: History, now: float, thread_id: str | None,
         recounted = Ledger({"version": 1, "reset": ledger.reset}, ledger.scope)
         observe(recounted, replace(history, entries=history.entries[:seen], moved={}), now, thread_id, locale)
         ledger.repair(recounted)
+    elif section.seq == 0:
+        ledger.begin(history)
     return _Observer(ledger, history, now, locale, News(repaired=damaged)).run(thread_id)
+
+
+def is_cut(ledger: Ledger, history: History) -> bool:
+    """Return whether the request lacks messages that the ledger takes to be in context."""
+    is_whole = all(map(history.in_view, range(history.cutoff, len(history))))
+    return not is_whole or cursor.resume(ledger.section, history).removed
 
 
 @dataclass
@@ -64,6 +74,7 @@ class _Observer:
     def run(self, thread_id: str | None) -> News:
         ledger, history, news, section = self.ledger, self.history, self.news, self.ledger.section
         index, removed, news.rewound = cursor.resume(section, history)
+        news.start = index
         if removed or history.cutoff > section.cutoff:
             self.notices.append("compacted")
             ledger.measure_context(history, index)

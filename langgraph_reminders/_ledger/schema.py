@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypeAliasType, TypedDict
 
-from langgraph_reminders._core.context import BoundaryKind
+from langgraph_reminders._core.context import BoundaryKind, Target
 from langgraph_reminders._core.outcome import ToolState
 from langgraph_reminders._core.tallies import StoredTallies, no_tallies
 from langgraph_reminders._messages.history import Place
@@ -71,6 +71,15 @@ class Hold(TypedDict):
     """The model has yet to call it again."""
 
 
+class Deferred(TypedDict):
+    """A text that waits for a boundary at which it may be sent."""
+
+    key: str
+    target: Target
+    text: str
+    once_ids: list[str]
+
+
 class Usage(TypedDict):
     input_tokens: int
     output_tokens: int
@@ -102,6 +111,7 @@ class Section(BaseModel):
     notices: list[Notice] = []
     sent: str = ""
     undo: Undo | None = None
+    deferred: list[Deferred] = []
 
     # Counts.
     messages: int = 0
@@ -111,6 +121,7 @@ class Section(BaseModel):
     answers: int = 0
     continued: int = 0
     usage: Usage = Usage(input_tokens=0, output_tokens=0, total_tokens=0)
+    cached: dict[str, int] = {}
     context_tokens: int = 0
     tallies: StoredTallies = no_tallies()
     replies: list[ReplyTally] = []
@@ -125,6 +136,9 @@ class Section(BaseModel):
     time_zone: str | None = None
     model: str | None = None
     thread_id: str | None = None
+    adopted: bool = False
+    """The thread began without the note in its system prompt, so it must stay without."""
+    warned: list[str] = []
 
     # Holds.
     holds: list[Hold] = []
@@ -155,7 +169,7 @@ class Section(BaseModel):
         return {name: value for name, value in vars(self).items() if value or name in _REQUIRED}
 
 
-_OPTIONAL = {"damaged", "holds", "held_in_a_row", "graph", "checked"}
+_OPTIONAL = {"damaged", "holds", "held_in_a_row", "graph", "checked", "cached", "deferred", "adopted", "warned"}
 _FIELDS = tuple(Section.model_fields)
 _REQUIRED = set(_FIELDS) - _OPTIONAL
 

@@ -60,7 +60,7 @@ class History:
     Attributes:
         entries: The value of the messages key.
         cutoff: How many of them a summariser hides from the model while leaving them in state.
-        edits: The calls that a reviewer replaced, by call id.
+        edits: The calls that a reviewer replaced, by call id, in an agent that has a reviewer.
         is_user_turn: The application's test, which never raises.
         classify: The application's verdict on an outcome, which never raises.
         sent: The marks of the messages in the request, once that is known.
@@ -69,7 +69,7 @@ class History:
 
     entries: Sequence[Any]
     cutoff: int = 0
-    edits: Mapping[str, Any] = field(default_factory=dict)
+    edits: Mapping[str, Any] | None = None
     is_user_turn: Callable[[BaseMessage], object] | None = None
     classify: OutcomeClassifier | None = None
     sent: Collection[str] | None = None
@@ -140,7 +140,9 @@ class History:
         calls: list[Mapping[str, Any]] = [*message.tool_calls, *message.invalid_tool_calls]
         for call in calls:
             if (found := results.get(call.get("id") or "")) and not is_held(result := found.pop(0)):
-                outcome = read_outcome(call, result, self.edits.get(result.tool_call_id))
+                outcome = read_outcome(
+                    call, result, (self.edits or {}).get(result.tool_call_id), is_reviewed=self.edits is not None
+                )
                 outcomes.append(_classified(outcome, self.classify) if self.classify else outcome)
         unanswered = [
             ToolRequest(name=call["name"], input=call["args"], call_id=call["id"] or "")

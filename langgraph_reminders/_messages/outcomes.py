@@ -11,8 +11,9 @@ from langgraph_reminders._compat import deepagents, langchain
 from langgraph_reminders._core.outcome import ToolOutcome, ToolState
 from langgraph_reminders._messages.fold import own_text
 from langgraph_reminders._messages.held import is_held
-from langgraph_reminders._messages.record import read
+from langgraph_reminders._messages.record import read, strings
 
+DELEGATED_KEY = "langgraph_reminders_delegated"
 _DENIED_KEY = "langgraph_reminders_denied"
 
 
@@ -31,9 +32,11 @@ def outcome_of(message: ToolMessage) -> ToolOutcome:
     return read_outcome({}, message)
 
 
-def read_outcome(call: Mapping[str, Any], message: ToolMessage, edit: object = None) -> ToolOutcome:
+def read_outcome(
+    call: Mapping[str, Any], message: ToolMessage, edit: object = None, *, is_reviewed: bool = False
+) -> ToolOutcome:
     """Join a call with its result. `edit` is what a reviewer put in the call's place, if known."""
-    noticed, text = langchain.split_edit_notice(own_text(message))
+    noticed, text = langchain.split_edit_notice(own_text(message), is_reviewed=is_reviewed)
     ran = edit if isinstance(edit, Mapping) else noticed or call
     arguments, decision = ran.get("args"), langchain.reviewer_decision(message.additional_kwargs)
 
@@ -43,7 +46,10 @@ def read_outcome(call: Mapping[str, Any], message: ToolMessage, edit: object = N
         state, reason = "output-denied", denial.get("reason")
     elif decision == "reject":
         state, reason = "output-denied", langchain.rejection_reason(text)
-    cancelled = state == "output-error" and (is_held(message) or deepagents.CANCELLED.match(text))
+    elif message.status == "error" and (langchain.DENIED.match(text) or deepagents.DENIED.match(text)):
+        state, reason = "output-denied", text
+    is_cancelled = is_held(message) or deepagents.CANCELLED.match(text) or langchain.CANCELLED.match(text)
+    delegated = message.additional_kwargs.get(DELEGATED_KEY)
     return ToolOutcome(
         name=str(ran.get("name") or message.name or "unknown"),
         input=arguments if isinstance(arguments, Mapping) else {},
@@ -52,7 +58,8 @@ def read_outcome(call: Mapping[str, Any], message: ToolMessage, edit: object = N
         error_text=text if state == "output-error" else None,
         reason=reason,
         artifact=message.artifact,
-        executed=state != "output-denied" and decision != "respond" and not cancelled,
+        executed=state != "output-denied" and decision != "respond" and not (is_cancelled and state == "output-error"),
+        delegated=None if delegated is None else strings(delegated),
         message=message,
     )
 

@@ -24,8 +24,15 @@ def size_of(message: BaseMessage) -> int:
 
 def reported_usage(message: AIMessage) -> dict[str, int] | None:
     """Return the provider's counts, if it gave any. Nothing has validated those that were assigned later."""
-    usage = message.usage_metadata
+    if not (usage := message.usage_metadata):
+        return None
     counts = {kind: _count(read(usage, kind)) for kind in ("input_tokens", "output_tokens", "total_tokens")}
+    details = read(usage, "input_token_details")
+    details = {str(kind): _count(count) for kind, count in details.items()} if isinstance(details, dict) else {}
+    # OpenAI puts the service tier before the name, and Anthropic may give writes only by their lifetime.
+    counts["cache_read"] = sum(count for kind, count in details.items() if kind.endswith("cache_read"))
+    by_lifetime = sum(count for kind, count in details.items() if kind.startswith("ephemeral_"))
+    counts["cache_creation"] = by_lifetime or sum(n for kind, n in details.items() if kind.endswith("cache_creation"))
     return counts if counts["total_tokens"] else None
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Literal
 
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import BaseMessage
 
 from langgraph_reminders._messages.defuse import defuse_content
-from langgraph_reminders._messages.fold import Content, Note, fold, live_record, refold, text_of, unfold
+from langgraph_reminders._messages.fold import Content, Note, live_record, refold, text_of, unfold
 from langgraph_reminders._messages.history import mark_of
 from langgraph_reminders._messages.record import (
     FOLD_KEY,
@@ -18,7 +18,6 @@ from langgraph_reminders._messages.record import (
     record_of,
     strings,
 )
-from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE
 from langgraph_reminders._messages.seal import is_intact
 from langgraph_reminders._messages.synthesize import folded
 
@@ -113,22 +112,10 @@ def marks_in(messages: Sequence[BaseMessage]) -> set[str]:
 
 def _carrying(host: BaseMessage, ours: BaseMessage) -> BaseMessage:
     carried = strings((record_of(host.additional_kwargs) or {}).get("carries"))
-    return folded(host, [_after(host.content, text_of(ours.content))], {"carries": [*carried, mark_of(ours)]})
-
-
-def _after(content: Content, text: str) -> Note:
     # Existing blocks stay as they are: one may carry a cache marker.
-    return Note(text, block=not isinstance(content, str))
+    note = Note(text_of(ours.content), block=not isinstance(host.content, str))
+    return folded(host, [note], {"carries": [*carried, mark_of(ours)]})
 
 
 def _with_content(message: BaseMessage, content: Content) -> BaseMessage:
     return message.model_copy(update={"content": content})
-
-
-def with_note(system: str | SystemMessage | None) -> SystemMessage:
-    """Return the system prompt with `SYSTEM_PROMPT_NOTE` after it, once."""
-    if not isinstance(system, SystemMessage):
-        system = SystemMessage(system or "")
-    if SYSTEM_PROMPT_NOTE in text_of(system.content):
-        return system
-    return system.model_copy(update={"content": fold(system.content, [_after(system.content, SYSTEM_PROMPT_NOTE)])[0]})

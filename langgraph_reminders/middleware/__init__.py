@@ -8,5 +8,6 @@ except ImportError as error:
     ) from error
 
 from langgraph_reminders.middleware._middleware import ReminderMiddleware
+from langgraph_reminders.middleware._without import without_reminders
 
-__all__ = ["ReminderMiddleware"]
+__all__ = ["ReminderMiddleware", "without_reminders"]

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import cache
+from itertools import dropwhile
 from typing import Annotated, Any, Literal, NotRequired, Self
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
@@ -12,8 +13,10 @@ from langgraph.types import Command
 from typing_extensions import TypedDict
 
 from langgraph_reminders._arguments import checked, choice_of
+from langgraph_reminders._compat.langchain import redactors
 from langgraph_reminders._compat.langgraph import channels_of, node_names
 from langgraph_reminders._core.reminder import Reminder
+from langgraph_reminders._engine.run import Run
 from langgraph_reminders._engine.setup import Declarations
 from langgraph_reminders._engine.targets import TARGETS, Phase
 from langgraph_reminders._graph.node import current_config
@@ -22,11 +25,17 @@ from langgraph_reminders._ledger.merge import merge_reminders
 from langgraph_reminders._messages.history import has_mark, mark_of
 from langgraph_reminders._messages.record import read, strings
 from langgraph_reminders._messages.stream import PRIVATE_PREFIX
-from langgraph_reminders._messages.view import Placement, placement_for, with_note
+from langgraph_reminders._messages.view import Placement, placement_for
 from langgraph_reminders._steps import Steps, run_async, run_sync
+from langgraph_reminders.middleware._delegation import listening, noted
 from langgraph_reminders.middleware._model_call import ModelCall
+from langgraph_reminders.middleware._without import WRAPPED_PREFIX
 
 _ANSWER_KEY, _TOOLS_KEY = f"{PRIVATE_PREFIX}answer", f"{PRIVATE_PREFIX}tools"
+_UNWRAPPED = (
+    "scans reminders too, some of them one call late, which can break the prompt cache or block a run. "
+    "Wrap it: without_reminders(PIIMiddleware(...))."
+)
 _Placement = Literal[Placement, "auto"]
 _Response = ModelResponse[Any]
 
@@ -44,7 +53,7 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
     Args:
         reminders: A `Reminders`, or a list to make one from.
         placement: See `Reminders.view`. `"auto"` picks `"tool"` for Mistral and DeepSeek, per request.
-        system_note: Append `SYSTEM_PROMPT_NOTE` to the system prompt.
+        system_note: Append `SYSTEM_PROMPT_NOTE` to the system prompt, except in a thread that began without it.
         private: Keep the ledger out of the agent's input and output. Turn it off for an agent that is
             a node of a graph which has the key too, or the agent rebuilds its ledger at each run.
 
@@ -114,24 +123,28 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
             has_mark(last, state.get(_ANSWER_KEY, "")) for last in state["messages"][-1:]
         ):
             return None  # The last word is a guardrail's or a limit's, and the model must not be sent past it.
-        run = self._runner.read(
-            state,
-            current_config(),
-            runtime,
-            is_async=is_async,
-            tools=state.get(_TOOLS_KEY) if phase == "after_model" else None,
-        )
+        run = self._runner.read(state, current_config(), runtime, is_async=is_async)
+        if phase == "after_model":
+            run.tools = state.get(_TOOLS_KEY)
+        else:
+            self._look_at_neighbours(run)
         update = yield from self._runner.update(run, phase)
         if phase == "after_model" and "messages" in update:
             update["jump_to"] = "model"
         return update or None
 
+    def _look_at_neighbours(self, run: Run) -> None:
+        nodes = node_names(run.channels)
+        following = list(dropwhile(f"{self.name}.before_model".__ne__, nodes))[1:]
+        run.guards_follow = any(node.endswith(".before_model") for node in following)
+        run.redactors_follow = bool(redactors(following))
+        run.warnings = {name: _UNWRAPPED for name in redactors(nodes) if WRAPPED_PREFIX + name not in run.channels}
+
     def _call(self, request: ModelRequest[Any], *, is_async: bool) -> ModelCall:
         nodes = node_names(channels_of(current_config()))
         viewer = replace(self.reminders._viewer, shares=lambda scope: f"{self._name_for(scope)}.before_model" in nodes)
-        if self._system_note:
-            request = request.override(system_message=with_note(request.system_message))
-        return ModelCall(self._runner, viewer, self._placement or placement_for(request.model), request, is_async)
+        placement = self._placement or placement_for(request.model)
+        return ModelCall(self._runner, viewer, placement, request, system_note=self._system_note, is_async=is_async)
 
     def _finish(
         self, call: ModelCall, request: ModelRequest[Any], response: _Response
@@ -146,7 +159,11 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
 def _may_need_answers(given: object) -> bool:
     """What can't be read twice, such as a generator, is taken to."""
     if isinstance(given, Reminder):
-        return "usage" in given.needs or any(TARGETS[target].phase == "after_model" for target in given.targets)
+        return (
+            given.is_source
+            or "usage" in given.needs
+            or any(TARGETS[target].phase == "after_model" for target in given.targets)
+        )
     return not isinstance(given, Reminders | list | tuple) or any(map(_may_need_answers, given))
 
 
@@ -162,13 +179,26 @@ async def _aafter_agent(self: ReminderMiddleware, state: Any, runtime: Runtime[A
     return await run_async(self._step("after_model", state, runtime, is_async=True))
 
 
+def _wrap_tool_call(self: ReminderMiddleware, request: Any, handler: Any) -> Any:
+    with listening(request.tool_call["name"]) as names:
+        return noted(handler(request), names)
+
+
+async def _awrap_tool_call(self: ReminderMiddleware, request: Any, handler: Any) -> Any:
+    with listening(request.tool_call["name"]) as names:
+        return noted(await handler(request), names)
+
+
 def _has_after_agent(cls: type) -> bool:
     return any(getattr(cls, name) is not getattr(AgentMiddleware, name) for name in ("after_agent", "aafter_agent"))
 
 
 @cache
 def _with_after_agent(base: type) -> type:
-    return type(base.__name__, (base,), {"after_agent": _after_agent, "aafter_agent": _aafter_agent})
+    hooks: dict[str, Any] = {"after_agent": _after_agent, "aafter_agent": _aafter_agent}
+    if all(getattr(base, name) is getattr(AgentMiddleware, name) for name in ("wrap_tool_call", "awrap_tool_call")):
+        hooks |= {"wrap_tool_call": _wrap_tool_call, "awrap_tool_call": _awrap_tool_call}
+    return type(base.__name__, (base,), hooks)
 
 
 def _state_schema(key: str, private: bool) -> Any:

@@ -14,6 +14,7 @@ from langgraph_reminders._graph.node import announce_holds, current_config
 from langgraph_reminders._graph.runner import Runner
 from langgraph_reminders._messages.held import has_calls, is_held
 from langgraph_reminders._messages.history import mark_of
+from langgraph_reminders._messages.note import marked, with_note
 from langgraph_reminders._messages.record import is_synthetic_reminder
 from langgraph_reminders._messages.view import Placement, Viewer, marks_in, with_folds_of
 from langgraph_reminders._steps import Steps, run_sync
@@ -30,11 +31,22 @@ class ModelCall:
     """
 
     def __init__(
-        self, runner: Runner, viewer: Viewer, placement: Placement, request: ModelRequest[Any], is_async: bool
+        self,
+        runner: Runner,
+        viewer: Viewer,
+        placement: Placement,
+        request: ModelRequest[Any],
+        *,
+        system_note: bool,
+        is_async: bool,
     ) -> None:
         self._runner, self._viewer, self._placement, self._request = runner, viewer, placement, request
         self._run = runner.read(request.state, current_config(), request.runtime, is_async=is_async)
         self._ledger = runner.ledger(self._run)
+        self._has_note = system_note and not (self._ledger and self._ledger.section.adopted)
+        self._marks_note = system_note and self._ledger is not None and self._ledger.section.seq <= 1
+        if self._has_note:
+            self._request = request.override(system_message=with_note(request.system_message))
         self._added: list[BaseMessage] = []
         self._sent: set[str] = set()
         self._events: list[ReminderEvent] = []
@@ -72,7 +84,10 @@ class ModelCall:
     def finish(self, response: ModelResponse[Any]) -> Steps[tuple[ModelResponse[Any], dict[str, Any]]]:
         """Return the response with our messages in it, and the state update that goes with them."""
         yield from self._runner.send(self._events, self._run)
-        return replace(response, result=[*self._added, *response.result]), self._update
+        result = list(response.result)
+        if self._marks_note and result:
+            result[0] = marked(result[0], had_note=self._has_note)
+        return replace(response, result=[*self._added, *result]), self._update
 
     def _lacking(self, request: Sequence[BaseMessage]) -> Steps[Sequence[BaseMessage]]:
         """Return the standing text that was cut out of a request."""

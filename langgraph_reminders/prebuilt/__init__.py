@@ -23,7 +23,8 @@ from langgraph_reminders.prebuilt._reads import (
     untrusted_content,
 )
 from langgraph_reminders.prebuilt._skills import skills_reminder
-from langgraph_reminders.prebuilt._task import pinned, todo_reminder, verify_before_finish
+from langgraph_reminders.prebuilt._standing import pinned, recall_requests
+from langgraph_reminders.prebuilt._task import todo_reminder, verify_before_finish
 from langgraph_reminders.prebuilt._time import (
     date_reminder,
     locale_reminder,
@@ -69,6 +70,7 @@ __all__ = [
     "post_compaction",
     "prefer_edit",
     "read_before_edit",
+    "recall_requests",
     "repeated_failure",
     "requires_prior",
     "season_reminder",

@@ -2,12 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager
-from contextvars import copy_context
 from datetime import timedelta
 from functools import cache
-from threading import Thread
 from typing import Annotated, Any
 
 from langchain_core.language_models import BaseChatModel
@@ -16,6 +13,7 @@ from langchain_core.runnables import RunnableConfig
 
 from langgraph_reminders import ReminderContext, quote
 from langgraph_reminders._arguments import Must, Positive, checked
+from langgraph_reminders._steps import in_thread
 from langgraph_reminders.prebuilt._goal import goal_text, transcript
 
 _Timeout = Annotated[timedelta, Must("a timedelta above zero", timedelta, lambda wait: wait > timedelta())]
@@ -66,6 +64,7 @@ class LLMReminderGenerator:
         if model is None or ctx.dry_run:
             return fallback
         prompt = [SystemMessage(_INSTRUCTIONS), HumanMessage(transcript(ctx, self.max_context_messages))]
+        ctx.extend_timeout(self.timeout)
         if ctx.is_async:
             return self._advise_async(ctx, model, prompt, fallback)
         with _reporting_failure(ctx):
@@ -80,17 +79,7 @@ class LLMReminderGenerator:
         return fallback
 
     def _ask(self, model: Any, prompt: list[BaseMessage]) -> Any:
-        # A blocking call can't be cancelled. A daemon thread can be left behind without delaying the exit.
-        answer: Future[Any] = Future()
-
-        def call() -> None:
-            try:
-                answer.set_result(_resolve(model).invoke(prompt, _CONFIG))
-            except Exception as error:
-                answer.set_exception(error)
-
-        Thread(target=copy_context().run, args=[call], daemon=True).start()
-        return answer.result(self.timeout.total_seconds())
+        return in_thread(lambda: _resolve(model).invoke(prompt, _CONFIG)).result(self.timeout.total_seconds())
 
 
 def _advice(ctx: ReminderContext, answer: Any) -> str:

@@ -18,6 +18,7 @@ _Shares = Annotated[
         lambda shares: shares and all(0 < share <= 1 for share in shares),
     ),
 ]
+_Price = Annotated[float, Must("a number from 0", int | float, lambda price: 0 <= price < float("inf"))]
 _SHARES = (0.5, 0.75, 0.9)
 _NEUTRAL = "This is for your information; carry on with the task."
 
@@ -84,17 +85,26 @@ def budget_reminder(
     cost: Amount | None = None,
     input_price: Amount | None = None,
     output_price: Amount | None = None,
+    cache_read_price: _Price | None = None,
+    cache_write_price: _Price | None = None,
     shares: _Shares = _SHARES,
     **options: Unpack[Options],
 ) -> Reminder:
     """Say when the thread crosses a share of one budget: `tokens`, `steps` or `cost`.
 
-    `cost` needs `input_price` and `output_price`, each for a million tokens.
+    `cost` needs `input_price` and `output_price`, each for a million tokens. Input that was read from the
+    prompt cache, or written to it, costs `input_price` too unless you give its own price.
     """
 
     def spent(ctx: ReminderContext) -> float:
-        usage = ctx.usage
-        return (usage["input_tokens"] * (input_price or 0) + usage["output_tokens"] * (output_price or 0)) / 1e6
+        usage, cached = ctx.usage, ctx.usage.get("input_token_details", {})
+        total = usage["input_tokens"] * (input_price or 0) + usage["output_tokens"] * (output_price or 0)
+        for tokens, price in (
+            (cached.get("cache_read"), cache_read_price),
+            (cached.get("cache_creation"), cache_write_price),
+        ):
+            total += 0 if price is None else (tokens or 0) * (price - (input_price or 0))  # They are part of the input.
+        return total / 1e6
 
     budgets: dict[str, tuple[float | None, Callable[[ReminderContext], float]]] = {
         "token": (tokens, lambda ctx: ctx.usage["total_tokens"]),
@@ -106,6 +116,8 @@ def budget_reminder(
         raise ValueError("budget_reminder(): give exactly one of tokens=, steps= and cost=.")
     if len({cost is None, input_price is None, output_price is None}) > 1:
         raise ValueError("budget_reminder(): cost=, input_price= and output_price= go together. Give all or none.")
+    if cost is None and (cache_read_price, cache_write_price) != (None, None):
+        raise ValueError("budget_reminder(): the cache's prices apply only to cost=.")
     [(kind, limit, used)] = given
     return _crossing(
         "This thread has used {share} of its {kind} budget.",

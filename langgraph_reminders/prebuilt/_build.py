@@ -1,7 +1,7 @@
 """What the prebuilt reminders share: common options, and a text that can be replaced."""
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -49,6 +49,7 @@ def build(
     *,
     when: Predicate | None = None,
     found: Predicate | None = None,
+    placeholders: Sequence[str] = (),
     **defaults: Any,
 ) -> Reminder:
     """Declare a prebuilt reminder.
@@ -58,6 +59,7 @@ def build(
         options: The user's, which override `defaults`.
         when: A cheap condition. The user's own `when` comes after it.
         found: A `finding`. It is asked last, since it may be slow.
+        placeholders: Those that `found` fills in beside the template's own.
         **defaults: Arguments of `reminder()`.
     """
     if unknown := options.keys() - Options.__annotations__.keys():
@@ -71,12 +73,12 @@ def build(
     # Declared as given first, so that `reminder()` checks the user's text and condition.
     given = reminder(**settings, when=always() if extra is None else extra)
     if found is not None:
-        settings["text"] = _filled(given, template)
+        settings["text"] = _filled(given, [*_PLACEHOLDER.findall(template), *placeholders])
     return reminder(**settings, when=all_of(*(part for part in (when, extra, found) if part is not None)))
 
 
-def _filled(given: Reminder, template: str) -> Callable[[ReminderContext], Any]:
-    wording, known = given.text, _PLACEHOLDER.findall(template)
+def _filled(given: Reminder, known: list[str]) -> Callable[[ReminderContext], Any]:
+    wording = given.text
     if known and isinstance(wording, str) and (unknown := set(_PLACEHOLDER.findall(wording)).difference(known)):
         choices = ", ".join(f"{{{name}}}" for name in known)
         raise ValueError(f"Reminder {given.label!r}: text has the placeholder {{{min(unknown)}}}; it knows {choices}.")

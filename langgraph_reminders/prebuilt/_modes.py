@@ -50,7 +50,15 @@ def mode_reminder(key: Words, texts: _ModeTexts, *, value: object = None, **opti
         return {"text": texts[due]} if due in texts else None
 
     found = finding("the model needs telling about the mode", find)
-    return build("{text}", options, found=found, observe=watch, name=named("mode", key, value), target=EVERY_CALL)
+    return build(
+        "{text}",
+        options,
+        found=found,
+        observe=watch,
+        name=named("mode", key, value),
+        target=EVERY_CALL,
+        needs=["context", f"state:{key}"],
+    )
 
 
 @checked

@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
 from itertools import takewhile
 
 from langchain_core.messages import ToolMessage
 
 from langgraph_reminders import ReminderContext, ToolOutcome
+from langgraph_reminders._compat.deepagents import PINNED_SKILLS_KEY, pinned_skill
 from langgraph_reminders.matching import Skill
 
 _READING_VERBS = {"activate", "get", "load", "open", "read", "use", "view"}
@@ -16,13 +16,10 @@ _WORD = re.compile("[A-Z]?[a-z]+")
 
 def is_read(ctx: ReminderContext, skill: Skill) -> bool:
     """Return whether a tool result or a pinned message that holds the skill is still in context."""
-    if skill.name in (ctx.state_value("pinned_skills") or ()):  # deepagents pins these before the coming call.
+    if skill.name in (ctx.state_value(PINNED_SKILLS_KEY) or ()):  # deepagents pins these before the coming call.
         return True
-    # deepagents' summariser hides old messages from the model, but leaves them in state.
-    summary = ctx.state_value("_summarization_event") or {}
-    visible = ctx.messages[summary.get("cutoff_index", 0) :]
-    pins = (message.additional_kwargs.get("skill") for message in visible)
-    if any(isinstance(pin, Mapping) and pin.get("name") == skill.name for pin in pins):
+    visible = ctx.messages_in_context
+    if skill.name in map(pinned_skill, visible):
         return True
     calls = {message.tool_call_id for message in visible if isinstance(message, ToolMessage)}
     outcomes = takewhile(lambda outcome: outcome.message.tool_call_id in calls, ctx.outcomes())

@@ -1,22 +1,15 @@
-"""Rules, to-do lists and unverified work."""
+"""To-do lists and unverified work."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Unpack
 
-from langgraph_reminders import Reminder, ReminderContext, ReminderOptions, fingerprint, quote
+from langgraph_reminders import Reminder, ReminderContext, quote
 from langgraph_reminders._arguments import Positive, Words, checked
-from langgraph_reminders._compat.deepagents import FILES_KEY, SUBAGENT_TOOL, file_versions
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.predicates import tool_idle
 from langgraph_reminders.predicates._arguments import Tools, name_test
 
 _MAX_TODOS = 20
-
-
-def pinned(text: Any, **options: Unpack[ReminderOptions]) -> Reminder:
-    """Keep a rule in context: send it once, and again at the first boundary after its copy is gone."""
-    name = named("pinned", text if isinstance(text, str) or callable(text) else str(text))
-    return build(text, options, name=name, target=EVERY_CALL, skip_unchanged=True)
 
 
 @checked
@@ -25,28 +18,47 @@ def todo_reminder(
 ) -> Reminder:
     """Nudge when the to-do list has gone unused for `after_steps` steps, once until it is next used.
 
-    It is silent when every item is done, and in an agent whose state has no `key`, as that lacks the tool.
+    After compaction, it restates the open items at once. It is silent when every item is done, and in an agent
+    whose state has no `key`, as that lacks the tool.
     """
+    is_idle = tool_idle(tool, after_steps)
+
+    def watch(ctx: ReminderContext) -> None:
+        if ctx.compacted:
+            ctx.memory["cut"] = True
+
+    def is_lost(ctx: ReminderContext, last_used: int) -> bool:
+        if not ctx.memory.get("cut") or (ctx.in_context and ctx.memory.get("listed_after") == last_used):
+            return False
+        calls = (call for message in ctx.messages_in_context for call in getattr(message, "tool_calls", ()))
+        return all(call["name"] != tool for call in calls)
 
     def find(ctx: ReminderContext) -> Facts:
         last_used = ctx.tools[tool].last_step if tool in ctx.tools else 0
-        if ctx.memory.get("nudged_after") == last_used or not (last_used or ctx.state_declares(key)):
+        todos = [item if isinstance(item, Mapping) else {"content": item} for item in ctx.state_value(key) or ()]
+        open_items = [item for item in todos if item.get("status") != "completed"]
+        if (todos and not open_items) or not (last_used or ctx.state_declares(key)):
             return None
-        todos = [one if isinstance(one, Mapping) else {"content": one} for one in ctx.state_value(key) or ()]
-        open_items = [one for one in todos if one.get("status") != "completed"]
-        if todos and not open_items:
+        lines = [f"- {quote(item.get('content', item), 200)}" for item in open_items[:_MAX_TODOS]]
+        if ctx.target != "user" and is_idle(ctx) and ctx.memory.get("nudged_after") != last_used:
+            lead = f"You haven't used `{tool}` lately. If this work has several steps, bring the list up to date."
+            ctx.memory["nudged_after"] = last_used
+        elif lines and is_lost(ctx, last_used):
+            lead = f"Your `{tool}` list still stands, with {len(todos) - len(open_items)} of {len(todos)} items done."
+        else:
             return None
-        ctx.memory["nudged_after"] = last_used
-        lines = [f"- {quote(one.get('content', one), 200)}" for one in open_items[:_MAX_TODOS]]
-        return {"tool": tool, "items": "\n".join(["Open items:", *lines]) if lines else ""}
+        ctx.memory["listed_after"] = last_used
+        return {"lead": lead, "tool": tool, "items": "\n".join(["Open items:", *lines]) if lines else ""}
 
     return build(
-        "You haven't used `{tool}` lately. If this work has several steps, bring the list up to date.\n{items}",
+        "{lead}\n{items}",
         options,
-        when=tool_idle(tool, after_steps),
-        found=finding("the agent has a list that isn't done, and no nudge since its last use", find),
+        found=finding("a list that isn't done has gone unused, or has left the context", find),
+        placeholders=["tool"],
+        observe=watch,
         name=named("todo", None if tool == "write_todos" else tool),
-        target="steer",
+        target=EVERY_CALL,
+        needs=["context", f"state:{key}"],
     )
 
 
@@ -58,19 +70,19 @@ def verify_before_finish(
 ) -> Reminder:
     """Send the model back when it answers after a tool in `changed` succeeded, and none in `verified` has since.
 
-    It is silent in an agent that has no tool in `verified`. Where `deepagents` keeps the files in state, a
-    subagent's `task` counts only if they changed.
+    In an agent, it is silent if there is no tool in `verified`, and a subagent's `task` counts only if the
+    subagent used a tool in `changed`.
     """
     changes, verifies = name_test(changed), name_test(verified)
 
     def watch(ctx: ReminderContext) -> None:
-        outcome, files = ctx.tool_outcome, _files_mark(ctx) if changes(SUBAGENT_TOOL) else None
-        if outcome and outcome.succeeded:
-            only_read = outcome.name == SUBAGENT_TOOL and files and files == ctx.memory.get("files")
-            if verifies(outcome.name) or (changes(outcome.name) and not only_read):
-                ctx.memory["unverified"] = not verifies(outcome.name)
-        if files and (not ctx.batch or outcome is ctx.batch[-1]):
-            ctx.memory["files"] = files
+        outcome = ctx.tool_outcome
+        if outcome is None or not outcome.succeeded:
+            return
+        if verifies(outcome.name):
+            ctx.memory["unverified"] = False
+        elif changes(outcome.name) and (outcome.delegated is None or any(map(changes, outcome.delegated))):
+            ctx.memory["unverified"] = True
 
     def find(ctx: ReminderContext) -> Facts:
         can_verify = ctx.available_tools is None or any(map(verifies, ctx.available_tools))
@@ -85,7 +97,3 @@ def verify_before_finish(
         name="verify-before-finish",
         target="finish",
     )
-
-
-def _files_mark(ctx: ReminderContext) -> str | None:
-    return fingerprint(file_versions(ctx.state_value(FILES_KEY))) if ctx.state_declares(FILES_KEY) else None

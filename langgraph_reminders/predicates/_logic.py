@@ -1,11 +1,16 @@
 """Combining predicates, and latching."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import and_, or_
+from typing import Annotated
 
 from langgraph_reminders import Predicate, ReminderContext, fingerprint
-from langgraph_reminders._arguments import Share, Words, checked
+from langgraph_reminders._arguments import Must, Share, Words, checked
+from langgraph_reminders._steps import Steps, settled, start
 from langgraph_reminders.predicates._arguments import Test, described
+
+_Per = Annotated[Callable[[ReminderContext], object], Must("a function of the context", Callable)]
 
 
 @checked
@@ -39,12 +44,19 @@ def not_(p: Test) -> Predicate:
 
 
 @described
-def once(id: Words) -> Predicate:
+def once(id: Words, *, per: _Per | None = None) -> Predicate:
     """True until `id` is latched, which happens when it has helped a reminder to be delivered.
 
-    Ids are shared by all reminders of a thread.
+    Ids are shared by all reminders of a thread. With `per`, a sync or async function of the context that gives a key
+    such as the user's id, the latch is kept in the store and holds in every thread with that key.
     """
-    return Predicate(lambda ctx: ctx.once(id))
+    if per is None:
+        return Predicate(lambda ctx: ctx.once(id))
+
+    def test(ctx: ReminderContext) -> Steps[bool]:
+        return (yield from settled(ctx.once_for(id, (yield from settled(per(ctx))))))
+
+    return Predicate(lambda ctx: start(test(ctx)))
 
 
 @described

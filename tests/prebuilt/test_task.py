@@ -19,8 +19,8 @@ def test_pinned_rules_are_sent_once_and_return_when_gone(whole_stage):
     assert chat.say() == rules
 
 
-def test_an_unused_list_gets_one_nudge_with_its_open_items(stage):
-    chat = stage(lambda: todo_reminder(after_steps=2))
+def test_an_unused_list_gets_one_nudge_with_its_open_items(whole_stage):
+    chat = whole_stage(lambda: todo_reminder(after_steps=2))
     chat.say(todos=[{"content": "Plan", "status": "completed"}, {"content": "<Build>", "status": "pending"}, "Ship"])
     sent = chat.steps([OK, OK, OK, OK, TODO, OK, OK])
     assert list(sent) == [2, 7]

@@ -1,0 +1,43 @@
+"""The note about our tags in the system prompt, and which threads must go without it."""
+
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
+
+from langgraph_reminders._messages.fold import Note, fold, text_of
+from langgraph_reminders._messages.history import History
+from langgraph_reminders._messages.record import record_of
+from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE
+
+_NOTED_KEY = "reminder_note"
+
+
+def with_note(system: str | SystemMessage | None) -> SystemMessage:
+    """Return the system prompt with `SYSTEM_PROMPT_NOTE` after it, once."""
+    if not isinstance(system, SystemMessage):
+        system = SystemMessage(system or "")
+    if SYSTEM_PROMPT_NOTE in text_of(system.content):
+        return system
+    # Existing blocks stay as they are: one may carry a cache marker.
+    note = Note(SYSTEM_PROMPT_NOTE, block=not isinstance(system.content, str))
+    return system.model_copy(update={"content": fold(system.content, [note])[0]})
+
+
+def marked(message: BaseMessage, *, had_note: bool) -> BaseMessage:
+    """Record on the model's message whether it had the note, for a client that sends it back without the ledger."""
+    return message.model_copy(update={"response_metadata": {**message.response_metadata, _NOTED_KEY: had_note}})
+
+
+def began_without_us(history: History, *, is_known: bool) -> bool:
+    """Return whether a model has answered in a thread without the note. `is_known`: it has had a ledger."""
+    messages = [message for _, message in history.backwards()]
+    for message in messages:
+        if _NOTED_KEY in message.response_metadata:
+            return not message.response_metadata[_NOTED_KEY]
+    if is_known or any("scope" in (record_of(message.additional_kwargs) or {}) for message in messages):
+        return False
+    return any(isinstance(message, AIMessage) and not _is_example(message) for message in messages)
+
+
+def _is_example(message: AIMessage) -> bool:
+    """A bare text that the application wrote in the model's name was sent under no system prompt at all."""
+    is_generated = message.response_metadata or message.usage_metadata or str(message.id).startswith("lc_run")
+    return isinstance(message.content, str) and not is_generated

@@ -1,0 +1,80 @@
+"""Showing someone a conversation without our reminders, and putting them back into what comes of it."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import BaseMessage, RemoveMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.types import Overwrite
+
+from langgraph_reminders._messages.fold import live_record, refold, unfold
+from langgraph_reminders._messages.held import has_calls, is_held
+from langgraph_reminders._messages.history import mark_of
+from langgraph_reminders._messages.record import FOLD_KEY, as_message, is_synthetic_reminder
+from langgraph_reminders._messages.strip import strip_reminders
+
+
+class Screen:
+    """A message of ours stays or goes with the shown message before it."""
+
+    def __init__(self, messages: Sequence[Any]) -> None:
+        self._stored = stored = list(map(as_message, messages))
+        self._indexes = [index for index in range(len(stored)) if not _is_ours(stored, index)]
+        self.shown = [strip_reminders(m) if live_record(m) else m for m in (stored[index] for index in self._indexes)]
+        self._numbers = {id(message): number for number, message in enumerate(self.shown)}
+        self._by_mark = {mark_of(message): number for number, message in enumerate(self.shown)}
+
+    def shown_index(self, stored_index: int) -> int:
+        return bisect_left(self._indexes, stored_index)
+
+    def stored_index(self, shown_index: int) -> int:
+        return self._indexes[shown_index] if shown_index < len(self._indexes) else len(self._stored)
+
+    def restore(self, messages: Sequence[Any]) -> list[BaseMessage]:
+        """Return a whole conversation that was made from the shown one, with what is ours back in it."""
+        restored: list[BaseMessage] = []
+        for message in map(as_message, messages):
+            number = self._number(message)
+            restored += self._stored[: self.stored_index(0)] if number == 0 else []
+            restored += [self._refolded(message), *self._followers(number)]
+        return restored
+
+    def restore_update(self, update: Any) -> Any:
+        """Do the same for a write to the messages, which may replace, remove and add them, or replace them all."""
+        if isinstance(update, Overwrite):
+            return Overwrite(self.restore(update.value))
+        written = list(map(as_message, update if isinstance(update, list) else [update]))
+        restored: list[BaseMessage] = []
+        for place, message in enumerate(written):
+            if not isinstance(message, RemoveMessage):
+                restored.append(self._refolded(message))
+            elif message.id == REMOVE_ALL_MESSAGES:
+                return [message, *self.restore(written[place + 1 :])]
+            else:
+                restored += [
+                    message,
+                    *(RemoveMessage(mark_of(ours)) for ours in self._followers(self._number(message))),
+                ]
+        return restored
+
+    def _number(self, message: BaseMessage) -> int | None:
+        return self._numbers.get(id(message), self._by_mark.get(mark_of(message)))
+
+    def _followers(self, number: int | None) -> list[BaseMessage]:
+        return [] if number is None else self._stored[self._indexes[number] + 1 : self.stored_index(number + 1)]
+
+    def _refolded(self, message: BaseMessage) -> BaseMessage:
+        number = self._number(message)
+        original = message if number is None else self._stored[self._indexes[number]]
+        if FOLD_KEY in message.additional_kwargs or not (record := live_record(original)):
+            return message
+        metadata = {**message.additional_kwargs, FOLD_KEY: record}
+        content = refold(message.content, unfold(original.content, record)[1])
+        return message.model_copy(update={"content": content, "additional_kwargs": metadata})
+
+
+def _is_ours(messages: Sequence[BaseMessage], index: int) -> bool:
+    message = messages[index]
+    is_held_call = has_calls(message) and any(map(is_held, messages[index + 1 : index + 2]))
+    return is_held_call or is_held(message) or is_synthetic_reminder(message)
