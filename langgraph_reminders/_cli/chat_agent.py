@@ -56,11 +56,8 @@ class Agent:
         thread: str,
         on_text: Callable[[str], None],
     ) -> None:
-        # It needs LangChain, whose absence `load_model` has explained by now.
-        from langgraph_reminders._messages.view import placement_for
-
         self.reminders, self.thread = reminders, thread
-        with_tools, placement = model.bind_tools(TOOLS), placement_for(model)
+        with_tools, placement = model.bind_tools(TOOLS), reminders.placement_for(model)
 
         # The "messages" stream mode would move this to a worker thread, where Ctrl-C can't stop a request.
         def call_model(state: ReminderState) -> dict[str, Any]:

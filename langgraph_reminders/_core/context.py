@@ -148,6 +148,8 @@ class ReminderContext(ABC):
     """Whether the graph runs under `ainvoke` or `astream`, where blocking calls do harm."""
     dry_run: bool
     """True under `explain` and `replay`: call no model, and change nothing outside `memory`."""
+    is_withheld: bool
+    """True outside the reminder's `rollout`: the text won't be sent, so change nothing outside `memory`."""
 
     _claims: list[str]
 
@@ -158,6 +160,10 @@ class ReminderContext(ABC):
     @abstractmethod
     def once_for(self, id: str, key: object) -> bool | Awaitable[bool]:
         """Do as `once`, with a latch in the store that all threads with this `key` share. Await it if `is_async`."""
+
+    @abstractmethod
+    def fits(self, text: str) -> bool:
+        """Return whether this text, once styled, is within what is left of `Reminders(budget=)` at this boundary."""
 
     @abstractmethod
     def user_messages(self) -> Iterator[BaseMessage]:

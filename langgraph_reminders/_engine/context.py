@@ -30,6 +30,7 @@ from langgraph_reminders._ledger.schema import Memory, Request
 from langgraph_reminders._messages.fold import own_text
 from langgraph_reminders._messages.history import Place
 from langgraph_reminders._messages.record import as_message, read
+from langgraph_reminders._messages.render import estimate_tokens, render
 from langgraph_reminders._messages.strip import strip_reminders
 from langgraph_reminders._steps import Steps, in_thread, start
 
@@ -53,6 +54,8 @@ def _from(path: str) -> Any:
 
 class Context(ReminderContext):
     """One evaluation of one reminder."""
+
+    tokens_left: int | None = None
 
     def __init__(
         self, boundary: Boundary, drafts: Drafts, reminder: Reminder, target: Target, subject: Subject
@@ -264,6 +267,12 @@ class Context(ReminderContext):
         return {} if unchanged else {self.key: storable(self.memory, self.reminder.max_memory)}
 
     # The run
+
+    def styled(self, text: str) -> str:
+        return render(text, self.reminder.style or self._boundary.setup.style, self.reminder.name)
+
+    def fits(self, text: str) -> bool:
+        return self.tokens_left is None or estimate_tokens(self.styled(text)) <= self.tokens_left
 
     def state_value(self, key: str, default: Any = None) -> Any:
         return read(self.state, key, default)

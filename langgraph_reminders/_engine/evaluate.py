@@ -19,7 +19,7 @@ from langgraph_reminders._engine.holds import lets_through
 from langgraph_reminders._engine.limits import Refusal, refusal
 from langgraph_reminders._engine.targets import TARGETS, Phase, Subject
 from langgraph_reminders._ledger.schema import Deferred
-from langgraph_reminders._messages.render import estimate_tokens, render
+from langgraph_reminders._messages.render import estimate_tokens
 from langgraph_reminders._steps import Steps
 
 MAX_DEFERRED = 64
@@ -92,7 +92,7 @@ class Evaluation:
         return refused is not None
 
     def _ask(self, ctx: Context, order: _Order) -> Steps[None]:
-        reminder = ctx.reminder
+        reminder, ctx.tokens_left = ctx.reminder, self._tokens_left
         if reminder.when is not None and not (yield from _holds(reminder.when, ctx)):
             if self.verdicts is not None:
                 self.judge(reminder, *(yield from _blame(reminder.when, ctx)))
@@ -116,13 +116,10 @@ class Evaluation:
     def _fire(self, ctx: Context, text: str, order: _Order) -> None:
         reminder, memory = ctx.reminder, ctx.changed_memory()
         firings = self.withheld if ctx.is_withheld else self.firings
-        rendered = render(text, reminder.style or self.boundary.setup.style, reminder.name)
+        rendered = ctx.styled(text)
         tokens = 0 if text in firings else estimate_tokens(rendered)
-        if self._tokens_left is not None:
-            if tokens > self._tokens_left:
-                ctx.report("dropped", text=text, tokens=tokens)
-                return self.judge(reminder, "budget", f"needs {tokens} tokens, and {self._tokens_left} are left", text)
-            self._tokens_left -= 0 if ctx.is_withheld else tokens
+        if not self._spends(ctx, text, tokens):
+            return None
         firing = firings.setdefault(text, Firing(reminder, ctx.target, order, text, rendered))
         if ctx.key not in firing.keys:
             firing.keys.append(ctx.key)
@@ -138,12 +135,24 @@ class Evaluation:
         what = f"holds the call of {ctx.tool_request.name}" if ctx.tool_request else f"fires at {ctx.target}"
         return self.judge(reminder, "fires", what, text)
 
+    def _spends(self, ctx: Context, text: str, tokens: int) -> bool:
+        """Take a text's tokens from the budget, or drop it."""
+        if self._tokens_left is not None:
+            if tokens > self._tokens_left:
+                ctx.report("dropped", text=text, tokens=tokens)
+                self.judge(ctx.reminder, "budget", f"needs {tokens} tokens, and {self._tokens_left} are left", text)
+                return False
+            self._tokens_left -= 0 if ctx.is_withheld else tokens
+        return True
+
     def _defer(self, ctx: Context, text: str) -> None:
         """Keep the text for later. Its latches and limits are spent only when it is delivered."""
         waiting = Deferred(key=ctx.key, target=ctx.target, text=storable_text(text), once_ids=list(ctx._claims))
         if waiting not in self.deferred:
             if len(self.deferred) >= MAX_DEFERRED:
                 return ctx.report("dropped", text=text, tokens=estimate_tokens(text))
+            if not self._spends(ctx, text, estimate_tokens(ctx.styled(text))):  # All that waits is to go out together.
+                return None
             self.deferred.append(waiting)
         self.drafts.fired |= ctx.changed_memory()
         return self.judge(ctx.reminder, "deferred", "waits, as the provider takes no message of ours here", text)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from langchain_core.messages.ai import UsageMetadata
 
 from langgraph_reminders._core.context import Target
+from langgraph_reminders._messages.placement import Placement
 
 logger = logging.getLogger("langgraph_reminders")
 
@@ -72,13 +73,17 @@ class Verdict:
     """The reason in words: the part of the predicate that was false, the boundaries left, and so on."""
     text: str | None = None
     """What it would say, where it got as far as saying anything."""
+    placement: Placement | None = None
+    """The placement that is chosen for the model, if a model is known or the middleware has a fixed one."""
+    placement_reason: str | None = None
 
     @property
     def fires(self) -> bool:
         return self.reason == "fires"
 
     def __str__(self) -> str:
-        return f"{self.label}: {self.detail}"
+        placed = f"; placement {self.placement!r}, as {self.placement_reason}" if self.fires and self.placement else ""
+        return f"{self.label}: {self.detail}{placed}"
 
 
 def log(event: ReminderEvent) -> None:

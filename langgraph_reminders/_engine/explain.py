@@ -17,6 +17,7 @@ from langgraph_reminders._engine.step import open_boundary
 from langgraph_reminders._engine.targets import Phase
 from langgraph_reminders._engine.warnings import missing_keys
 from langgraph_reminders._ledger.ledger import Ledger
+from langgraph_reminders._messages.placement import Choice
 from langgraph_reminders._steps import Steps
 
 
@@ -44,6 +45,10 @@ def explain(setup: Setup, run: Run, stored: Any, next_message: str | None) -> St
         refused = refusal(boundary, reminder, reminder.targets[0])
         elsewhere.judge(reminder, *(refused or ("target", f"is only evaluated at {' and '.join(reminder.targets)}")))
     return [_with_missing_key(boundary, *judged) for judged in ((elsewhere.verdicts or {}) | verdicts).items()]
+
+
+def with_placement(verdicts: list[Verdict], choice: Choice) -> list[Verdict]:
+    return [replace(verdict, placement=choice.placement, placement_reason=choice.reason) for verdict in verdicts]
 
 
 def _judge(boundary: Boundary, phase: Phase) -> Steps[dict[Reminder, Verdict]]:

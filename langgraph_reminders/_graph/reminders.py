@@ -14,15 +14,16 @@ from langgraph_reminders._core.outcome import OutcomeClassifier
 from langgraph_reminders._core.reminder import AnyStyle, Cap, Reminder
 from langgraph_reminders._engine.deliver import HELD_RESULT, HOLD_FRAMING
 from langgraph_reminders._engine.events import ReminderEvent, Verdict
-from langgraph_reminders._engine.explain import explain
+from langgraph_reminders._engine.explain import explain, with_placement
 from langgraph_reminders._engine.setup import Declarations, Setup, UserDelivery, checking_verdicts, flatten, guarded
 from langgraph_reminders._graph.node import Node, announce_holds, lacking_from
 from langgraph_reminders._graph.runner import Runner, runtime_of
 from langgraph_reminders._ledger.ledger import cleared_ledger
 from langgraph_reminders._messages.held import is_held
 from langgraph_reminders._messages.note import with_note
+from langgraph_reminders._messages.placement import Placement, choose_placement
 from langgraph_reminders._messages.record import as_message, is_synthetic_reminder, read
-from langgraph_reminders._messages.view import Placement, Viewer
+from langgraph_reminders._messages.view import Viewer
 from langgraph_reminders._steps import run_sync
 
 _FUNCTION = Must("a function", Callable)
@@ -36,6 +37,14 @@ _Model = Annotated[
         "a chat model or a 'provider:name' string",
         object,
         lambda model: model is None or isinstance(model, str) or model.invoke,
+    ),
+]
+_Placements = Annotated[
+    Mapping[str, Placement],
+    Must(
+        "a dict from part of a model's name to 'user' or 'tool'",
+        Mapping,
+        lambda rows: all(str.strip(part) and placement in ("user", "tool") for part, placement in rows.items()),
     ),
 ]
 
@@ -67,6 +76,7 @@ class Reminders:
         held_result: The result that each call of a held batch gets.
         hold_framing: The words around a hold's `{reminders}`. `{tool}` stands for the tools that were held.
         timeout: How long an async function of a reminder, or a source, may take. Past it, that is an error event.
+        placements: Rows to put ahead of the table of `placement_for`: part of a model's name, and its placement.
 
     Attributes:
         pre_model: The node that handles whatever boundary is pending, before the model.
@@ -103,6 +113,7 @@ class Reminders:
         held_result: Words = HELD_RESULT,
         hold_framing: Words = HOLD_FRAMING,
         timeout: _Timeout | None = timedelta(seconds=30),
+        placements: _Placements | None = None,
     ) -> None:
         if messages_key == state_key:
             raise ValueError("messages_key and state_key must be the names of two different state keys.")
@@ -138,6 +149,7 @@ class Reminders:
         )
         trusted = [trusted_tools] if isinstance(trusted_tools, str) else trusted_tools
         self._viewer = Viewer(scope or "", defuse, frozenset(getattr(tool, "name", tool) for tool in trusted))
+        self._placements = dict(placements or {})
         self.pre_model = Node("pre_model", self._runner, "before_model")
         self.post_tool = Node("post_tool", self._runner, "before_model")
         self.post_model = Node("post_model", self._runner, "after_model")
@@ -171,6 +183,7 @@ class Reminders:
             system: A system prompt to put first, followed by `SYSTEM_PROMPT_NOTE`.
             placement: `"tool"` moves a synthetic message's text to the end of the message before it,
                 for providers that refuse a user message after a tool result or another user message.
+                `placement_for` knows which those are.
         """
         verify("placement", placement, choice_of(Placement))
         if self._runner.setup.can_hold:
@@ -178,6 +191,11 @@ class Reminders:
         given = list(map(as_message, messages))
         shown = self._viewer.view([*given, *lacking_from(given, self._runner)], placement)
         return shown if system is None else [with_note(system), *shown]
+
+    @checked
+    def placement_for(self, model: _Model) -> Placement:
+        """Return the placement that a chat model, however it is wrapped, or a model's name needs in `view`."""
+        return choose_placement(model, self._placements).placement
 
     def reset(self) -> dict[str, Any]:
         """Return an update that clears the ledger for good: latches, limits and memory, in every scope."""
@@ -191,6 +209,7 @@ class Reminders:
         next_message: str | None = None,
         context: Any = None,
         store: BaseStore | None = None,
+        model: Any = None,
     ) -> list[Verdict]:
         """Say for each reminder whether it would fire, and why not. Changes nothing, and calls no helper model.
 
@@ -201,9 +220,12 @@ class Reminders:
                 ends on. A thread that ends on an answer is judged for `"finish"`, and for an empty message.
             context: The run's context, for reminders that read it.
             store: The graph's store, likewise.
+            model: The model, or its name, whose placement the verdicts are to give. By default, `Reminders(model=)`.
         """
         if isinstance(state, StateSnapshot):
             state, config = state.values, config or state.config
         state = state or {self._runner.messages_key: []}
         run = self._runner.read(state, config or {}, runtime_of(context, store), dry_run=True)
-        return run_sync(explain(self._runner.setup, run, read(state, self._runner.state_key), next_message))
+        verdicts = run_sync(explain(self._runner.setup, run, read(state, self._runner.state_key), next_message))
+        model = model or self._runner.setup.model
+        return with_placement(verdicts, choose_placement(model, self._placements, config)) if model else verdicts

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Literal
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from langgraph_reminders._messages.defuse import defuse_content
 from langgraph_reminders._messages.fold import Content, Note, live_record, refold, text_of, unfold
 from langgraph_reminders._messages.history import mark_of
+from langgraph_reminders._messages.placement import Placement
 from langgraph_reminders._messages.record import (
     FOLD_KEY,
     as_message,
@@ -20,28 +21,6 @@ from langgraph_reminders._messages.record import (
 )
 from langgraph_reminders._messages.seal import is_intact
 from langgraph_reminders._messages.synthesize import folded
-
-Placement = Literal["user", "tool"]
-
-# These refuse a user message after a tool result, or drop their reasoning when they get one.
-_WANT_TOOL_PLACEMENT = (
-    "mistral",
-    "mixtral",
-    "codestral",
-    "devstral",
-    "magistral",
-    "ministral",
-    "pixtral",
-    "deepseek",
-)
-
-
-def placement_for(model: Any) -> Placement:
-    """Go by the model's name as well as its class: these are often served through other providers."""
-    model = getattr(model, "bound", model)
-    clues = [type(model).__name__, *(getattr(model, key, "") for key in ("model", "model_name", "model_id"))]
-    described = " ".join(clue.lower() for clue in clues if isinstance(clue, str))
-    return "tool" if any(family in described for family in _WANT_TOOL_PLACEMENT) else "user"
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,17 @@ from typing import Annotated, Any, Literal, NotRequired, Self
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, hook_config
 from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
+from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
-from langgraph.types import Command
+from langgraph.types import Command, StateSnapshot
 from typing_extensions import TypedDict
 
 from langgraph_reminders._arguments import checked, choice_of
 from langgraph_reminders._compat.langchain import redactors
 from langgraph_reminders._compat.langgraph import channels_of, node_names
 from langgraph_reminders._core.reminder import Reminder
+from langgraph_reminders._engine.events import Verdict
+from langgraph_reminders._engine.explain import with_placement
 from langgraph_reminders._engine.run import Run
 from langgraph_reminders._engine.setup import Declarations
 from langgraph_reminders._engine.targets import TARGETS, Phase
@@ -23,9 +26,9 @@ from langgraph_reminders._graph.node import current_config
 from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._ledger.merge import merge_reminders
 from langgraph_reminders._messages.history import has_mark, mark_of
+from langgraph_reminders._messages.placement import Choice, Placement, choose_placement
 from langgraph_reminders._messages.record import read, strings
 from langgraph_reminders._messages.stream import PRIVATE_PREFIX
-from langgraph_reminders._messages.view import Placement, placement_for
 from langgraph_reminders._steps import Steps, run_async, run_sync
 from langgraph_reminders.middleware._delegation import listening, noted
 from langgraph_reminders.middleware._model_call import ModelCall
@@ -52,7 +55,7 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
 
     Args:
         reminders: A `Reminders`, or a list to make one from.
-        placement: See `Reminders.view`. `"auto"` picks `"tool"` for Mistral and DeepSeek, per request.
+        placement: See `Reminders.view`. `"auto"` asks `Reminders.placement_for` at each request.
         system_note: Append `SYSTEM_PROMPT_NOTE` to the system prompt, except in a thread that began without it.
         private: Keep the ledger out of the agent's input and output. Turn it off for an agent that is
             a node of a graph which has the key too, or the agent rebuilds its ledger at each run.
@@ -97,6 +100,24 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
 
     def _name_for(self, scope: str | None) -> str:
         return type(self).__name__ + (f"[{scope}]".replace(":", "_").replace("|", "_") if scope else "")
+
+    def explain(
+        self, state: Any, config: RunnableConfig | None = None, *, model: Any = None, **options: Any
+    ) -> list[Verdict]:
+        """Do as `Reminders.explain`, with this middleware's placement in the verdicts.
+
+        Pass the agent's `model`. Otherwise `"auto"` goes by `Reminders(model=)`, else by the model that last answered.
+        """
+        verdicts = self.reminders.explain(state, config, **options)
+        messages = read(state.values if isinstance(state, StateSnapshot) else state, "messages", [])
+        answered = (read(read(message, "response_metadata"), "model_name") for message in reversed(messages))
+        model = model or self._runner.setup.model or next(filter(None, answered), None)
+        return with_placement(verdicts, self._choose(model, config)) if model or self._placement else verdicts
+
+    def _choose(self, model: Any, config: RunnableConfig | None = None) -> Choice:
+        if self._placement:
+            return Choice(self._placement, "the middleware was given it")
+        return choose_placement(model, self.reminders._placements, config)
 
     def before_model(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
         return run_sync(self._step("before_model", state, runtime, is_async=False))
@@ -143,7 +164,8 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
     def _call(self, request: ModelRequest[Any], *, is_async: bool) -> ModelCall:
         nodes = node_names(channels_of(current_config()))
         viewer = replace(self.reminders._viewer, shares=lambda scope: f"{self._name_for(scope)}.before_model" in nodes)
-        placement = self._placement or placement_for(request.model)
+        model = request.model.bind(**request.model_settings) if request.model_settings else request.model
+        placement = self._choose(model).placement
         return ModelCall(self._runner, viewer, placement, request, system_note=self._system_note, is_async=is_async)
 
     def _finish(

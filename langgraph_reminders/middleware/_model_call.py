@@ -15,8 +15,9 @@ from langgraph_reminders._graph.runner import Runner
 from langgraph_reminders._messages.held import has_calls, is_held
 from langgraph_reminders._messages.history import mark_of
 from langgraph_reminders._messages.note import marked, with_note
+from langgraph_reminders._messages.placement import Placement
 from langgraph_reminders._messages.record import is_synthetic_reminder
-from langgraph_reminders._messages.view import Placement, Viewer, marks_in, with_folds_of
+from langgraph_reminders._messages.view import Viewer, marks_in, with_folds_of
 from langgraph_reminders._steps import Steps, run_sync
 
 

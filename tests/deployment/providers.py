@@ -34,9 +34,9 @@ def gemini(url):
     return ChatGoogleGenerativeAI(model="gemini-2.5-flash", base_url=url, api_key="dummy", vertexai=False)
 
 
-def bedrock(kind, model):
+def bedrock(kind, model, **options):
     keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy", "region_name": "us-east-1"}
-    return lambda url: kind(model=model, endpoint_url=url, **keys)
+    return lambda url: kind(model=model, endpoint_url=url, **keys, **options)
 
 
 def mistral(url):

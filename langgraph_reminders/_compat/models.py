@@ -1,0 +1,47 @@
+"""Which model a runnable will call. Each client and each wrapper keeps that in a field of its own."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from langchain_core.runnables import RunnableConfig, RunnableSequence, RunnableWithFallbacks, ensure_config
+from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.config import merge_configs
+from langchain_core.runnables.configurable import DynamicRunnable
+
+_NAMES = ("base_model_id", "base_model", "model", "model_name", "model_id", "deployment_name", "azure_deployment")
+_EXTRAS = ("model_kwargs", "additional_model_request_fields")
+
+
+class Model(NamedTuple):
+    client: str
+    names: list[str]
+    thinks: bool = False
+
+
+def models_behind(model: Any, config: RunnableConfig | None, bound: Mapping[str, Any] = {}) -> list[Model]:
+    """Return every model that a call may reach, given the keywords that were `bound` further out."""
+    if isinstance(model, str):
+        return [Model("", [model])]
+    if isinstance(model, RunnableBindingBase):
+        return models_behind(model.bound, merge_configs(model.config, config), {**model.kwargs, **bound})
+    if isinstance(model, DynamicRunnable):
+        return models_behind(*model.prepare(ensure_config(config)), bound)
+    if isinstance(model, RunnableWithFallbacks | RunnableSequence):
+        parts = model.steps if isinstance(model, RunnableSequence) else model.runnables
+        return [found for part in parts for found in models_behind(part, config, bound)]
+    client, settings = type(model).__name__, getattr(model, "__dict__", {})
+    if client == "_ConfigurableModel" and "_default_config" in settings:  # Any other attribute would build a client.
+        settings = model._default_config | model._model_params(config)
+        client = settings.get("model_provider") or ""
+    else:
+        settings = {key: getattr(model, key, None) for key in (*_NAMES, *_EXTRAS, "thinking")}
+    return [Model(client, _names(bound) or _names(settings), _thinks({**settings, **bound}))]
+
+
+def _names(settings: Mapping[str, Any]) -> list[str]:
+    return [name for key in _NAMES if isinstance(name := settings.get(key), str) and name]
+
+
+def _thinks(settings: Mapping[str, Any]) -> bool:
+    given = (place.get("thinking") for place in (settings, *map(settings.get, _EXTRAS)) if isinstance(place, dict))
+    return any(isinstance(thinking, dict) and thinking.get("type") != "disabled" for thinking in given)
