@@ -8,17 +8,23 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from concurrent.futures import Future
 from contextvars import copy_context
-from inspect import isawaitable, iscoroutine
+from inspect import isawaitable
 from threading import Thread
-from typing import Any, TypeVar
+from types import CoroutineType
+from typing import Any, TypeGuard, TypeVar
 
 T = TypeVar("T")
 Steps = Generator[Awaitable[Any], Any, T]
 
 
+def is_pending(result: object) -> TypeGuard[Awaitable[Any]]:
+    # Most results are one of these, and `isawaitable` is slow to say no.
+    return not (result is None or result is True or result is False) and isawaitable(result)
+
+
 def settled(result: T | Awaitable[T]) -> Steps[T]:
     """Return what a sync or async function came to."""
-    return (yield result) if isawaitable(result) else result
+    return (yield result) if is_pending(result) else result  # type: ignore[no-any-return,return-value]
 
 
 def start(steps: Steps[T]) -> T | Coroutine[Any, Any, T]:
@@ -46,13 +52,13 @@ async def _finish(steps: Steps[T], pending: Awaitable[Any]) -> T:
 async def run_async(steps: Steps[T]) -> T:
     """Run to the end on the current event loop."""
     result: Any = start(steps)
-    return await result if iscoroutine(result) else result  # type: ignore[no-any-return]
+    return await result if isinstance(result, CoroutineType) else result  # type: ignore[no-any-return]
 
 
 def run_sync(steps: Steps[T]) -> T:
     """Run to the end, blocking. An event loop is only made if something has to be awaited."""
     result: Any = start(steps)
-    if not iscoroutine(result):
+    if not isinstance(result, CoroutineType):
         return result  # type: ignore[no-any-return]
     if not _loop_is_running():
         return asyncio.run(result)  # type: ignore[no-any-return]

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
-from inspect import isawaitable, iscoroutinefunction
+from inspect import iscoroutinefunction
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
@@ -32,7 +32,7 @@ from langgraph_reminders._messages.history import Place
 from langgraph_reminders._messages.record import as_message, read
 from langgraph_reminders._messages.render import estimate_tokens, render
 from langgraph_reminders._messages.strip import strip_reminders
-from langgraph_reminders._steps import Steps, in_thread, start
+from langgraph_reminders._steps import Steps, in_thread, is_pending, start
 
 _KEY = Must("a string, a number or a UUID", (str, int, UUID, tuple), lambda key: key != "")
 
@@ -258,8 +258,8 @@ class Context(ReminderContext):
         return self._memory
 
     def _stored_memory(self) -> Memory:
-        layers = self._drafts.fired, self._drafts.observed, self._section.memory
-        return next((layer[self.key] for layer in layers if self.key in layer), {})
+        key, drafts = self.key, self._drafts
+        return drafts.fired.get(key, drafts.observed.get(key, self._section.memory.get(key, {})))
 
     def changed_memory(self) -> dict[str, Memory]:
         """Return this reminder's memory under its key, if this evaluation has changed it."""
@@ -283,7 +283,7 @@ class Context(ReminderContext):
     def call(self, function: Callable[[ReminderContext], Any]) -> Steps[Any]:
         """Call one of the reminder's functions, sync or async."""
         result = function(self)
-        return (yield self._deadline.wait_for(result)) if isawaitable(result) else result
+        return (yield self._deadline.wait_for(result)) if is_pending(result) else result
 
     def call_in_thread(self, function: Callable[[ReminderContext], Any]) -> Steps[Any]:
         """Call one that may well block, so that it stalls no event loop and can time out."""

@@ -1,7 +1,8 @@
 """Deciding what fires at a boundary. Nothing here changes the ledger: it all stays a draft until the commit."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from langgraph.errors import GraphBubbleUp
 
@@ -45,6 +46,7 @@ class Evaluation:
         self.deferred = list(boundary.ledger.section.deferred)
         self.drafts = Drafts()
         self.verdicts: dict[Reminder, Verdict] | None = {} if explaining else None
+        self._fired: dict[str, int] = defaultdict(int)
         self._tokens_left = boundary.setup.budget
 
     def run_observers(self, reminders: Sequence[Reminder]) -> Steps[None]:
@@ -57,14 +59,18 @@ class Evaluation:
             ctx = Context(self.boundary, self.drafts, reminder, target, None)
             for ctx.tool_outcome in outcomes:
                 for observer in reminder.observers:
-                    with self.guarding(ctx):
+                    try:
                         yield from ctx.call(observer)
-            with self.guarding(ctx):
+                    except Exception as error:
+                        self.failed(ctx, error)
+            try:
                 self.drafts.observed |= ctx.changed_memory()
+            except Exception as error:
+                self.failed(ctx, error)
 
     def evaluate(self, phase: Phase, reminders: Sequence[Reminder]) -> Steps[None]:
         """Ask those that are due. With a budget, the highest priority goes first."""
-        if phase == "before_model":
+        if phase == "before_model" and self.deferred:
             self._resume_deferred()
         due = list(self._due(phase, reminders))
         if self._tokens_left is not None:
@@ -72,22 +78,23 @@ class Evaluation:
         for reminder, target, subject, order in due:
             if not self._is_refused(reminder, target):
                 ctx = Context(self.boundary, self.drafts, reminder, target, subject)
-                with self.guarding(ctx):
+                try:
                     yield from self._ask(ctx, order)
+                except Exception as error:
+                    self.failed(ctx, error)
 
     def _due(self, phase: Phase, reminders: Sequence[Reminder]) -> Iterator[tuple[Reminder, Target, Subject, _Order]]:
-        subjects = {target: rule.subjects(self.boundary) for target, rule in TARGETS.items() if rule.phase == phase}
         for rank, (target, rule) in enumerate(TARGETS.items()):
-            rival = rule.gives_way_to if rule.gives_way_to and subjects.get(rule.gives_way_to) else None
-            for number, subject in enumerate(subjects.get(target, ())):
-                for position, reminder in enumerate(reminders):
-                    if target in reminder.targets and rival not in reminder.targets:
-                        yield reminder, target, subject, (rank, number, position)
+            if rule.phase != phase or not (listed := [item for item in reminders if target in item.targets]):
+                continue
+            if (rival := rule.gives_way_to) and TARGETS[rival].subjects(self.boundary):
+                listed = [item for item in listed if rival not in item.targets]
+            for number, subject in enumerate(rule.subjects(self.boundary)):
+                for position, reminder in enumerate(listed):
+                    yield reminder, target, subject, (rank, number, position)
 
     def _is_refused(self, reminder: Reminder, target: Target) -> bool:
-        key = self.boundary.key_of(reminder)
-        fired_now = sum(key in firing.keys for firing in (*self.firings.values(), *self.withheld.values()))
-        if refused := refusal(self.boundary, reminder, target, fired_now):
+        if refused := refusal(self.boundary, reminder, target, self._fired[reminder.key]):
             self.judge(reminder, *refused)
         return refused is not None
 
@@ -123,6 +130,7 @@ class Evaluation:
         firing = firings.setdefault(text, Firing(reminder, ctx.target, order, text, rendered))
         if ctx.key not in firing.keys:
             firing.keys.append(ctx.key)
+            self._fired[reminder.key] += 1
             ctx.report("withheld" if ctx.is_withheld else "fired", text=text, tokens=tokens)
         firing.holds += [(ctx.key, ctx.tool_request)] if ctx.tool_request else []
         firing.once_ids += ctx._claims
@@ -163,23 +171,21 @@ class Evaluation:
             for reminder in [found for found in self.boundary.reminders if found.key == item["key"]][:1]:
                 ctx = Context(self.boundary, self.drafts, reminder, item["target"], None)
                 if not self._is_refused(reminder, ctx.target) and all(map(ctx.once, item["once_ids"])):
-                    with self.guarding(ctx):
+                    try:
                         self._offer(ctx, item["text"], (-1, number))
+                    except Exception as error:
+                        self.failed(ctx, error)
 
-    @contextmanager
-    def guarding(self, ctx: Context) -> Iterator[None]:
-        """Report what a reminder raises, and go on."""
-        try:
-            yield
-        except GraphBubbleUp:  # An interrupt, or a command for the parent graph.
-            raise
-        except Exception as error:
-            with suppress(Exception):  # A frozen exception takes no note.
-                error.add_note(f"Raised by reminder {ctx.reminder.label!r}.")
-            if self.boundary.setup.strict and self.verdicts is None:
-                raise
-            ctx.report_error(error)
-            self.judge(ctx.reminder, "error", f"raised {error!r}")
+    def failed(self, ctx: Context, error: Exception) -> None:
+        """Report what a reminder has raised, so that the others can go on."""
+        if isinstance(error, GraphBubbleUp):  # An interrupt, or a command for the parent graph.
+            raise error
+        with suppress(Exception):  # A frozen exception takes no note.
+            error.add_note(f"Raised by reminder {ctx.reminder.label!r}.")
+        if self.boundary.setup.strict and self.verdicts is None:
+            raise error
+        ctx.report_error(error)
+        self.judge(ctx.reminder, "error", f"raised {error!r}")
 
     def judge(self, reminder: Reminder, reason: Reason, detail: str, text: str | None = None) -> None:
         """Keep a verdict, under `explain`. A reminder fires if any of its evaluations does."""

@@ -1,27 +1,27 @@
 """The check that a reminder's memory can be stored."""
 
 import json
+import re
 from typing import Any
 
 from pydantic_core import from_json
 
-
-def _storable_int(digits: str) -> int:
-    if abs(number := int(digits)) >= 2**63:  # Valid JSON, but it would make the checkpointer fail the run.
-        raise ValueError(f"{digits:.30} doesn't fit in 64 bits")
-    return number
-
-
 _encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode
-_decode = json.JSONDecoder(parse_int=_storable_int).decode
+_LONG_NUMBER = re.compile(rb"\d{19}")
+
+
+def _storable_int(digits: str) -> None:
+    if abs(int(digits)) >= 2**63:  # Valid JSON, but it would make the checkpointer fail the run.
+        raise ValueError(f"{digits:.30} doesn't fit in 64 bits")
 
 
 def storable(draft: dict[str, Any], limit: int) -> dict[str, Any]:
     """Return a copy of the draft as it will read after a restart: tuples as lists, and keys as strings."""
     try:
-        encoded = _encode(draft)
-        size, memory = len(encoded.encode()), _decode(encoded)
-        from_json(encoded)  # This refuses what is nested too deeply for the ledger to be read back.
+        encoded = _encode(draft).encode()
+        size, memory = len(encoded), from_json(encoded)  # This refuses what is nested too deeply to be read back.
+        if _LONG_NUMBER.search(encoded):
+            json.loads(encoded, parse_int=_storable_int)
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"ctx.memory must hold plain JSON, so this write is discarded: {error}") from None
     if size > limit:

@@ -28,7 +28,12 @@ def is_taken_elsewhere(boundary: Boundary, ids: Iterable[str]) -> Steps[bool]:
 
 def take(boundary: Boundary, latches: Iterable[str]) -> Steps[None]:
     value = {"thread": _owner(boundary), "at": boundary.run.now.isoformat()}
-    yield from _batch(boundary, [PutOp(NAMESPACE, id, value, index=False) for id in latches if id.startswith(_PREFIX)])
+    try:
+        yield from _batch(
+            boundary, [PutOp(NAMESPACE, id, value, index=False) for id in latches if id.startswith(_PREFIX)]
+        )
+    except Exception as error:  # The reminder is on its way, so the worst is that another thread gets it too.
+        boundary.report(kind="error", name="store", target=boundary.call_target, error=error)
 
 
 def _owner(boundary: Boundary) -> str:

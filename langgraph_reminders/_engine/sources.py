@@ -20,12 +20,16 @@ def ask_sources(evaluation: Evaluation) -> Steps[None]:
             continue
         ctx = Context(boundary, evaluation.drafts, declared, boundary.call_target, None)
         supplied: list[Reminder] = []
-        with evaluation.guarding(ctx):
+        try:
             if callable(declared.text) and not boundary.run.switches.silences(declared.key):
                 supplied = list(flatten((yield from ctx.call_in_thread(declared.text)) or ()))
+        except Exception as error:
+            evaluation.failed(ctx, error)
         for reminder in supplied:
-            with evaluation.guarding(ctx):
+            try:
                 if reminder.is_source:
                     raise ValueError("A source must return reminders, and not another source.")
                 boundary.setup.admit(reminder, known)
                 reminders.append(reminder)
+            except Exception as error:
+                evaluation.failed(ctx, error)

@@ -41,13 +41,14 @@ def step(setup: Setup, run: Run, ledger: Ledger, phase: Phase) -> Steps[Result |
         # A rewind must be stored now: after the next call, it would look like a trim.
         if not (news.rewound or boundary.events) or news.outcomes:
             return None
-        ledger.end_boundary(boundary.history, None)
+        ledger.end_boundary(boundary.history)
         return Result(events=boundary.events)
 
     evaluation = Evaluation(boundary)
     yield from ask_sources(evaluation)
     holds.watch_graph(boundary)
     warn(boundary)
+    ledger.forget_strays(map(boundary.key_of, boundary.reminders))
     if news.outcomes or not news.requests:
         yield from evaluation.run_observers(boundary.reminders)
     yield from evaluation.evaluate(phase, boundary.reminders)
@@ -88,7 +89,7 @@ def top_up(setup: Setup, run: Run, ledger: Ledger) -> Steps[Result | None]:
         if reminder in watching or (reminder.skip_unchanged and not boundary.in_context(boundary.key_of(reminder)))
     ]
     yield from evaluation.evaluate("before_model", lost)
-    return (yield from _commit(evaluation, call_follows=True, prunes=False))
+    return (yield from _commit(evaluation, call_follows=True))
 
 
 def open_boundary(setup: Setup, run: Run, ledger: Ledger) -> Boundary:
@@ -111,18 +112,30 @@ def _is_due(boundary: Boundary, phase: Phase) -> bool:
     return holds.needs_check(boundary) or (boundary.news.pending and boundary.ledger.section.boundary == "answer")
 
 
-def _commit(evaluation: Evaluation, *, call_follows: bool, prunes: bool = True) -> Steps[Result]:
-    """Deliver the firings, and only now write what they spend."""
-    boundary, drafts, outbox = evaluation.boundary, evaluation.drafts, Outbox(evaluation.boundary)
+def _commit(evaluation: Evaluation, *, call_follows: bool) -> Steps[Result]:
+    """Write what was observed. Deliver the firings, and only then write what they spend."""
+    boundary, drafts, ledger = evaluation.boundary, evaluation.drafts, evaluation.boundary.ledger
+    if call_follows:
+        ledger.mark_handled(boundary.run.now.timestamp())
+    if call_follows or boundary.news.outcomes:  # Otherwise a graph without `post_model` wouldn't have looked.
+        ledger.remember(drafts.observed)
+    ledger.end_boundary(boundary.history)
+    result = _deliver(evaluation) if evaluation.firings or evaluation.withheld else Result(events=boundary.events)
+    ledger.remember(drafts.fired)
+    ledger.defer(evaluation.deferred)
+    if drafts.latches:
+        ledger.latch(drafts.latches)
+        yield from shared_latches.take(boundary, drafts.latches)
+    return result
+
+
+def _deliver(evaluation: Evaluation) -> Result:
+    boundary, outbox = evaluation.boundary, Outbox(evaluation.boundary)
     for firing in sorted(evaluation.firings.values(), key=lambda firing: firing.order):
         TARGETS[firing.target].deliver(outbox, firing)
     fold, synthetic, added = outbox.fold(), outbox.synthesize(), list[BaseMessage](boundary.held)
 
-    ledger, history, now = boundary.ledger, boundary.history, boundary.run.now.timestamp()
-    if call_follows:
-        ledger.mark_handled(now)
-    if call_follows or boundary.news.outcomes:  # Otherwise a graph without `post_model` wouldn't have looked.
-        ledger.remember(drafts.observed)
+    ledger, history = boundary.ledger, boundary.history
     if fold:
         keys = [key for firing in fold.firings for key in firing.keys]
         latches = [id for firing in fold.firings for id in firing.once_ids]
@@ -130,19 +143,9 @@ def _commit(evaluation: Evaluation, *, call_follows: bool, prunes: bool = True) 
     if synthetic:
         ledger.expect_message(synthetic.message)
         added = [*(message for message in added if message.id != synthetic.message.id), synthetic.message]
-    ledger.end_boundary(history, set(map(boundary.key_of, boundary.reminders)) if prunes else None)
-    ledger.remember(drafts.fired)
-    ledger.latch(drafts.latches)
-    ledger.defer(evaluation.deferred)
-    spent = [(firing, delivery.place) for delivery in (fold, synthetic) if delivery for firing in delivery.firings]
-    for firing, place in [
-        *spent,
-        *((firing, history.place(len(history) - 1)) for firing in evaluation.withheld.values()),
-    ]:
+    placed = [(firing, delivery.place) for delivery in (fold, synthetic) if delivery for firing in delivery.firings]
+    placed += [(firing, history.place(len(history) - 1)) for firing in evaluation.withheld.values()]
+    for firing, place in placed:
         for key in firing.keys:
-            ledger.count_delivery(key, fingerprint(firing.text), place, now)
-    try:
-        yield from shared_latches.take(boundary, drafts.latches)
-    except Exception as error:  # The reminder is on its way, so the worst is that another thread gets it too.
-        boundary.report(kind="error", name="store", target=boundary.call_target, error=error)
+            ledger.count_delivery(key, fingerprint(firing.text), place, boundary.run.now.timestamp())
     return Result(fold, added, boundary.events)

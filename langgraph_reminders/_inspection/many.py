@@ -108,7 +108,7 @@ class _Counts:
 
     def __init__(self, reminders: Reminders) -> None:
         self.runs: Counter[bool | None] = Counter()
-        self._tallies = {reminder.key: Tally(reminder.label) for reminder in reminders}
+        self._tallies = {reminder.key: Tally(reminder.label) for reminder in reminders if not reminder.is_source}
         self._skipped = 0
         self._problems: list[str] = []
         self._lacks: Counter[str] = Counter()
@@ -124,9 +124,9 @@ class _Counts:
         self.runs[run.success] += 1
         fired = Counter(event.name for _, event in result.events if event.kind == "fired")
         for name, count in fired.items():
-            self._tallies[name].fired_in(Example(run.id, run.place, self.runs.total(), run.success, count))
+            self._tally(name).fired_in(Example(run.id, run.place, self.runs.total(), run.success, count))
         for _, event in result.events:
-            tally = self._tallies[event.name]
+            tally = self._tally(event.name)
             tally.tokens += event.tokens if event.kind == "fired" else 0
             tally.dropped += event.kind == "dropped"
             tally.errors += event.kind == "error"
@@ -135,6 +135,9 @@ class _Counts:
         self._lacks.update(note for note in result.notes if note in NOTES)
         self._lacks.update([_IS_STEP] * run.is_step)
         return fired
+
+    def _tally(self, name: str) -> Tally:
+        return self._tallies.setdefault(name, Tally(name))  # A source's reminders are known only once they are seen.
 
     def report(self) -> ReplayReport:
         lacks = [f"In {counted(runs, 'run')}: {note[0].lower()}{note[1:]}" for note, runs in self._lacks.items()]

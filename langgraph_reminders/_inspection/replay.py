@@ -129,6 +129,8 @@ def replay_recording(
     run = runner.read({**(state or {}), runner.messages_key: stored}, run_config, dry_run=True)
     ledger = Ledger({}, runner.setup.scope or "")
 
+    sees_answers = any("finish" in reminder.targets for reminder in reminders)
+
     def boundary(phase: Phase, after: int) -> bool:
         """Return whether the calls that the messages ended in were held."""
         run.now = times[after] or runner.clock()
@@ -142,7 +144,7 @@ def replay_recording(
     for index, message in enumerate(conversation):
         stored.append(message)
         is_last = index + 1 == len(conversation)
-        if isinstance(message, AIMessage) and (runner.setup.can_hold or not message.tool_calls):
+        if isinstance(message, AIMessage) and (runner.setup.can_hold or (sees_answers and not message.tool_calls)):
             while boundary("after_model", index) and not is_last:  # The recording goes on, so the call is made again.
                 stored.append(message.model_copy(update={"id": f"{message.id}-again-{len(stored)}"}))
         if (not isinstance(message, AIMessage)) if is_last else isinstance(conversation[index + 1], AIMessage):

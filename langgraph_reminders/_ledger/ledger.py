@@ -56,15 +56,20 @@ class Ledger:
     def dump(self) -> dict[str, Any]:
         return self._contents.dump()
 
-    def end_boundary(self, history: History, declared: Collection[str] | None) -> None:
-        """Store where messages had moved to, and forget all but the latest reminders that are no longer declared."""
+    def end_boundary(self, history: History) -> None:
+        """Store where messages were found to have moved, so that each move costs one search."""
         section = self.section
         section.seq += 1
-        requests = [request for request in (section.first_request, section.request) if request]
-        places = [holder["place"] for holder in (*requests, *section.entries.values())]
-        for place in filter(None, [*places, section.previous_request]):
-            place["index"] = history.moved.get((place["mark"], place["index"]), place["index"])
-        if declared is None:
+        if history.moved:
+            requests = [request for request in (section.first_request, section.request) if request]
+            places = [holder["place"] for holder in (*requests, *section.entries.values())]
+            for place in filter(None, [*places, section.previous_request]):
+                place["index"] = history.moved.get((place["mark"], place["index"]), place["index"])
+
+    def forget_strays(self, declared: Iterable[str]) -> None:
+        """Forget all but the latest of the reminders that are no longer declared."""
+        section = self.section
+        if max(len(section.entries), len(section.memory)) <= _SPARE_ENTRIES:
             return
         strays = (section.entries.keys() | section.memory.keys()).difference(declared)
         by_age = sorted(strays, key=lambda key: (section.entries[key]["at"] if key in section.entries else 0, key))

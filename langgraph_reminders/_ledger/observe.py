@@ -149,9 +149,9 @@ class _Observer:
         message = self.history[index]
         is_ours = is_synthetic_reminder(message)
         self.ledger.count_message(message, is_ours=is_ours, is_converted=message is not self.history.entries[index])
-        if message.id in self.ledger.section.sent.split():
+        record = live_record(message) if message.additional_kwargs else None
+        if record and message.id in self.ledger.section.sent.split():  # It was written with this ledger.
             return
-        record = live_record(message)
         if may_start_turn and self.history.is_user(message):
             self._user_turn(index, message, record)
         if record is not None and not self._was_reset(index, record):
@@ -169,10 +169,10 @@ class _Observer:
         # Messages that came together count as one arrival.
         if following is None:
             ledger.count_arrival(_time_of(record) or self.now, is_latest=True)
-            ledger.remember_locale(read_locale(self.locale))
         elif any(isinstance(history[i], AIMessage) for i in range(index, following)):
             ledger.count_arrival(_time_of(record), is_latest=False)
-        ledger.remember_locale(read_locale(message.additional_kwargs.get("locale")))
+        for given in filter(None, [None if following else self.locale, message.additional_kwargs.get("locale")]):
+            ledger.remember_locale(read_locale(given))
 
     def _reread_request(self) -> None:
         """Until it is answered, the user's message can change after we saw it: by redaction, or another scope."""

@@ -90,6 +90,7 @@ class Section(BaseModel):
     """Everything that one scope knows. Only `Ledger` changes it."""
 
     model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
+    __setattr__ = object.__setattr__  # It is checked when it is read, so pydantic need not watch each write.
 
     seq: Annotated[int, Field(ge=0, lt=2**53)] = 0
     damaged: list[str] = []

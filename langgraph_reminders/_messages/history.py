@@ -28,7 +28,7 @@ class Place(TypedDict):
 
 def mark_of(message: BaseMessage) -> str:
     """Return what identifies a message: its id, or a digest where the channel gave it none."""
-    return storable_text(str(message.id or _content_mark(message)))
+    return storable_text(str(message.id)) if message.id else _content_mark(message)
 
 
 def has_mark(message: BaseMessage, mark: str) -> bool:
@@ -79,7 +79,8 @@ class History:
         return len(self.entries)
 
     def __getitem__(self, index: int) -> BaseMessage:
-        return as_message(self.entries[index])
+        entry = self.entries[index]
+        return entry if isinstance(entry, BaseMessage) else as_message(entry)
 
     def backwards(self, start: int | None = None, stop: int = 0) -> Iterator[tuple[int, BaseMessage]]:
         """Yield `(index, message)` from just before `start`, down to `stop`."""

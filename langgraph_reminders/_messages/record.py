@@ -47,7 +47,7 @@ class Record(TypedDict, total=False):
 
 def read(source: Any, key: str, default: Any = None) -> Any:
     """Read from a dict, a dataclass or a pydantic model alike."""
-    return source.get(key, default) if isinstance(source, Mapping) else getattr(source, key, default)
+    return source.get(key, default) if isinstance(source, (dict, Mapping)) else getattr(source, key, default)
 
 
 def record_of(metadata: Mapping[str, Any]) -> Record | None:
@@ -67,7 +67,8 @@ def strings(value: object) -> list[str]:
 
 def metadata_of(message: object) -> Mapping[str, Any]:
     """Return the `additional_kwargs` of a message object, or of a dict from the server's SDK."""
-    metadata = read(message, "additional_kwargs")
+    metadata = getattr(message, "additional_kwargs", None)
+    metadata = read(message, "additional_kwargs") if metadata is None else metadata
     return metadata if isinstance(metadata, dict) else {}
 
 

@@ -70,6 +70,8 @@ def _mark_of_set(marks: list[str]) -> str:
 
 def _cycle(steps: list[str], times: int) -> tuple[int, int] | None:
     """Return the length of the shortest cycle that the steps end in, and the rounds that it takes to be a loop."""
+    if steps.count(steps[-1] if steps else "") < 2:
+        return None
     for period in range(1, _LONGEST_CYCLE + 1):
         rounds = max(2, times - 1) if period == 2 else times
         if len(steps) >= period * rounds and steps[-period * rounds :] == steps[-period:] * rounds:

@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from datetime import tzinfo
 from fnmatch import fnmatchcase
 from functools import wraps
-from inspect import isawaitable
 from typing import Annotated, Any, ParamSpec, TypeVar
 from zoneinfo import ZoneInfo
 
 from langgraph_reminders import Classifier, Predicate, ReminderContext
 from langgraph_reminders._arguments import Must, checked, source
+from langgraph_reminders._steps import is_pending
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -101,4 +101,4 @@ def then(result: T | Awaitable[T], finish: Callable[[T], R]) -> R | Awaitable[R]
     async def later(pending: Awaitable[T]) -> R:
         return finish(await pending)
 
-    return later(result) if isawaitable(result) else finish(result)
+    return later(result) if is_pending(result) else finish(result)  # type: ignore[arg-type]
