@@ -24,7 +24,7 @@ def is_pending(result: object) -> TypeGuard[Awaitable[Any]]:
 
 def settled(result: T | Awaitable[T]) -> Steps[T]:
     """Return what a sync or async function came to."""
-    return (yield result) if is_pending(result) else result  # type: ignore[no-any-return,return-value]
+    return (yield result) if is_pending(result) else result  # type: ignore[return-value]
 
 
 def start(steps: Steps[T]) -> T | Coroutine[Any, Any, T]:

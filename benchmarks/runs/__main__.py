@@ -1,7 +1,8 @@
-"""Print the figures of docs/replay.md from recorded runs, and exit with 1 if one misses its target.
+"""Print the manual's figures from recorded runs, and exit with 1 if one misses its target.
 
 The folder holds a `NAME.jsonl.xz` for each source. A row has `messages` in OpenAI's format, `success`, and `errors`:
-the indexes of the tool messages that report a failure.
+the indexes of the tool messages that report a failure. Where it has `expected`, the right calls as `name` and `args`,
+its first message is the policy.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from langchain_core.messages import ToolMessage
 
+from benchmarks.runs.holds import print_holds
 from langgraph_reminders import Reminders, errors_in_text, prebuilt, replay_many
 from langgraph_reminders._inspection.notes import outcomes_in
 from langgraph_reminders._inspection.readers.runs import rows_in, run_of
@@ -88,6 +90,8 @@ def main() -> int:
     sees_errors = print_errors(sources)
     print()
     print_detectors(sources)
+    print()
+    print_holds(sources)
     print()
     is_fast = print_speed(list(sources.values()))
     return int(not (sees_errors and is_fast))

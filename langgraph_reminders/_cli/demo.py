@@ -1,5 +1,6 @@
 """The `demo` command: one thread, two processes, and both views of it."""
 
+import os
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -24,7 +25,7 @@ def demo(
 ) -> None:
     """Show what the user sees beside what the model sees.
 
-    It runs a small agent for two turns, in two processes. It needs no key and no network, and
+    It runs a small agent in two processes, and ends with a call that is held. It needs no key and no network, and
     leaves no file behind.
     """
     if model is not None:
@@ -42,10 +43,15 @@ def demo(
                 second = pool.submit(take_turn, folder, QUESTIONS[1], model).result()
         except GraphRecursionError:
             raise UserError(f"{model} kept calling tools and gave no answer. Try another model.") from None
-    _show(second, 2, f"2. Process {second.process} continues it from SQLite")
-    _check_latch(first, second)
+        _show(second, 2, f"2. Process {second.process} continues it from SQLite")
+        _check_latch(first, second)
+        last = second
+        if model is None:  # A real model may well ask first by itself, and then there is nothing to show.
+            last = take_turn(folder, QUESTIONS[2], model)
+            _show(last, 3, "3. A reminder holds a call before it runs")
+            _say(plain(f"Files left in the project: {', '.join(os.listdir(folder / 'project'))}.", "dim"))
     _say()
-    _say(terminal.totals(timeline(second.stored).totals.values()))
+    _say(terminal.totals(timeline(last.stored).totals.values()))
     if model is None:  # Again, because the first lines have scrolled away by now.
         _say()
         _say(plain("The model was scripted, so this shows delivery, not how a model reacts.", "dim"))

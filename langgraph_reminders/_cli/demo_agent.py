@@ -1,4 +1,4 @@
-"""The demo's agent: an ordinary graph with two tools, four reminders and a SQLite checkpointer."""
+"""The demo's agent: an ordinary graph with three tools, five reminders and a SQLite checkpointer."""
 
 import os
 import tomllib
@@ -10,14 +10,14 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, tool
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.prebuilt import ToolNode
 
 from langgraph_reminders import Reminders, ReminderState, reminder, visible_messages
 from langgraph_reminders._cli.common import UserError, load_model
-from langgraph_reminders.predicates import every_n_steps, once, tool_output
+from langgraph_reminders.predicates import every_n_steps, once, tool_output, tool_requested
 from langgraph_reminders.testing import ScriptedModel, call
 
-QUESTIONS = ("What port is in app.toml?", "And the timeout?")
+QUESTIONS = ("What port is in app.toml?", "And the timeout?", "Delete that file.")
 FILES = {"prod.toml": "port = 8443\ntimeout = 30\n"}
 SYSTEM = "You answer questions about the files of a small project."
 
@@ -29,6 +29,7 @@ reminders = Reminders(
             "Don't guess. List the files.", name="lost", target="tool-output", when=tool_output(state="output-error")
         ),
         reminder("Say which file you read.", name="cite", target="steer", when=every_n_steps(4)),
+        reminder("Ask before you delete.", name="ask", target="tool-call", when=tool_requested("delete_file")),
     ]
 )
 
@@ -63,12 +64,9 @@ def take_turn(folder: Path, question: str, model_name: str | None) -> Turn:
     builder.add_node("pre", reminders.pre_model)
     builder.add_node("model", call_model)
     builder.add_node("tools", ToolNode(tools, handle_tool_errors=_describe))
-    builder.add_node("post", reminders.post_tool)
-    builder.add_edge(START, "pre")
-    builder.add_edge("pre", "model")
-    builder.add_conditional_edges("model", tools_condition)
-    builder.add_edge("tools", "post")
-    builder.add_edge("post", "model")
+    builder.add_node("post", reminders.post_model)
+    builder.add_edge(START, "pre").add_edge("pre", "model").add_edge("model", "post").add_edge("tools", "pre")
+    builder.add_conditional_edges("post", reminders.route)
 
     config: RunnableConfig = {"configurable": {"thread_id": "demo"}, "recursion_limit": 40}
     with SqliteSaver.from_conn_string(str(folder / "threads.sqlite")) as saver:
@@ -76,7 +74,7 @@ def take_turn(folder: Path, question: str, model_name: str | None) -> Turn:
         verdicts = reminders.explain(graph.get_state(config), next_message=question)
         inputs: Any = {"messages": [("user", question)]}
         state = graph.invoke(inputs, config)
-    return Turn(os.getpid(), state["messages"], requests[0], {one.name: one.detail for one in verdicts})
+    return Turn(os.getpid(), state["messages"], requests[0], {verdict.name: verdict.detail for verdict in verdicts})
 
 
 def write_project(folder: Path) -> None:
@@ -86,6 +84,12 @@ def write_project(folder: Path) -> None:
 
 
 def _tools(project: Path) -> list[BaseTool]:
+    def find(path: str) -> Path:
+        file = (project / path).resolve()
+        if not file.is_relative_to(project.resolve()):  # A real model may ask for anything.
+            raise PermissionError(0, "Outside the project")
+        return file
+
     @tool
     def list_files() -> str:
         """List the project's files."""
@@ -94,12 +98,15 @@ def _tools(project: Path) -> list[BaseTool]:
     @tool
     def read_file(path: str) -> str:
         """Read one of the project's files."""
-        file = (project / path).resolve()
-        if not file.is_relative_to(project.resolve()):  # A real model may ask for anything.
-            raise PermissionError(0, "Outside the project")
-        return file.read_text(encoding="utf-8").strip()
+        return find(path).read_text(encoding="utf-8").strip()
 
-    return [list_files, read_file]
+    @tool
+    def delete_file(path: str) -> str:
+        """Delete one of the project's files."""
+        find(path).unlink()
+        return "Deleted."
+
+    return [list_files, read_file, delete_file]
 
 
 def _describe(error: Exception) -> str:
@@ -117,6 +124,13 @@ def _script(request: list[BaseMessage]) -> str | ToolCall:
     if last.name == "list_files":
         return call("read_file", path=last.text)
     results = {message.name: message.text for message in said if message.type == "tool"}
+    if last.text == QUESTIONS[2]:
+        is_held = 'name="ask"' in request[-1].text
+        return (
+            "That is your only settings file. Are you sure?"
+            if is_held
+            else call("delete_file", path=results["list_files"])
+        )
     settings = tomllib.loads(results["read_file"])
     if last.text == QUESTIONS[1]:
         return f"It is {settings['timeout']} seconds."

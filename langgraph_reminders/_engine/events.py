@@ -91,7 +91,6 @@ def log(event: ReminderEvent) -> None:
     level = {
         "error": logging.ERROR,
         "dropped": logging.WARNING,
-        "abandoned": logging.WARNING,
         "warning": logging.WARNING,
     }.get(event.kind, logging.INFO)
     if not logger.isEnabledFor(level):

@@ -1,6 +1,7 @@
 """The ledger's one owner. Others read its `section`, and change it only through these operations."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import deepcopy
 from datetime import UTC, datetime
 from typing import Any
 
@@ -123,6 +124,7 @@ class Ledger:
         self.section.handled = handled
         if to_request:
             self.section.boundary, self.section.turn_steps = "user", 0
+            self.end_holds()
 
     def count_message(self, message: BaseMessage, *, is_ours: bool, is_converted: bool) -> None:
         section = self.section
@@ -136,7 +138,7 @@ class Ledger:
         section.turn, section.turn_steps = section.turn + 1, 0
         section.previous_request = section.request["place"] if section.request else None
         section.request = Request(place=place, excerpt=excerpt_of(message))
-        section.first_request = section.first_request or Request(place=place.copy(), excerpt=excerpt_of(message))
+        section.first_request = section.first_request or deepcopy(section.request)
 
     def count_arrival(self, at: float | None, *, is_latest: bool) -> None:
         section = self.section

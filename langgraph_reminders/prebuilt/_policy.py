@@ -1,5 +1,6 @@
 """Rules that come before a call: the call is held, and the model decides again."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, NamedTuple, Unpack
 
@@ -11,6 +12,7 @@ from langgraph_reminders.predicates import tool_requested
 from langgraph_reminders.predicates._arguments import Test, Tools, name_test
 
 _MAX_POLICY = 1_000_000
+_UPDATE = re.compile("^update", re.IGNORECASE)  # Programmers say that, where a policy seldom does.
 _Policy = Annotated[Words, Must(f"at most {_MAX_POLICY:,} characters", str, lambda text: len(text) <= _MAX_POLICY)]
 _Guarded = Annotated[
     Mapping[str, str | Collection[str]] | Collection[str],
@@ -103,13 +105,16 @@ def _best_sections(sections: list[_Section], lines: list[str], tool: str) -> lis
     """Add a score for the heading to one for the whole text: a heading's few words say more than the body's many."""
     if not sections:
         return [_Section("", 0, len(lines), len(lines))]
-    if len(sections) > 1 and sections[0].end == len(lines):  # The title would bring the whole policy with it.
+    has_title = len(sections) > 1 and sections[0].end == len(lines)
+    if has_title:  # It would bring the whole policy with it.
         sections = [sections[0]._replace(end=sections[0].own_end), *sections[1:]]
-    scores = [0.0] * len(sections)
+    scores, query = [0.0] * len(sections), _UPDATE.sub(" update modify change ", tool)
     for texts in ([section.heading for section in sections], [" ".join(lines[s.start : s.own_end]) for s in sections]):
         numbered = [Skill(str(number), text) for number, text in enumerate(texts)]
-        for match in BM25Classifier(numbered).match(tool, top_n=len(sections)):
+        for match in BM25Classifier(numbered).match(query, top_n=len(sections)):
             scores[int(match.item.name)] += match.score
+    if has_title and any(scores[1:]):  # An introduction mentions every tool, and is about none.
+        scores[0] = 0
     if not max(scores):
         raise ValueError(
             f"policy_reminder(): no section shares a word with {tool!r}, so name its headings, as in "

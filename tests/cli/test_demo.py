@@ -34,7 +34,7 @@ def column(output, index):
 
 def test_it_shows_both_views_over_two_processes_and_leaves_nothing(tmp_path):
     output = run_demo(tmp_path)
-    first, second = output.split("\n2. Process")
+    first, second, third = re.split(r"\n[23]\. ", output)
 
     assert "The model is scripted" in first
     assert "system-reminder" not in column(output, 2)
@@ -43,6 +43,8 @@ def test_it_shows_both_views_over_two_processes_and_leaves_nothing(tmp_path):
     assert "failed: No such file or directory" in column(first, 3)
     assert re.findall(r'<system-reminder name="(\w+)">', second) == ["brief"]
     assert "'welcome' is latched" in second
+    assert ("delete_file" in column(third, 2), "held, and never" in column(third, 3)) == (False, True)
+    assert "Files left in the project: prod.toml." in third
     assert len(set(re.findall(r"Process (\d+)", output))) == 2
     assert max(map(len, output.splitlines())) <= 80
     assert list(tmp_path.iterdir()) == []
@@ -64,7 +66,7 @@ def test_the_check_fails_if_the_thread_is_lost_between_the_processes(monkeypatch
 
     monkeypatch.setattr(demo, "write_project", lambda folder: folders.append(folder) or write_project(folder))
     monkeypatch.setattr(demo, "_show", show_then_lose_the_thread)
-    monkeypatch.setattr(demo, "QUESTIONS", [demo.QUESTIONS[0]] * 2)  # The script can't start from the second.
+    monkeypatch.setattr(demo, "QUESTIONS", [demo.QUESTIONS[0]] * 3)  # The script can't start from the second.
 
     result = CliRunner().invoke(app, ["demo"])
 

@@ -199,3 +199,10 @@ def test_explain_fired_and_replay_show_a_hold():
     assert [row.status for row in timeline(replayed).rows if row.speaker == "tool"] == ["held", ""]
     assert_valid(replayed.messages)
     assert len(replay(LARGE, replayed.messages).conversation) == 4
+
+
+def test_a_reply_that_is_regenerated_is_held_again():
+    chat = shop("graph", LARGE, [BIG, ConnectionError(), BIG, "No."])
+    with pytest.raises(ConnectionError):
+        chat.say()
+    assert chat.run({"messages": [RemoveMessage(old.id) for old in chat.state["messages"][1:]]}) == [[], [RULE]]
