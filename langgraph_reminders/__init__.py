@@ -30,6 +30,7 @@ from langgraph_reminders._messages.synthesize import append_reminder, synthesize
 # The tools load when first used, so that an application which only runs reminders never pays for them.
 _TOOLS = {
     "load_reminders": "_config",
+    "parse_reminders": "_config",
     "replay": "_inspection",
     "Replay": "_inspection",
     "replay_many": "_inspection",
@@ -39,7 +40,7 @@ _TOOLS = {
 }
 
 if TYPE_CHECKING:
-    from langgraph_reminders._config import load_reminders
+    from langgraph_reminders._config import load_reminders, parse_reminders
     from langgraph_reminders._inspection import Replay, ReplayReport, Timeline, replay, replay_many, timeline
 else:
 
@@ -80,6 +81,7 @@ __all__ = [
     "mark_denied",
     "merge_reminders",
     "outcome_of",
+    "parse_reminders",
     "quote",
     "reminder",
     "reminders_from",

@@ -49,12 +49,15 @@ def check(
         report(f"There is no .toml or .py file in {', '.join(paths)}. Subfolders are not searched.")
 
     listed = [_described(one) for one in layers.loaded]
+    disabled = [loaded.reminder.key for loaded in layers.disabled]
+    settings = {
+        key: value for key, value in [("errors_in_text", layers.errors_in_text), ("disabled", disabled)] if value
+    }
     if as_json:
-        settings = {"errors_in_text": layers.errors_in_text} if layers.errors_in_text else {}
         typer.echo(json.dumps({"ok": not problems, **settings, "reminders": listed, "problems": problems}, indent=2))
     else:
-        if layers.errors_in_text:
-            console.print(plain(f"errors_in_text = {json.dumps(layers.errors_in_text)}"), soft_wrap=True)
+        for key, value in settings.items():
+            console.print(plain(f"{key} = {json.dumps(value)}"), soft_wrap=True)
         _show(listed, problems, len(layers.files))
     if problems:
         raise typer.Exit(1)
@@ -79,6 +82,8 @@ def warnings_to(receive: Callable[[logging.LogRecord], None]) -> Iterator[None]:
 def _described(loaded: "Loaded") -> dict[str, Any]:
     one = loaded.reminder
     limits = {key: value for key in _LIMITS if (value := getattr(one, key))}
+    if one.rollout is not None:
+        limits["rollout"] = one.rollout
     if isinstance(one.cooldown, timedelta) and one.cooldown:
         limits["cooldown"] = f"{one.cooldown.total_seconds():.15g}s"
     return {
@@ -91,6 +96,7 @@ def _described(loaded: "Loaded") -> dict[str, Any]:
         "needs": sorted(one.needs & _ARGUMENTS),
         "file": str(loaded.path),
         "overrides": loaded.overrides and str(loaded.overrides),
+        **({"description": loaded.description} if loaded.description else {}),
     }
 
 
@@ -100,6 +106,7 @@ def _show(listed: list[dict[str, Any]], problems: list[dict[str, str | None]], f
         console.print(plain(one["label"], "bold"), plain(f"({origin})", "dim"), soft_wrap=True)
         text = " ".join((one["text"] or "").split())
         details = {
+            "about": one.get("description"),
             "at": ", ".join(one["targets"]),
             "when": one["when"] if one["when"] != "always()" else None,
             "text": text if len(text) <= 100 else text[:99] + "…",

@@ -12,8 +12,8 @@ from langgraph_reminders._config.periodic import PERIODIC, combined, periodic
 from langgraph_reminders._config.problems import BrokenFileError, Problem, nearest
 from langgraph_reminders._config.python_file import run_python
 from langgraph_reminders._config.schema import Settings
-from langgraph_reminders._config.text import read_config
-from langgraph_reminders._config.toml_file import expanded, read_toml
+from langgraph_reminders._config.text import parse_toml, read_config
+from langgraph_reminders._config.toml_file import Entry, expanded, read_document
 from langgraph_reminders._core.reminder import MAX_NAME, Reminder, reminder
 from langgraph_reminders._graph.reminders import Reminders
 from langgraph_reminders._messages.errors_in_text import errors_in_text
@@ -70,6 +70,8 @@ class Loaded:
     reminder: Reminder
     path: Path
     overrides: Path | None
+    enabled: bool
+    description: str | None
 
 
 class Layers:
@@ -83,7 +85,11 @@ class Layers:
 
     @property
     def loaded(self) -> list[Loaded]:
-        return list(self._loaded.values())
+        return [loaded for loaded in self._loaded.values() if loaded.enabled]
+
+    @property
+    def disabled(self) -> list[Loaded]:
+        return [loaded for loaded in self._loaded.values() if not loaded.enabled]
 
     @property
     def errors_in_text(self) -> bool | list[str]:
@@ -91,7 +97,7 @@ class Layers:
 
     @property
     def reminders(self) -> list[Reminder]:
-        reminders = [loaded.reminder for loaded in self._loaded.values()]
+        reminders = [loaded.reminder for loaded in self.loaded]
         if not (setting := self.errors_in_text):
             return reminders
         classify = errors_in_text() if setting is True else errors_in_text(*setting)
@@ -116,17 +122,22 @@ class Layers:
 
     def add(self, text: str, path: Path) -> None:
         """Add one file, given its text, or raise `BrokenFileError` and change nothing."""
-        is_python = path.suffix.lower() == ".py"
-        settings, reminders = (Settings(), run_python(text, path)) if is_python else read_toml(text, path)
-        if len(reminders) == 1 and reminders[0].name is None and path.stem.isprintable():
+        if path.suffix.lower() == ".py":
+            settings, entries = Settings(), list(map(Entry, run_python(text, path)))
+        else:
+            settings, entries = read_document(parse_toml(text, path), path)
+        if len(entries) == 1 and entries[0].reminder.name is None and path.stem.isprintable():
             name = path.stem[:MAX_NAME]
-            reminders = [replace(reminders[0], name=name, key=name)]
-        _check_identities(reminders, settings, path)
+            entries = [entries[0]._replace(reminder=replace(entries[0].reminder, name=name, key=name))]
+        self.lay(settings, entries, path)
 
+    def lay(self, settings: Settings, entries: list[Entry], path: Path) -> None:
+        """Lay what one file declares over the files before it."""
+        _check_identities([entry.reminder for entry in entries], settings, path)
         self.files.append(path)
         self._apply(settings, path)
-        for one in reminders:
-            self._put(one, path)
+        for entry in entries:
+            self._put(entry, path)
 
     def _apply(self, settings: Settings, path: Path) -> None:
         self._settings = combined(self._settings, settings)
@@ -137,17 +148,19 @@ class Layers:
             self._loaded.pop(PERIODIC, None)
         elif settings.periodic_reminder or settings.reminder_mode or remodels:
             self._preset = periodic(self._settings)
-            self._put(self._preset, path)
+            self._put(Entry(self._preset), path)
 
-    def _put(self, one: Reminder, path: Path) -> None:
-        identity = one.name or _declaration(one)
+    def _put(self, entry: Entry, path: Path) -> None:
+        declared = entry.reminder
+        identity = declared.name or _declaration(declared)
         earlier = self._loaded.get(identity)
         # These have the zone in their names, but a project that sets another zone wants one date, not two.
-        if (kind := one.key.partition(":")[0]) in _CALENDAR:
+        if (kind := declared.key.partition(":")[0]) in _CALENDAR:
             for key, other in list(self._loaded.items()):
                 if key != identity and other.path != path and other.reminder.key.partition(":")[0] == kind:
                     earlier = self._loaded.pop(key)
-        self._loaded[identity] = Loaded(one, path, earlier.path if earlier else None)
+        overrides = earlier.path if earlier else None
+        self._loaded[identity] = Loaded(declared, path, overrides, entry.enabled, entry.description)
 
 
 def _declaration(unnamed: Reminder) -> Hashable:

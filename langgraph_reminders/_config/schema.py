@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, StrictInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator, StrictFloat, StrictInt, ValidationError
 
 from langgraph_reminders._config.problems import nearest, unknown
 from langgraph_reminders._config.values import duration
@@ -14,7 +14,7 @@ from langgraph_reminders._core.reminder import Position, StyleName
 from langgraph_reminders._messages.errors_in_text import errors_in_text
 
 TABLES = ("reminder", "prebuilt")
-_TYPES = {"bool": "true or false", "int": "a whole number", "string": "text in quotes"}
+_TYPES = {"bool": "true or false", "int": "a whole number", "float": "a number", "string": "text in quotes"}
 
 
 def _choice(given: object, choices: Any) -> str:
@@ -86,7 +86,7 @@ class Options(BaseModel):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
     text: Text = None
-    when: Annotated[When | None, PlainValidator(parse_when)] = None
+    when: Annotated[When | None, PlainValidator(lambda source, info: parse_when(source, info.context))] = None
     target: Annotated[list[Target] | None, BeforeValidator(_targets)] = None
     name: str | None = None
     as_part: bool | None = None
@@ -97,13 +97,23 @@ class Options(BaseModel):
     skip_unchanged: bool | None = None
     priority: StrictInt | None = None
     style: Annotated[StyleName | None, _any_case(StyleName)] = None
+    rollout: StrictFloat | None = None
+
+
+class Table(Options):
+    """An entry: the options, and what is said about the reminder but not passed to it."""
+
+    enabled: bool = True
+    description: str | None = None
 
     def arguments(self) -> dict[str, Any]:
-        given = {key: value for key, value in self if value is not None and key != "use"}
+        given = {
+            key: value for key, value in self if value is not None and key not in ("use", "enabled", "description")
+        }
         return given if self.when is None else given | {"when": self.when.predicate}
 
 
-class ReminderEntry(Options):
+class ReminderEntry(Table):
     """A `[[reminder]]` table."""
 
     model_config = ConfigDict(extra="forbid")
@@ -111,7 +121,7 @@ class ReminderEntry(Options):
     text: Text
 
 
-class PrebuiltEntry(Options):
+class PrebuiltEntry(Table):
     """A `[[prebuilt]]` table. Its other keys are the factory's own arguments."""
 
     model_config = ConfigDict(extra="allow")
@@ -141,7 +151,7 @@ def causes(error: ValidationError, model: type[BaseModel]) -> Iterator[str]:
 
 
 def _stray(key: str, model: type[BaseModel]) -> str:
-    if model is Settings and key in Options.model_fields:
+    if model is Settings and key in Table.model_fields:
         return f"{key} belongs to a reminder. Put a [[reminder]] line above it."
     if key == "use":
         return "use belongs to a prebuilt reminder. Put a [[prebuilt]] line above it."

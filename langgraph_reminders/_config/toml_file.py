@@ -1,18 +1,18 @@
 """From a TOML file to its settings and reminders."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from langgraph_reminders import prebuilt
 from langgraph_reminders._config.problems import BrokenFileError, Problem, unknown
-from langgraph_reminders._config.schema import TABLES, Options, PrebuiltEntry, ReminderEntry, Settings, causes
-from langgraph_reminders._config.text import parse_toml
+from langgraph_reminders._config.schema import TABLES, PrebuiltEntry, ReminderEntry, Settings, Table, causes
 from langgraph_reminders._config.values import call
+from langgraph_reminders._config.when import Rules
 from langgraph_reminders._core.reminder import Reminder, reminder
 from langgraph_reminders._engine.setup import flatten
 from langgraph_reminders.matching import Skill, load_skills
@@ -30,33 +30,46 @@ _ONLY_AT = {
 }
 
 
-def read_toml(text: str, path: Path) -> tuple[Settings, list[Reminder]]:
-    """Return what the text of the file at `path` declares, or raise `BrokenFileError` with all of its mistakes."""
-    document = parse_toml(text, path)
+class Entry(NamedTuple):
+    """A reminder, and what its file says about it."""
+
+    reminder: Reminder
+    enabled: bool = True
+    description: str | None = None
+
+
+def read_document(document: dict[str, Any], path: Path, rules: Rules | None = None) -> tuple[Settings, list[Entry]]:
+    """Return what the TOML file at `path` declares, or raise `BrokenFileError` with all of its mistakes."""
     problems: list[Problem] = []
-    settings, reminders = Settings(), []
+    settings, entries = Settings(), []
     try:
         settings = Settings.model_validate({key: value for key, value in document.items() if key not in TABLES})
     except ValidationError as error:
         problems += [Problem(path, None, cause) for cause in causes(error, Settings)]
 
+    for kind, number, table in tables_in(document):
+        made, mistakes = _read_entry(kind, table, path, rules)
+        entries += made
+        problems += [Problem(path, entry_name(kind, number, table), cause) for cause in mistakes]
+    if problems:
+        raise BrokenFileError(*problems)
+    return settings, entries
+
+
+def tables_in(document: dict[str, Any]) -> Iterator[tuple[str, int, Any]]:
+    """Yield each table with its kind, and its number among that kind."""
     for kind in (key for key in document if key in TABLES):
         tables = document[kind] if isinstance(document[kind], list) else [document[kind]]
         for number, table in enumerate(tables, 1):
-            made, mistakes = _read_entry(kind, table, path)
-            reminders += made
-            problems += [Problem(path, _entry_name(kind, number, table), cause) for cause in mistakes]
-    if problems:
-        raise BrokenFileError(*problems)
-    return settings, reminders
+            yield kind, number, table
 
 
-def _entry_name(kind: str, number: int, table: Any) -> str:
+def entry_name(kind: str, number: int, table: Any) -> str:
     name = table.get("name", table.get("use")) if isinstance(table, dict) else None
     return f"[[{kind}]] {number}" + (f" ({name!r:.80})" if name else "")
 
 
-def _read_entry(kind: str, table: Any, path: Path) -> tuple[list[Reminder], list[str]]:
+def _read_entry(kind: str, table: Any, path: Path, rules: Rules | None) -> tuple[list[Entry], list[str]]:
     """Return an entry's reminders and its mistakes."""
     if not isinstance(table, dict):
         key = "text" if kind == "reminder" else "use"
@@ -64,15 +77,18 @@ def _read_entry(kind: str, table: Any, path: Path) -> tuple[list[Reminder], list
     # TOML gives every line after a table's header to that table, which surprises people.
     mistakes = [f"{key} is a setting. Move it above the first table." for key in table if key in Settings.model_fields]
     model = ReminderEntry if kind == "reminder" else PrebuiltEntry
+    given = {key: value for key, value in table.items() if key not in Settings.model_fields}
+    if kind == "reminder" and given.get("enabled") is False and "name" in given:
+        given.setdefault("text", "Off.")  # The name is enough to turn off an earlier one.
     try:
-        entry = model.model_validate({key: value for key, value in table.items() if key not in Settings.model_fields})
+        entry = model.model_validate(given, context=rules)
         made = _prebuilt(entry, path) if isinstance(entry, PrebuiltEntry) else [reminder(**entry.arguments())]
         _check_target(entry, made)
     except ValidationError as error:
         return [], [*mistakes, *causes(error, model)]
     except (TypeError, ValueError, OSError, RecursionError) as error:
         return [], [*mistakes, str(error)]
-    return made, mistakes
+    return [Entry(declared, entry.enabled, entry.description) for declared in made], mistakes
 
 
 def _prebuilt(entry: PrebuiltEntry, path: Path) -> list[Reminder]:
@@ -81,7 +97,7 @@ def _prebuilt(entry: PrebuiltEntry, path: Path) -> list[Reminder]:
     arguments = entry.arguments()
     if entry.use == "skills_reminder" and "skills" in arguments:
         arguments["skills"] = _skills(arguments["skills"], path)
-    return list(flatten(call(FACTORIES[entry.use], (), arguments, Options.model_fields)))
+    return list(flatten(call(FACTORIES[entry.use], (), arguments, Table.model_fields)))
 
 
 def _skills(given: Any, path: Path) -> list[Skill]:
@@ -102,7 +118,7 @@ def expanded(path: str | Path) -> Path:
         return Path(path)
 
 
-def _check_target(entry: Options, made: list[Reminder]) -> None:
+def _check_target(entry: Table, made: list[Reminder]) -> None:
     for target, (subject, predicates) in _ONLY_AT.items():
         used = predicates & entry.when.uses if entry.when else set()
         if used and not any(target in declared.targets for declared in made):

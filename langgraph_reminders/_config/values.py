@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from langgraph_reminders._arguments import Must, check
 from langgraph_reminders._config.problems import unknown
+from langgraph_reminders._patterns import Pattern, compiled
 
 _UNITS = ("weeks", "days", "hours", "minutes", "seconds")
 _SPELLINGS = {word: unit for unit in _UNITS for word in (unit, unit[:-1], unit[0])} | {
@@ -61,13 +62,10 @@ class Comparison:
         return f"{self.name}({self.limit})"
 
 
-def regex(pattern: str, ignore_case: bool = False) -> re.Pattern[str]:
+def regex(pattern: str, ignore_case: bool = False) -> Pattern:
     if not isinstance(pattern, str) or not isinstance(ignore_case, bool):
         raise ValueError('regex() takes a pattern in quotes, as in regex("^rm ", ignore_case=true).')
-    try:
-        return re.compile(pattern, re.IGNORECASE if ignore_case else 0)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"{pattern!r:.80} is not a valid regular expression: {error}.") from None
+    return compiled(pattern, re.IGNORECASE if ignore_case else 0)
 
 
 def call(

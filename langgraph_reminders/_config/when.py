@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from langgraph_reminders import predicates
@@ -27,13 +28,21 @@ class When(NamedTuple):
     """The names of the catalogue's predicates in it."""
 
 
-def parse_when(source: object) -> When:
+@dataclass
+class Rules:
+    """What all the conditions of one text may do."""
+
+    tests_left: float = float("inf")
+    may_use_store: bool = True
+
+
+def parse_when(source: object, rules: Rules | None = None) -> When:
     """Return the predicate that `source` spells, or raise `ValueError` with the cause and the fix."""
     if not isinstance(source, str) or not source.strip():
         raise ValueError(f'must be a condition in quotes, such as "first()" or "always()", not {source!r:.80}.')
     if len(source) > MAX_LENGTH:
         raise ValueError(f"has {len(source):,} characters; the limit is {MAX_LENGTH:,}. Split the reminder.")
-    builder = _Builder()
+    builder = _Builder(rules or Rules())
     try:
         with warnings.catch_warnings(action="ignore"):  # Python warns of "\d", and reads it as it was meant.
             tree = ast.parse(f"({source}\n)", mode="eval")  # The brackets let it span lines.
@@ -50,7 +59,8 @@ def parse_when(source: object) -> When:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
         self.uses: set[str] = set()
         self._tests = 0
 
@@ -82,6 +92,11 @@ class _Builder:
             raise ValueError("classifies() takes a Python object. Use content_matches(), or a .py file.")
         self.uses.add(name)
         keywords = _keywords(node)
+        if name == "once" and "per" in keywords and not self._rules.may_use_store:
+            raise ValueError("once(per=) is not allowed in text, which can't reach the store. Leave out per.")
+        self._rules.tests_left -= repeats
+        if self._rules.tests_left < 0:
+            raise ValueError("the text's conditions make too many tests in all. Use fewer, and smaller windows.")
         if name in _WINDOWS:
             size = _value(node.args[0] if node.args else keywords.get("n", ast.Constant(1)), depth)
             repeats *= size if type(size) is int and size > 0 else 1

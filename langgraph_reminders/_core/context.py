@@ -193,6 +193,11 @@ class ReminderContext(ABC):
     def state_value(self, key: str, default: Any = None) -> Any:
         """Read a key of the graph state, whatever kind of schema it has."""
 
+    def context_value(self, key: str, default: Any = None) -> Any:
+        """Read a key of the run's context, whether that is a dict, a dataclass or a pydantic model."""
+        context = self.runtime.context if self.runtime else None
+        return context.get(key, default) if isinstance(context, Mapping) else getattr(context, key, default)
+
     @abstractmethod
     def state_declares(self, key: str) -> bool:
         """Return whether the graph's schema has this key, even if nothing was written to it yet."""

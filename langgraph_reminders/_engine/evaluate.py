@@ -21,6 +21,7 @@ from langgraph_reminders._engine.limits import Refusal, refusal
 from langgraph_reminders._engine.targets import TARGETS, Phase, Subject
 from langgraph_reminders._ledger.schema import Deferred
 from langgraph_reminders._messages.render import estimate_tokens
+from langgraph_reminders._patterns import renew_search_time
 from langgraph_reminders._steps import Steps
 
 MAX_DEFERRED = 64
@@ -48,6 +49,7 @@ class Evaluation:
         self.verdicts: dict[Reminder, Verdict] | None = {} if explaining else None
         self._fired: dict[str, int] = defaultdict(int)
         self._tokens_left = boundary.setup.budget
+        renew_search_time()
 
     def run_observers(self, reminders: Sequence[Reminder]) -> Steps[None]:
         """Let each `observe` function see the new outcomes, or the boundary if there are none."""

@@ -7,6 +7,7 @@ step that is retried or resumed after the store was written does the same again.
 import json
 from collections.abc import Iterable
 from typing import Any
+from uuid import uuid4
 
 from langgraph.store.base import GetOp, Op, PutOp
 
@@ -37,6 +38,8 @@ def take(boundary: Boundary, latches: Iterable[str]) -> Steps[None]:
 
 
 def _owner(boundary: Boundary) -> str:
+    if boundary.run.dry_run and not boundary.run.thread_id:  # Replays number their messages alike.
+        return str(uuid4())
     first = boundary.ledger.section.first_request
     return boundary.run.thread_id or (first["place"]["mark"] if first else "")
 

@@ -17,6 +17,7 @@ from langgraph_reminders._engine.setup import Setup
 from langgraph_reminders._engine.step import step
 from langgraph_reminders._engine.switches import read_switches
 from langgraph_reminders._engine.targets import Phase
+from langgraph_reminders._graph.tracing import trace
 from langgraph_reminders._graph.writes import messages_update
 from langgraph_reminders._ledger.ledger import Ledger, NewerLedgerError
 from langgraph_reminders._messages.record import read
@@ -89,6 +90,7 @@ class Runner:
     def send(self, events: Iterable[ReminderEvent], run: Run) -> Steps[None]:
         for event in events:
             log(event)
+            trace(event)
             if self.stream_events and run.runtime:
                 run.runtime.stream_writer({STREAM_EVENT_KEY: event.as_dict()})
             try:

@@ -10,6 +10,7 @@ from tempfile import TemporaryFile
 from typing import Annotated, Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.store.base import BaseStore
 
 from langgraph_reminders._arguments import Must, checked
 from langgraph_reminders._engine.setup import Declarations
@@ -41,6 +42,8 @@ def replay_many(
     html: str | PathLike[str] | None = None,
     state: Mapping[str, Any] | None = None,
     config: RunnableConfig | None = None,
+    context: Any = None,
+    store: BaseStore | None = None,
     on_progress: Callable[[int, int | None], object] | None = None,
     on_skip: Callable[[str], object] | None = None,
 ) -> ReplayReport:
@@ -53,6 +56,8 @@ def replay_many(
         html: Write the report to this page, and a timeline for each run to the folder `<name>-runs` beside it.
         state: Other keys of the graph's state, the same for every run.
         config: The config of every run, for its switches and locale.
+        context: The context of every run.
+        store: The store that the runs share. `once(per=)` writes its latches there, so never pass the live one.
         on_progress: Called after each row with the number done and the number in all, if that can be known.
         on_skip: Called with the place and the cause for each row that can't be read. The default logs a warning.
 
@@ -77,7 +82,9 @@ def replay_many(
                 counts.skip(str(error))
                 (on_skip or _warn)(str(error))
             else:
-                result = replay_recording(built, run.recording, state=state, config=config)
+                result = replay_recording(
+                    built, run.recording, state=state, config=config, context=context, store=store
+                )
                 fired = counts.add(run, result)
                 if site:
                     site.add(counts.runs.total(), run, timeline(result), fired)
@@ -122,6 +129,8 @@ class _Counts:
     def add(self, run: Run, result: Replay) -> Counter[str]:
         """Count a run, and return its firings by reminder."""
         self.runs[run.success] += 1
+        for name, total in result.totals.items():  # A source's reminders are only known once they have run.
+            self._tallies.setdefault(name, Tally(total.label))
         fired = Counter(event.name for _, event in result.events if event.kind == "fired")
         for name, count in fired.items():
             self._tally(name).fired_in(Example(run.id, run.place, self.runs.total(), run.success, count))

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
+from langgraph.store.base import BaseStore
 
 from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.setup import Declarations
 from langgraph_reminders._engine.step import Result, step
 from langgraph_reminders._engine.targets import Phase
 from langgraph_reminders._graph.reminders import Reminders
+from langgraph_reminders._graph.runner import runtime_of
 from langgraph_reminders._inspection import page
 from langgraph_reminders._inspection.notes import notes_on
 from langgraph_reminders._inspection.readers.recording import Recording, load
@@ -81,6 +83,8 @@ def replay(
     *,
     state: Mapping[str, Any] | None = None,
     config: RunnableConfig | None = None,
+    context: Any = None,
+    store: BaseStore | None = None,
     on_progress: Callable[[int, int], object] | None = None,
 ) -> Replay:
     """Run reminders over a recorded conversation, with no agent model and no helper model.
@@ -95,6 +99,8 @@ def replay(
             path of a JSON or JSON Lines file that holds one of these.
         state: Other keys of the graph's state, which stay the same throughout.
         config: The run's config, for its switches and locale.
+        context: The run's context.
+        store: The graph's store. `once(per=)` writes its latches there, so never pass the live one.
         on_progress: Called after each message with the number done and the number in all.
 
     Raises:
@@ -108,7 +114,9 @@ def replay(
     """
     built = reminders if isinstance(reminders, Reminders) else Reminders(reminders)
     recording = load(messages, built._runner.messages_key)
-    return replay_recording(built, recording, state=state, config=config, on_progress=on_progress)
+    return replay_recording(
+        built, recording, state=state, config=config, context=context, store=store, on_progress=on_progress
+    )
 
 
 def replay_recording(
@@ -117,6 +125,8 @@ def replay_recording(
     *,
     state: Mapping[str, Any] | None = None,
     config: RunnableConfig | None = None,
+    context: Any = None,
+    store: BaseStore | None = None,
     on_progress: Callable[[int, int], object] | None = None,
 ) -> Replay:
     """Replay a recording that is already read."""
@@ -126,7 +136,9 @@ def replay_recording(
     run_config: RunnableConfig = {**(config or {}), "configurable": configurable}
     stored: list[BaseMessage] = []
     events: list[PlacedEvent] = []
-    run = runner.read({**(state or {}), runner.messages_key: stored}, run_config, dry_run=True)
+    run = runner.read(
+        {**(state or {}), runner.messages_key: stored}, run_config, runtime_of(context, store), dry_run=True
+    )
     ledger = Ledger({}, runner.setup.scope or "")
 
     sees_answers = any("finish" in reminder.targets for reminder in reminders)

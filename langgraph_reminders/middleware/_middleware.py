@@ -1,6 +1,7 @@
 """The hooks by which LangChain calls the engine."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from itertools import dropwhile
@@ -13,7 +14,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command, StateSnapshot
 from typing_extensions import TypedDict
 
-from langgraph_reminders._arguments import checked, choice_of
+from langgraph_reminders._arguments import Flag, Must, checked, choice_of
 from langgraph_reminders._compat.langchain import redactors
 from langgraph_reminders._compat.langgraph import channels_of, node_names
 from langgraph_reminders._core.reminder import Reminder
@@ -32,6 +33,7 @@ from langgraph_reminders._messages.stream import PRIVATE_PREFIX
 from langgraph_reminders._steps import Steps, run_async, run_sync
 from langgraph_reminders.middleware._delegation import listening, noted
 from langgraph_reminders.middleware._model_call import ModelCall
+from langgraph_reminders.middleware._subagents import Specs, equipped, with_general_purpose
 from langgraph_reminders.middleware._without import WRAPPED_PREFIX
 
 _ANSWER_KEY, _TOOLS_KEY = f"{PRIVATE_PREFIX}answer", f"{PRIVATE_PREFIX}tools"
@@ -85,7 +87,7 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         if self._runner.messages_key != "messages":
             raise ValueError("A LangChain agent keeps its messages under 'messages'. Leave out messages_key.")
         self._placement = None if placement == "auto" else placement
-        self._system_note = system_note
+        self._system_note, self._private = system_note, private
         self.state_schema = _state_schema(self._runner.state_key, private)
         self._sees_answers = _may_need_answers(self.reminders)
         if self._sees_answers and type(self).after_agent is not _after_agent:
@@ -118,6 +120,42 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         if self._placement:
             return Choice(self._placement, "the middleware was given it")
         return choose_placement(model, self.reminders._placements, config)
+
+    @checked
+    def for_subagents(
+        self,
+        specs: Specs = (),
+        *,
+        skills: Annotated[Sequence[Any], Must("a list of skill sources", list | tuple)] | None = None,
+        general_purpose: Flag = True,
+    ) -> list[Any]:
+        """Return copies of `deepagents`' subagent specs with this middleware added. Each task has its own latches.
+
+        Args:
+            specs: What you would pass as `subagents=`.
+            skills: The main agent's `skills=`, which the general-purpose subagent inherits only while it is built in.
+            general_purpose: Add a spec that replaces the built-in general-purpose subagent, unless there is one.
+
+        Raises:
+            ValueError: A subagent is compiled or remote, so that nothing can be added to it.
+        """
+        return equipped(with_general_purpose(specs, skills) if general_purpose else specs, self._added_to)
+
+    def _added_to(self, middleware: list[Any], is_fork: bool) -> list[Any]:
+        others = [other for other in middleware if isinstance(other, ReminderMiddleware)]
+        scopes, scope = [other._runner.setup.scope for other in others], self._runner.setup.scope
+        if any(list(other.reminders) == list(self.reminders) for other in others) or (is_fork and scope not in scopes):
+            return middleware
+        while scope in scopes:  # The subagent has reminders of its own, and two sets in one agent need two scopes.
+            scope = f"{scope}-parent" if scope else "parent"
+        if scope == self._runner.setup.scope and self._private:
+            return [*middleware, self]
+        added = copy(self)
+        added.state_schema = _state_schema(self._runner.state_key, private=True)
+        added.reminders = copy(self.reminders)
+        added.reminders._viewer = replace(self.reminders._viewer, scope=scope or "")
+        added._runner = added.reminders._runner = replace(self._runner, setup=replace(self._runner.setup, scope=scope))
+        return [*middleware, added]
 
     def before_model(self, state: Any, runtime: Runtime[Any]) -> dict[str, Any] | None:
         return run_sync(self._step("before_model", state, runtime, is_async=False))

@@ -1,11 +1,11 @@
 """What a coding agent reads. The defaults fit the tools of `deepagents`."""
 
-import re
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, quote
 from langgraph_reminders._arguments import Positive, Words, checked
 from langgraph_reminders._compat.deepagents import EMPTY_READ, MORE_PAGES, TRUNCATED_READ, WHOLE_FILE
+from langgraph_reminders._patterns import compiled
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, on_outcome
 from langgraph_reminders.prebuilt._paths import PathCounter, path_in
 from langgraph_reminders.prebuilt._recent import Recent
@@ -34,7 +34,7 @@ def file_empty(
     return build(
         "The read of {path} came back empty. Don't assume any contents.",
         options,
-        when=tool_output(read, output=re.compile(pattern)),
+        when=tool_output(read, output=compiled(pattern)),
         found=finding("this path is new", find),
         name="file-empty",
         target="tool-output",
@@ -54,7 +54,7 @@ def file_truncated(
 
     A read that set no limit and got only the first page counts too, unless this reminder is in context already.
     """
-    truncated = re.compile(pattern)
+    truncated = compiled(pattern)
 
     @on_outcome
     def find(ctx: ReminderContext, outcome: ToolOutcome) -> Facts:

@@ -20,7 +20,14 @@ from langgraph_reminders.predicates._replies import (
     last_assistant_matches,
     within_last_n,
 )
-from langgraph_reminders.predicates._thread import compacted, forked, model_changed, state_changed, state_matches
+from langgraph_reminders.predicates._thread import (
+    compacted,
+    context_matches,
+    forked,
+    model_changed,
+    state_changed,
+    state_matches,
+)
 from langgraph_reminders.predicates._time import (
     day_changed,
     elapsed_exceeds,
@@ -47,6 +54,7 @@ __all__ = [
     "content_matches",
     "content_pattern",
     "context_exceeds",
+    "context_matches",
     "day_changed",
     "elapsed_exceeds",
     "every_n_steps",

@@ -1,15 +1,15 @@
 """The kinds of argument that the catalogue takes, and the tests that it makes of them."""
 
-import re
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from datetime import tzinfo
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import wraps
 from typing import Annotated, Any, ParamSpec, TypeVar
 from zoneinfo import ZoneInfo
 
 from langgraph_reminders import Classifier, Predicate, ReminderContext
 from langgraph_reminders._arguments import Must, checked, source
+from langgraph_reminders._patterns import PATTERNS, Pattern, compiled, is_valid
 from langgraph_reminders._steps import is_pending
 
 P = ParamSpec("P")
@@ -23,7 +23,7 @@ def _is_name(value: object) -> bool:
 
 def _are_names(value: Any) -> bool:
     if isinstance(value, str) or not isinstance(value, Collection):
-        return callable(value) or isinstance(value, re.Pattern) or _is_name(value)
+        return callable(value) or isinstance(value, PATTERNS) or _is_name(value)
     return all(map(_is_name, value))
 
 
@@ -31,14 +31,14 @@ def _is_no_factory(function: object) -> bool:
     return not getattr(function, "makes_predicate", False)
 
 
-Regex = Annotated[str | re.Pattern[str], Must("a valid regular expression", str | re.Pattern, re.compile)]
+Regex = Annotated[str | Pattern, Must("a valid regular expression", (str, *PATTERNS), is_valid)]
 Zone = Annotated[str | tzinfo, Must("a time zone, such as 'Asia/Tokyo'", str | tzinfo, lambda tz: zone_of(tz))]
 Test = Annotated[
     Callable[[ReminderContext], bool | Awaitable[bool]],
     Must("a predicate such as first(), with its brackets, or a function of the context", Callable, _is_no_factory),
 ]
 Tools = Annotated[
-    str | Collection[str] | re.Pattern[str] | Callable[[str], bool],
+    str | Collection[str] | Pattern | Callable[[str], bool],
     Must("a tool's name, a collection of names, a pattern, or a function of the name", object, _are_names),
 ]
 
@@ -78,12 +78,12 @@ def name_test(tools: Tools | None) -> Callable[[str], object]:
         return lambda name: True
     if callable(tools):
         return tools
-    if isinstance(tools, re.Pattern):
+    if isinstance(tools, PATTERNS):
         return tools.search
     listed: Any = [tools] if _is_name(tools) else tools
     names = frozenset(getattr(tool, "name", tool) for tool in listed)
-    patterns = [name for name in names if "*" in name]
-    return lambda name: name in names or any(fnmatchcase(name, pattern) for pattern in patterns)
+    patterns = [compiled(rf"\A{translate(name)}") for name in names if "*" in name]
+    return lambda name: name in names or any(pattern.search(name) for pattern in patterns)
 
 
 def count_test(function: str, eq: int | None, gte: int | None, lte: int | None) -> Callable[[int], bool]:

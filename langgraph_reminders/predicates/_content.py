@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from langgraph_reminders import Classifier, Match, Predicate, ReminderContext
 from langgraph_reminders._arguments import Flag, Must, Positive, Share, Words
+from langgraph_reminders._patterns import compiled
 from langgraph_reminders.matching import BM25Classifier, HybridClassifier
 from langgraph_reminders.matching._arguments import number_or_auto
 from langgraph_reminders.matching._passages import passages
@@ -45,7 +46,7 @@ def content_includes(words: _Phrases) -> Predicate:
 @described
 def content_pattern(regex: Regex) -> Predicate:
     """True when the regular expression is found in the user's text."""
-    pattern = re.compile(regex)
+    pattern = compiled(regex)
     return Predicate(lambda ctx: pattern.search(ctx.content) is not None)
 
 

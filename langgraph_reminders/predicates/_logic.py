@@ -10,7 +10,9 @@ from langgraph_reminders._arguments import Must, Share, Words, checked
 from langgraph_reminders._steps import Steps, settled, start
 from langgraph_reminders.predicates._arguments import Test, described
 
-_Per = Annotated[Callable[[ReminderContext], object], Must("a function of the context", Callable)]
+_Per = Annotated[
+    str | Callable[[ReminderContext], object], Must("a key of the run's context, or a function", (str, Callable), bool)
+]
 
 
 @checked
@@ -48,13 +50,15 @@ def once(id: Words, *, per: _Per | None = None) -> Predicate:
     """True until `id` is latched, which happens when it has helped a reminder to be delivered.
 
     Ids are shared by all reminders of a thread. With `per`, a sync or async function of the context that gives a key
-    such as the user's id, the latch is kept in the store and holds in every thread with that key.
+    such as the user's id, the latch is kept in the store and holds in every thread with that key. A string
+    names the field of the run's context that holds the key.
     """
     if per is None:
         return Predicate(lambda ctx: ctx.once(id))
 
     def test(ctx: ReminderContext) -> Steps[bool]:
-        return (yield from settled(ctx.once_for(id, (yield from settled(per(ctx))))))
+        key = ctx.context_value(per) if isinstance(per, str) else (yield from settled(per(ctx)))
+        return (yield from settled(ctx.once_for(id, key)))
 
     return Predicate(lambda ctx: start(test(ctx)))
 

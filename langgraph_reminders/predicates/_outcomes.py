@@ -1,11 +1,11 @@
 """The call or the outcome being evaluated. Each is false at other targets than its own."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 from langgraph_reminders import Predicate, ToolOutcome
 from langgraph_reminders._arguments import Must, Words, one_of
+from langgraph_reminders._patterns import PATTERNS, Pattern
 from langgraph_reminders.predicates._arguments import Tools, described, name_test
 
 State = Annotated[
@@ -13,8 +13,8 @@ State = Annotated[
     one_of("output-available", "output-error", "output-denied"),
 ]
 TextFilter = Annotated[
-    str | re.Pattern[str] | Callable[[str], object],
-    Must("a substring, a compiled regex or a function of the text", (str, re.Pattern, Callable)),
+    str | Pattern | Callable[[str], object],
+    Must("a substring, a compiled regex or a function of the text", (str, *PATTERNS, Callable)),
 ]
 InputFilter = Annotated[
     Mapping[str, Any] | Callable[[Mapping[str, Any]], object],
@@ -28,7 +28,7 @@ _IMPLIED: dict[str, State] = {"output": "output-available", "error_text": "outpu
 def _fits(value: object, wanted: object) -> bool:
     if isinstance(wanted, str):
         return isinstance(value, str) and wanted in value
-    if isinstance(wanted, re.Pattern):
+    if isinstance(wanted, PATTERNS):
         return isinstance(value, str) and wanted.search(value) is not None
     return bool(wanted(value)) if callable(wanted) else value == wanted
 

@@ -1,6 +1,5 @@
 """What the assistant wrote, and windows over its replies."""
 
-import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import islice
@@ -8,6 +7,7 @@ from typing import Annotated
 
 from langgraph_reminders import Predicate, ReminderContext
 from langgraph_reminders._arguments import Must, Natural
+from langgraph_reminders._patterns import compiled
 from langgraph_reminders.predicates._arguments import Regex, Test, count_test, described
 from langgraph_reminders.predicates._logic import all_of, any_of, predicate
 
@@ -26,7 +26,7 @@ def last_assistant_length(
 @described
 def last_assistant_matches(regex: Regex) -> Predicate:
     """True when the regular expression is found in the text of the latest reply."""
-    pattern = re.compile(regex)
+    pattern = compiled(regex)
     return Predicate(lambda ctx: ctx.reply is not None and pattern.search(ctx.reply.text) is not None)
 
 

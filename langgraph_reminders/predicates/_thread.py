@@ -1,7 +1,10 @@
-"""What happened to the thread, and the graph's own state."""
+"""What happened to the thread, the graph's own state, and the run's context."""
+
+from typing import Any
 
 from langgraph_reminders import Predicate, ReminderContext, fingerprint
 from langgraph_reminders._arguments import Words
+from langgraph_reminders._patterns import PATTERNS
 from langgraph_reminders.predicates._arguments import described
 
 _ABSENT = object()
@@ -28,12 +31,19 @@ def forked() -> Predicate:
 @described
 def state_matches(key: Words, test: object) -> Predicate:
     """True when the state has `key`, and its value passes the function `test`, or equals `test`."""
+    return Predicate(lambda ctx: _passes(ctx.state_value(key, _ABSENT), test))
 
-    def matches(ctx: ReminderContext) -> bool:
-        value = ctx.state_value(key, _ABSENT)
-        return value is not _ABSENT and (test(value) if callable(test) else value == test)
 
-    return Predicate(matches)
+@described
+def context_matches(key: Words, test: object) -> Predicate:
+    """True when the run's context has `key`, and its value passes the function `test`, or equals `test`."""
+    return Predicate(lambda ctx: _passes(ctx.context_value(key, _ABSENT), test))
+
+
+def _passes(value: object, test: object) -> Any:
+    if isinstance(test, PATTERNS):
+        return isinstance(value, str) and test.search(value) is not None
+    return value is not _ABSENT and (test(value) if callable(test) else value == test)
 
 
 @described

@@ -1,0 +1,103 @@
+"""Compiling the regular expressions that the catalogue is given, with bounds on those that come from data."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from math import prod
+from time import thread_time
+
+import regex
+
+MAX_SIZE = 20_000
+SEARCH_SECONDS = 0.1
+BOUNDARY_SECONDS = 0.25
+
+_ESCAPE = re.compile(r"\\.", re.DOTALL)
+# Recursion could use up the memory, and comments or verbose mode could hide a count from `_size`.
+_EXTENSION = re.compile(r"\(\?(?![:=!>(<]|P[<=]|[aimsu-]+[:)]).?")
+_REPEAT = re.compile(r"(?<=([)}]))\+|(?:(?<=([)}]))|)\{0*(\d{1,9})")
+
+
+@dataclass
+class _Allowance:
+    left: float
+
+
+_size_allowed: ContextVar[_Allowance | None] = ContextVar("langgraph_reminders_regex_size", default=None)
+_time_allowed: ContextVar[_Allowance] = ContextVar("langgraph_reminders_regex_time")
+
+
+class TimedPattern:
+    """A pattern whose search raises `TimeoutError` rather than run on."""
+
+    def __init__(self, pattern: str, flags: int) -> None:
+        self.pattern, self.flags = pattern, flags
+        self._compiled = regex.compile(pattern, flags | regex.VERSION0, cache_pattern=False)
+
+    def __repr__(self) -> str:
+        return f"regex({self.pattern!r}{', ignore_case=true' if self.flags else ''})"
+
+    def search(self, text: str) -> object:
+        allowed, started = _time_allowed.get(_Allowance(SEARCH_SECONDS)), thread_time()
+        if allowed.left <= 0:
+            raise TimeoutError(f"{self!r:.80} was not tried: other patterns used up this boundary's time.")
+        try:
+            # The timeout counts the whole process's CPU time, so other threads must not run meanwhile.
+            return self._compiled.search(text, timeout=min(SEARCH_SECONDS, allowed.left), concurrent=False)
+        except TimeoutError:
+            raise TimeoutError(f"{self!r:.80} timed out. Simplify it: nested repeats are the usual cause.") from None
+        finally:
+            allowed.left -= thread_time() - started
+
+
+Pattern = re.Pattern[str] | TimedPattern
+PATTERNS = (re.Pattern, TimedPattern)
+
+
+@contextmanager
+def bounded_patterns() -> Iterator[None]:
+    """Make each pattern that is compiled inside a `TimedPattern`, and limit their size in all."""
+    token = _size_allowed.set(_Allowance(MAX_SIZE))
+    try:
+        yield
+    finally:
+        _size_allowed.reset(token)
+
+
+def renew_search_time() -> None:
+    """Start a boundary. Its timed patterns share one allowance, so that many slow ones are no worse than a few."""
+    _time_allowed.set(_Allowance(BOUNDARY_SECONDS))
+
+
+def is_valid(pattern: str | Pattern) -> bool:
+    """Check an argument. Data is left to `compiled`, which must measure it first."""
+    return _size_allowed.get() is not None or bool(compiled(pattern))
+
+
+def compiled(pattern: str | Pattern, flags: int = 0) -> Pattern:
+    if not isinstance(pattern, str):
+        return pattern
+    try:
+        if (allowed := _size_allowed.get()) is None:
+            return re.compile(pattern, flags)
+        plain = _ESCAPE.sub("_", pattern)
+        if found := _EXTENSION.search(plain):
+            raise ValueError(f"{pattern!r:.80} has {found[0]!r}. Recursion, comments and that flag are not allowed.")
+        if (size := len(pattern) if len(pattern) > allowed.left else _size(plain)) > allowed.left:
+            raise ValueError(
+                f"{pattern!r:.80} is too large. With their repeats written out, a text's patterns may have "
+                f"{MAX_SIZE:,} characters in all. Use smaller counts, and repeat fewer groups."
+            )
+        allowed.left -= size
+        return TimedPattern(pattern, flags)
+    except (re.error, regex.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{pattern!r:.80} is not a valid regular expression: {error}.") from None
+
+
+def _size(pattern: str) -> int:
+    """Bound what `regex` builds: it writes out the least count of each repeat. Any groups are taken to be nested."""
+    repeats = [(bool(plus or group), int(count or 1)) for plus, group, count in _REPEAT.findall(pattern)]
+    flat = len(pattern) + sum(count for of_group, count in repeats if not of_group)
+    return flat * prod(count + 1 for of_group, count in repeats if of_group)
