@@ -2,20 +2,23 @@
 
 import re
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from itertools import count
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import accumulate, count
 from typing import Annotated, Any, Unpack
 from uuid import UUID, uuid4
 
-from langgraph.store.base import BaseStore, PutOp, SearchOp
+from langgraph.store.base import BaseStore, PutOp
 
 from langgraph_reminders import Reminder, ReminderContext, quote
 from langgraph_reminders._arguments import Must, check, checked
+from langgraph_reminders._steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 
 _MAX_TEXT = 10_000
 _MAX_DELIVERY = 50
 _KEPT = 20  # Delivered events stay in the store this long, for a resume from an earlier checkpoint.
+_MAX_LISTED = 3 * _MAX_DELIVERY  # One delivery being deleted, one kept and one new.
 _EVERYTHING = 1_000_000
 
 
@@ -27,7 +30,7 @@ _LABELS = Must("a tuple of strings that aren't blank", (tuple, list), _is_namesp
 _Namespace = Annotated[Sequence[str], _LABELS]
 _AnyNamespace = Annotated[
     Sequence[str] | Callable[[ReminderContext], Sequence[str]],
-    Must("a tuple of strings, or a function of the context", object, lambda one: callable(one) or _is_namespace(one)),
+    Must("a tuple of strings, or a function of the context", object, lambda got: callable(got) or _is_namespace(got)),
 ]
 _Event = Annotated[str, Must(f"1 to {_MAX_TEXT:,} characters", str, lambda text: 0 < len(text.strip()) <= _MAX_TEXT)]
 _Thread = Annotated[str | int | UUID, Must("a thread's id", (str, int, UUID), lambda id: str(id).strip())]
@@ -68,12 +71,15 @@ async def anotify(store: _Store, thread_id: _Thread, text: _Event, *, namespace:
 def inbox_reminder(namespace: _AnyNamespace = _DEFAULT, **options: Unpack[Options]) -> Reminder:
     """Deliver what `notify` queued for this thread at the next boundary, once and in order.
 
+    What is over `Reminders(budget=)` waits for the next boundary, and an event that is too long comes in parts.
+    A fork of the thread gets the events that its own history lacks, as long as the store has them.
+
     Args:
         namespace: The one given to `notify`, or a function of the context, to put the tenant in it.
         **options: Those of `reminder()`.
     """
 
-    def find(ctx: ReminderContext) -> Facts | Awaitable[Facts]:
+    def find(ctx: ReminderContext) -> Steps[Facts]:
         store = ctx.runtime.store if ctx.runtime else None
         if ctx.thread_id is None or ctx.dry_run:
             return None
@@ -81,46 +87,78 @@ def inbox_reminder(namespace: _AnyNamespace = _DEFAULT, **options: Unpack[Option
             raise ValueError("inbox_reminder needs a store. Compile the graph with store=.")
         labels = namespace(ctx) if callable(namespace) else namespace
         check("inbox_reminder", "namespace", labels, _LABELS)
-        search = SearchOp(_address(labels, ctx.thread_id), limit=_EVERYTHING)
-        if ctx.is_async:
-            return _find_async(ctx, store, search)
-        facts, deletions = _take(ctx, search, store.batch([search])[0])
-        if deletions:
-            store.batch(deletions)
-        return facts
+        return (yield from _poll(ctx, store, _address(labels, ctx.thread_id)))
 
-    return build(
+    inbox = build(
         "New events from outside this conversation:\n{events}",
         options,
-        found=finding("a real run found new events in the store", find),
+        found=finding("a real run found new events in the store", lambda ctx: start(find(ctx))),
         name=named("inbox", None if namespace == _DEFAULT else namespace),
         target=EVERY_CALL,
     )
+    return replace(inbox, text=lambda ctx: start(_what_fits(ctx, inbox.text)))
 
 
-async def _find_async(ctx: ReminderContext, store: BaseStore, search: SearchOp) -> Facts:
-    facts, deletions = _take(ctx, search, (await store.abatch([search]))[0])
-    if deletions:
-        await store.abatch(deletions)
-    return facts
+def _poll(ctx: ReminderContext, store: BaseStore, address: tuple[str, ...]) -> Steps[Facts]:
+    """Find the events that wait, and delete old ones that were delivered.
 
-
-def _take(ctx: ReminderContext, search: SearchOp, found: Any) -> tuple[Facts, list[PutOp]]:
-    """Choose what to deliver and what to delete.
-
-    Memory lists the delivered keys, since a high-water mark would skip a write that lands late. A key
-    leaves the list only once the store is seen to be without it.
+    Memory lists the `delivered` keys, since a high-water mark would skip a write that lands late. A key leaves the
+    list once the store is seen to be without it. Only if deletes fail does the list overflow into such a mark.
     """
-    texts = {item.key: item.value.get("text", "") for item in found if item.namespace == search.namespace_prefix}
-    delivered = [key for key in ctx.memory.get("delivered", []) if key in texts]
-    deletions = [
-        PutOp(search.namespace_prefix, key, None) for key in delivered[: -max(_KEPT, ctx.memory.get("last", 0))]
-    ]
-    lines: list[str] = []
-    for key in sorted(texts.keys() - set(delivered))[:_MAX_DELIVERY]:
-        if sum(map(len, lines)) > _MAX_TEXT * 4:
-            break
-        lines.append(f"- {quote(texts[key], _MAX_TEXT)}")
-        delivered.append(key)
-    ctx.memory.update(delivered=delivered, last=len(lines))
-    return {"events": "\n".join(lines)} if lines else None, deletions
+    search: Any = store.asearch if ctx.is_async else store.search
+    found = yield from settled(search(address, limit=_EVERYTHING))
+    texts = {item.key: item.value.get("text", "") for item in found if item.namespace == address}
+    passed = {key for key in texts if key <= ctx.memory.get("up_to", "")}
+    if not passed:
+        ctx.memory.pop("up_to", None)
+    delivered = ctx.memory["delivered"] = [key for key in ctx.memory.get("delivered", []) if key in texts]
+    old = [*passed, *delivered[: -max(_KEPT, ctx.memory.get("last", 0))]]
+    if old and not ctx.is_withheld:
+        batch: Any = store.abatch if ctx.is_async else store.batch
+        try:
+            yield from settled(batch([PutOp(address, key, None) for key in old]))
+        except Exception as error:
+            ctx.report_error(error)
+    waiting = sorted(texts.keys() - passed - set(delivered))[:_MAX_DELIVERY]
+    return {"waiting": {key: str(texts[key]).strip() for key in waiting}} if waiting else None
+
+
+def _what_fits(ctx: ReminderContext, wording: Any) -> Steps[Any]:
+    """Return the text for as many whole events as fit the budget, or else for as much of the first as does."""
+    waiting: dict[str, str] = ctx.facts.pop("waiting")
+    keys = list(waiting)
+    begun = ctx.memory.get("begun", {})  # The characters that were sent of an event which came in parts.
+    events = [f"…{text[begun[key] :]}" if key in begun else text for key, text in waiting.items()]
+    lines = [f"- {quote(event, _MAX_TEXT + 1)}" for event in events]
+    most = 1 + sum(size <= _MAX_TEXT * 4 for size in accumulate(map(len, lines[:-1])))
+
+    def say(chosen: list[str]) -> Steps[Any]:
+        ctx.facts["events"] = "\n".join(chosen)
+        text = yield from settled(wording(ctx))
+        return text, not isinstance(text, str) or ctx.fits(text)
+
+    taken, text = yield from _longest(most, lambda number: say(lines[:number]))
+    if taken:
+        begun = {key: sent for key, sent in begun.items() if key in keys[taken:]}
+    else:
+        sent = begun.get(keys[0], 0)
+        opening, rest = "…" * bool(sent), waiting[keys[0]][sent:_MAX_TEXT]
+        # If not even one character fits, the engine drops this text and reports that. Its memory is then not kept.
+        size, text = yield from _longest(len(rest), lambda size: say([f"- {quote(f'{opening}{rest[:size]}…', None)}"]))
+        begun = {**begun, keys[0]: sent + size}
+    delivered = [*ctx.memory["delivered"], *keys[:taken]]
+    if overflow := sorted(delivered)[:-_MAX_LISTED]:
+        ctx.memory["up_to"] = overflow[-1]
+    ctx.memory.update(delivered=[key for key in delivered if key not in overflow], last=taken, begun=begun)
+    return text
+
+
+def _longest(most: int, say: Callable[[int], Steps[tuple[Any, bool]]]) -> Steps[tuple[int, Any]]:
+    """Return the largest size whose text fits, with that text, or else zero and the shortest text."""
+    low, high, size, best = 0, most, most, None
+    while True:
+        text, fits = yield from say(size)
+        low, high, best = (size, high, text) if fits else (low, size - 1, best)
+        if low >= high:
+            return low, best if low else text
+        size = (low + high + 1) // 2

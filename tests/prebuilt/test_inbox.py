@@ -1,12 +1,19 @@
 import asyncio
+from html import unescape
+from itertools import chain
 from uuid import uuid4
 
 import pytest
+from langchain_core.messages import AIMessage
+from langgraph.store.base import PutOp
 from langgraph.store.memory import InMemoryStore
 
+from langgraph_reminders import Reminders, reminder
 from langgraph_reminders.prebuilt import anotify, inbox_reminder, notify
+from langgraph_reminders.predicates import always
+from langgraph_reminders.testing import call
 from tests.prebuilt.stage import Stage, use
-from tests.support import Chat
+from tests.support import Chat, notes
 
 OK = use("bash")
 
@@ -118,3 +125,128 @@ def test_an_async_postgres_store(postgres_url, thread):
 def test_a_wiring_mistake_is_logged_and_the_run_goes_on(inbox, graph, complaint, caplog):
     assert Chat(inbox, graph=graph).say() == [[]]
     assert complaint in caplog.text
+
+
+def queue(store, count, width=0):
+    texts = [f"{number:0{width}}" for number in range(count)]
+    for text in texts:
+        notify(store, "t", text)
+    return texts
+
+
+def drain(chat, turns):
+    return [events(notes) for _ in range(turns) for notes in chat.say()]
+
+
+async def reworded(ctx):
+    return f"{'Mind these. ' * 40}\n{ctx.facts['events']}"
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("options", [{}, {"text": "Mind these. " * 40 + "\n{events}"}, {"text": reworded}])
+def test_a_backlog_over_the_budget_arrives_in_order(options, is_async):
+    texts, reported = queue(store := InMemoryStore(), 30, width=100), []
+    declared = [reminder("Rule. " * 50, when=always(), priority=9), inbox_reminder(**options)]
+    chat = Chat(declared, graph={"store": store}, budget=500, is_async=is_async, on_event=reported.append)
+    batches = drain(chat, 5)
+    assert list(chain(*batches)) == texts
+    assert len(batches[0]) >= 8
+    assert {event.kind for event in reported} == {"fired"}
+
+
+def test_an_event_over_the_budget_comes_in_parts_and_the_rest_follow():
+    long = " ".join(f"<{number}>" for number in range(500))
+    chat = Chat(inbox_reminder(), graph={"store": (store := InMemoryStore())}, budget=500)
+    for text in ("first", long, "last"):
+        notify(store, "t", text)
+    first, *parts, last = chain(*drain(chat, 6))
+    assert (first, unescape("".join(parts).replace("……", "")), last) == ("first", long, "last")
+
+
+def test_a_budget_with_no_room_at_all_is_reported_and_loses_nothing(caplog):
+    queue(store := InMemoryStore(), 2)
+    chat = Chat(inbox_reminder(), graph={"store": store}, budget=10)
+    assert (drain(chat, 1), "didn't fit the budget" in caplog.text) == ([[]], True)
+    chat.restart(Reminders(inbox_reminder()))
+    assert drain(chat, 1) == [["0", "1"]]
+
+
+def test_nothing_is_lost_while_the_provider_takes_no_message():
+    def script(request):
+        if len(chat.model.requests) == 1:
+            texts.extend(queue(store, 30, width=100))
+        search = {"type": "server_tool_use", "id": "srv", "name": "web_search", "input": {}}
+        return AIMessage([search], tool_calls=[call("echo")]) if len(chat.model.requests) < 4 else "ok"
+
+    texts, store = [], InMemoryStore()
+    chat = Chat(inbox_reminder(), script, graph={"store": store}, budget=500)
+    assert list(chain(*drain(chat, 5))) == texts
+
+
+class Undeletable(InMemoryStore):
+    is_broken = True
+
+    def batch(self, ops):
+        if self.is_broken and any(isinstance(op, PutOp) and op.value is None for op in ops):
+            raise PermissionError("no deletes")
+        return super().batch(ops)
+
+
+def test_failing_deletes_are_reported_and_stop_nothing(caplog):
+    texts = queue(store := Undeletable(), 600)
+    chat = Chat(inbox_reminder(), graph={"store": store})
+    assert list(chain(*drain(chat, 14))) == texts
+    assert "no deletes" in caplog.text
+    assert len(chat.state["reminders"]["scopes"][""]["memory"]["inbox"]["delivered"]) == 150
+    store.is_broken = False
+    assert drain(chat, 2) == [[], []]
+    assert len(store.search((), limit=999)) == 50
+
+
+def test_a_thread_outside_the_rollout_keeps_its_events():
+    texts = queue(store := InMemoryStore(), 120)
+    chat = Chat(inbox_reminder(rollout=0), graph={"store": store})
+    assert not any(drain(chat, 4))
+    chat.restart(Reminders(inbox_reminder(rollout=1)))
+    assert list(chain(*drain(chat, 4))) == texts
+
+
+def test_a_fork_gets_the_events_that_its_own_history_lacks():
+    chat, forks = Chat(inbox_reminder(), graph={"store": (store := InMemoryStore())}), []
+    for text in ("early", "late"):
+        notify(store, "t", text)
+        chat.say()
+        forks.append(chat.graph.get_state(chat.config).config)
+    for fork in forks:
+        chat.graph.invoke({"messages": ["again"]}, fork)
+        assert events(notes(chat.last_request)) == ["early", "late"]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("refreshes", [False, True])
+def test_polling_renews_events_only_if_the_store_is_set_to(refreshes, is_async):
+    class Expiring(InMemoryStore):
+        def batch(self, ops):
+            asked.extend(op.refresh_ttl for op in ops)
+            return super().batch(ops)
+
+        async def abatch(self, ops):
+            return self.batch(ops)
+
+    asked, store = [], Expiring()
+    store.ttl_config = {"refresh_on_read": refreshes}
+    Chat(inbox_reminder(), graph={"store": store}, is_async=is_async).say()
+    assert asked == [refreshes]
+
+
+def test_the_first_formats_memory_and_items_are_understood():
+    def seed(ctx):
+        ctx.memory.update(delivered=["1-a"], last=1)
+        return "Seeded."
+
+    chat = Chat(reminder(seed, name="inbox"), graph={"store": (store := InMemoryStore())})
+    chat.say()
+    for key in ("1-a", "2-b"):
+        store.put(("reminders", "inbox", "t", "events"), key, {"text": key})
+    chat.restart(Reminders(inbox_reminder()))
+    assert drain(chat, 2) == [["2-b"], []]
