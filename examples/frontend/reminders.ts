@@ -8,9 +8,59 @@ export interface Message {
   additional_kwargs?: unknown;
 }
 
-/** Drop the synthetic messages and strip the rest. */
+const CALL_FIELDS = ["tool_calls", "invalid_tool_calls", "tool_call_chunks"];
+const CALL_BLOCKS: unknown[] = ["tool_use", "tool_call", "tool_call_chunk", "function_call", "input_json_delta"];
+
+/** Drop the synthetic messages and held calls, and strip the rest. */
 export function visibleMessages<M extends Message>(messages: readonly M[]): M[] {
-  return messages.filter((message) => !isSyntheticReminder(message)).map(stripReminders);
+  return withoutHolds(messages)
+    .filter((message) => !isSyntheticReminder(message))
+    .map(stripReminders);
+}
+
+/** Whether a tool result stands in for a call that was held and never ran. */
+export function isHeld(message: Message): boolean {
+  return isObject(message.additional_kwargs) && message.additional_kwargs.langgraph_reminders_held === true;
+}
+
+/** Drop held calls and their results. What the model said beside such a call stays. */
+function withoutHolds<M extends Message>(messages: readonly M[]): M[] {
+  const kept: M[] = [];
+  let held: unknown[] = [];
+  for (const message of [...messages].reverse()) {
+    if (isHeld(message)) {
+      held.push((message as Fields).tool_call_id || null);
+    } else if (held.length && hasCalls(message as Fields)) {
+      const rest = withoutCalls(message as Fields, held);
+      if (isSet(rest.content) || hasCalls(rest)) kept.push(rest as M);
+      held = [];
+    } else {
+      kept.push(message);
+    }
+  }
+  return kept.reverse();
+}
+
+function hasCalls(message: Fields): boolean {
+  return CALL_FIELDS.some((field) => isSet(message[field]));
+}
+
+function withoutCalls(message: Fields, ids: unknown[]): Fields {
+  const stays = (call: unknown) => !ids.includes((isObject(call) && (call.call_id || call.id)) || null);
+  const additional_kwargs: Fields = isObject(message.additional_kwargs) ? { ...message.additional_kwargs } : {};
+  delete additional_kwargs.tool_calls;
+  const rest: Fields = { ...message, additional_kwargs };
+  for (const field of CALL_FIELDS) {
+    const calls = message[field];
+    if (Array.isArray(calls)) rest[field] = calls.filter(stays);
+  }
+  if (Array.isArray(message.content)) {
+    rest.content = message.content.filter((block) => {
+      const inner = isObject(block) && block.type === "non_standard" ? block.value : block;
+      return !(isObject(inner) && CALL_BLOCKS.includes(inner.type)) || stays(inner);
+    });
+  }
+  return rest;
 }
 
 /** Whether a message is nothing but reminders. Text never decides. */

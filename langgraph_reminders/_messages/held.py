@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 HELD_KEY = "langgraph_reminders_held"
 _CALL_FIELDS = ("tool_calls", "invalid_tool_calls", "tool_call_chunks")
-_CALL_BLOCKS = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "input_json_delta")
+_CALL_BLOCKS = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "input_json_delta", "tool-call-delta")
 
 
 def held_result(text: str, request: ToolRequest, seed: str) -> ToolMessage:
@@ -34,6 +34,12 @@ def is_held(message: object) -> bool:
 
 def has_calls(message: object) -> bool:
     return any(read(message, field) for field in _CALL_FIELDS)
+
+
+def call_in(block: object) -> object:
+    """Return the call that a content block is, or that LangChain has wrapped in it as `non_standard`."""
+    inner = read(block, "value") if read(block, "type") == "non_standard" else block
+    return inner if read(inner, "type") in _CALL_BLOCKS else None
 
 
 def without_holds(messages: Iterable[T]) -> list[T]:
@@ -62,7 +68,7 @@ def without_calls(message: T, ids: Collection[object] | None = None) -> T | None
     }
     changes["additional_kwargs"] = {key: item for key, item in metadata_of(message).items() if key != "tool_calls"}
     if isinstance(content := read(message, "content"), list):
-        content = [block for block in content if read(block, "type") not in _CALL_BLOCKS or stays(block)]
+        content = [block for block in content if not (made := call_in(block)) or stays(made)]
         changes["content"] = content
     if not (content or has_calls(changes)):
         return None

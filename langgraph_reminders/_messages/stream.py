@@ -1,13 +1,14 @@
 """What people see of a stream."""
 
-from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from copy import copy
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar, cast, overload
 
 from langchain_core.messages import BaseMessage
 
-from langgraph_reminders._messages.held import has_calls, is_held, without_calls, without_holds
+from langgraph_reminders._messages.held import call_in, has_calls, is_held, without_calls, without_holds
 from langgraph_reminders._messages.record import FOLD_KEY, is_synthetic_reminder, metadata_of, read, strings
 from langgraph_reminders._messages.strip import strip_reminders
 
@@ -24,14 +25,14 @@ _HIDDEN: Any = object()
 
 
 @overload
-def visible_stream(stream: AsyncIterable[T]) -> AsyncIterator[T]: ...
+def visible_stream(stream: AsyncIterable[T] | Awaitable[AsyncIterable[T]]) -> AsyncIterator[T]: ...
 @overload
 def visible_stream(stream: Iterable[T]) -> Iterator[T]: ...
-def visible_stream(stream: Iterable[T] | AsyncIterable[T]) -> Iterator[T] | AsyncIterator[T]:
+def visible_stream(stream: Any) -> Iterator[T] | AsyncIterator[T]:
     """Filter reminders, their events, held calls and the ledger out of a stream, sync or async.
 
-    It takes the chunks of any `stream_mode`, with or without subgraphs, from a graph or the server's
-    SDK, and keeps their shape. A chunk that holds nothing else is left out. Where a reminder can hold
+    It takes the chunks of any `stream_mode` and the events of any `version`, with or without subgraphs, from a graph
+    or the server's SDK, and keeps their shape. A chunk that holds nothing else is left out. Where a reminder can hold
     calls, a chunk with a call waits until the stream shows whether it was held.
 
     Example:
@@ -40,7 +41,12 @@ def visible_stream(stream: Iterable[T] | AsyncIterable[T]) -> Iterator[T] | Asyn
     """
     if isinstance(stream, Mapping | str):
         raise TypeError("visible_stream takes a stream, not one chunk. For one, pass [chunk].")
-    return _filter_async(stream) if isinstance(stream, AsyncIterable) else _filter_sync(iter(stream))
+    if not isinstance(stream, AsyncIterable | Awaitable):
+        return _filter_sync(iter(stream))
+    if type(stream).__name__ == "StreamChannel":  # A v3 projection has both forms, and refuses the wrong one.
+        with suppress(TypeError):
+            return _filter_sync(iter(cast(Iterable[T], stream)))
+    return _filter_async(stream)
 
 
 def _filter_sync(stream: Iterator[T]) -> Iterator[T]:
@@ -50,9 +56,9 @@ def _filter_sync(stream: Iterator[T]) -> Iterator[T]:
     yield from gate.release()
 
 
-async def _filter_async(stream: AsyncIterable[T]) -> AsyncIterator[T]:
+async def _filter_async(stream: Any) -> AsyncIterator[Any]:
     gate = _Gate()
-    async for chunk in stream:
+    async for chunk in stream if isinstance(stream, AsyncIterable) else await stream:
         for shown in gate.feed(chunk):
             yield shown
     for shown in gate.release():
@@ -69,9 +75,10 @@ class _Gate:
         self._known: set[str] = set()
         self._decided: set[str | None] = set()
         self._held: set[str | None] = set()
+        self._ids: dict[str, str] = {}
 
     def feed(self, chunk: Any) -> list[Any]:
-        seen = _Filter(self._held)
+        seen = _Filter(self._held, self._ids)
         shown = seen.visible(chunk)
         self._may_hold |= seen.may_hold
         self._decided |= seen.checked
@@ -92,7 +99,7 @@ class _Gate:
     def release(self) -> list[Any]:
         self._decided.add(self._waiting_for)
         queue, self._queue, self._waiting_for = self._queue, [], None
-        return [shown for chunk in queue if (shown := _Filter(self._held).visible(chunk)) is not _HIDDEN]
+        return [shown for chunk in queue if (shown := _Filter(self._held, self._ids).visible(chunk)) is not _HIDDEN]
 
 
 def _id_of(message: Any) -> str:
@@ -101,14 +108,18 @@ def _id_of(message: Any) -> str:
 
 def _is_custom(chunk: Any) -> bool:
     """A tool's progress must not wait for its result."""
-    return "custom" in strings(list(chunk[:-1]) if isinstance(chunk, tuple) else [read(chunk, "type")])
+    return "custom" in strings(
+        list(chunk[:-1]) if isinstance(chunk, tuple) else [read(chunk, "type"), read(chunk, "method")]
+    )
 
 
 class _Filter:
     """Takes what is ours out of a chunk, with the calls of the `held` messages, and notes what the gate needs."""
 
-    def __init__(self, held: Collection[str | None]) -> None:
+    def __init__(self, held: Collection[str | None], ids: dict[str, str]) -> None:
         self._held = held
+        self._ids = ids
+        """The id of the message that each model run writes, which v3 gives only at the message's start."""
         self.messages: list[Any] = []
         self.may_hold = False
         self.checked: set[str] = set()
@@ -139,6 +150,14 @@ class _Filter:
             return without_calls(message) or _HIDDEN
         return strip_reminders(message) if FOLD_KEY in metadata_of(message) else message
 
+    def _is_held_block(self, event: dict[str, Any], run: str) -> bool:
+        """Note a v3 event as a piece of its message, and return whether it is a piece of a held call."""
+        id = self._ids.setdefault(run, event.get("id") or run)
+        delta = event.get("delta")
+        call = call_in(event.get("content") or read(delta, "fields", delta))
+        self.messages.append({"id": id, "tool_calls": call})
+        return bool(call) and id in self._held
+
     def _dict(self, value: dict[Any, Any]) -> Any:
         self.may_hold |= value.get(MAY_HOLD_KEY) is True
         if _is_ledger(value):
@@ -149,7 +168,7 @@ class _Filter:
         if _is_event(value) or ("event" in value and _HELPER_TAG in strings(value.get("tags"))):
             return _HIDDEN
         shown = {key: self.visible(item) for key, item in value.items() if not str(key).startswith(PRIVATE_PREFIX)}
-        if shown.get("data") is _HIDDEN:  # An envelope around a hidden payload.
+        if shown.get("data") is _HIDDEN or shown.get("params") is _HIDDEN:  # An envelope around a hidden payload.
             return _HIDDEN
         return {key: item for key, item in shown.items() if item is not _HIDDEN}
 
@@ -157,6 +176,8 @@ class _Filter:
         shown = [self.visible(item) for item in value]
         # A tuple is an envelope, and so is the [message, metadata] pair that it becomes in JSON.
         is_pair = len(value) == 2 and isinstance(value[1], dict) and "langgraph_node" in value[1]
+        if is_pair and isinstance(value[0], dict) and "event" in value[0]:
+            return _HIDDEN if self._is_held_block(value[0], str(value[1].get("run_id"))) else value
         if not (is_pair or isinstance(value, tuple)):
             beside_results = (item if is_held(item) else visible for item, visible in zip(value, shown, strict=True))
             return without_holds(item for item in beside_results if item is not _HIDDEN)

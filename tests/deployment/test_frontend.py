@@ -11,6 +11,8 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from langgraph_reminders import reminder, visible_messages
+from tests.holds.shop import LARGE, shop
+from tests.holds.test_hiding import assert_only_the_real_call, script
 from tests.support import Chat
 
 FRONTEND = Path(__file__).parents[2] / "examples" / "frontend"
@@ -82,7 +84,7 @@ def folds():
 def test_the_shared_cases(show):
     cases = json.loads((FRONTEND / "cases.json").read_text(encoding="utf-8"))
 
-    for case, shown in zip(cases, show([[case["stored"]] for case in cases]), strict=True):
+    for case, shown in zip(cases, show([[case["stored"], *case.get("then", [])] for case in cases]), strict=True):
         assert shown == ([] if case["shown"] is None else [case["shown"]]), case["name"]
 
 
@@ -91,6 +93,17 @@ def test_every_fold_is_undone_also_after_redaction(show, folds, replacement):
     stored, sent = zip(*json.loads(json.dumps(folds).replace(EMAIL, replacement)), strict=True)
 
     assert show([stored]) == [list(sent)]
+
+
+@pytest.mark.parametrize("host", ["graph", "agent"])
+def test_a_real_hold_is_hidden(show, host):
+    chat = shop(host, LARGE, script())
+    chat.say()
+
+    [shown] = show([[message.model_dump() for message in chat.state["messages"]]])
+
+    assert len(shown) == 5
+    assert_only_the_real_call(shown)
 
 
 def test_both_read_damaged_metadata_alike(typescript, folds):
