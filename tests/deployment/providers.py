@@ -26,8 +26,10 @@ def openai(model, **options):
     return lambda url: ChatOpenAI(model=model, base_url=url, api_key="dummy", max_retries=0, **options)
 
 
-def anthropic(url):
-    return ChatAnthropic(model="claude-sonnet-4-5", base_url=url, api_key="dummy", max_tokens=100, max_retries=0)
+def anthropic(url, **options):
+    return ChatAnthropic(
+        model="claude-sonnet-4-5", base_url=url, api_key="dummy", max_tokens=100, max_retries=0, **options
+    )
 
 
 def gemini(url):
@@ -52,7 +54,7 @@ PROVIDERS = {
     "gemini": Provider(gemini, wire.Gemini()),
     "bedrock-converse": Provider(bedrock(ChatBedrockConverse, CLAUDE_ON_BEDROCK), wire.Converse()),
     "bedrock-invoke": Provider(bedrock(ChatBedrock, CLAUDE_ON_BEDROCK), wire.Anthropic()),
-    "mistral": Provider(mistral, wire.Chat(), "tool"),
+    "mistral": Provider(mistral, wire.Mistral(), "tool"),
     "mistral-on-bedrock": Provider(
         bedrock(ChatBedrockConverse, "mistral.mistral-large-2407-v1:0"), wire.Converse(), "tool"
     ),
@@ -61,23 +63,35 @@ PROVIDERS = {
 
 
 class Endpoint(ThreadingHTTPServer):
-    """Answers each request with the next of `replies`, and keeps its body in `bodies`."""
+    """Answers each request with the next of `replies`, and keeps its body in `bodies`.
+
+    If `rule` returns an objection to the body, the answer is a 400 instead. A reply may be a function of the request.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.replies, self.bodies = [], []
+        self.replies, self.bodies, self.rule = [], [], lambda body: None
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
-        reply = json.dumps(self.server.replies.pop(0)).encode()
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(reply)))
+        self.server.bodies.append(body := self.rfile.read(int(self.headers["Content-Length"])).decode())
+        if objection := self.server.rule(body):
+            return self.send(400, "application/json", json.dumps({"error": {"message": objection}}))
+        request, reply = json.loads(body), self.server.replies.pop(0)
+        reply = reply(request) if callable(reply) else reply
+        if request.get("stream"):
+            events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in wire.streamed(reply))
+            return self.send(200, "text/event-stream", "".join(events))
+        return self.send(200, "application/json", json.dumps(reply))
+
+    def send(self, status, kind, text):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
-        self.wfile.write(reply)
+        self.wfile.write(text.encode())
 
     def log_message(self, *args):
         pass

@@ -59,6 +59,7 @@ class Thread:
         calls = [(f"callA000{self.turns}", "fetch", {}), (f"callB000{self.turns}", "bash", {"command": "false"})]
         lines = [(None, calls), (f"Draft{self.turns}", []), (f"Final{self.turns}", [])]
         self.endpoint.replies = [provider.api.reply(*line) for line in lines]
+        self.endpoint.rule = provider.api.objection
         agent = create_agent(
             provider.connect(self.endpoint.url),
             [fetch, bash],
@@ -108,7 +109,12 @@ def test_a_thread_changes_provider_and_finds_its_prefix_intact_when_it_comes_bac
     assert_prefixes(turns[1] + turns[3], PROVIDERS[other])
 
 
-@pytest.mark.parametrize("name", PROVIDERS)
+def test_a_strict_mistral_refuses_the_other_placement(endpoint):
+    with pytest.raises(Exception, match="Unexpected role 'user' after role 'tool'"):
+        Thread(endpoint).turn("mistral", placement="user")
+
+
+@pytest.mark.parametrize("name", [name for name in PROVIDERS if name != "mistral"])
 def test_the_other_placement_can_be_asked_for(endpoint, name):
     placement = "tool" if PROVIDERS[name].placement == "user" else "user"
     provider = PROVIDERS[name]._replace(placement=placement)

@@ -2,7 +2,9 @@
 
 import json
 from abc import ABC, abstractmethod
+from itertools import pairwise
 from typing import Literal, NamedTuple
+from uuid import uuid4
 
 
 class Item(NamedTuple):
@@ -27,6 +29,18 @@ class Api(ABC):
 
     def items(self, body):
         return [item for entry in json.loads(body)[self.history] for item in self.read(entry)]
+
+    def objection(self, body):
+        """Return why the provider would refuse a request. All want each call's result before anything else."""
+        owed = []
+        for item in self.items(body):
+            if item.kind == "call":
+                owed.append(item.link)
+            elif item.kind == "result" and item.link in owed:
+                owed.remove(item.link)
+            elif owed or item.kind == "result":
+                return "A call is not followed by its result."
+        return owed and "A call has no result."
 
 
 def _text(content):
@@ -58,6 +72,14 @@ class Chat(Api):
             yield Item(entry["role"], _text(entry["content"]))
 
 
+class Mistral(Chat):
+    """With the stricter rule of mistral-common 1.5.4."""
+
+    def objection(self, body):
+        is_refused = ("result", "user") in pairwise(item.kind for item in self.items(body))
+        return "Unexpected role 'user' after role 'tool'." if is_refused else super().objection(body)
+
+
 class Responses(Api):
     history = "input"
 
@@ -84,6 +106,7 @@ class Anthropic(Api):
     def reply(self, text, calls):
         uses = [{"type": "tool_use", "id": id, "name": name, "input": args} for id, name, args in calls]
         return {
+            "id": f"msg_{uuid4().hex}",
             "type": "message",
             "role": "assistant",
             "model": "mock",
@@ -99,8 +122,38 @@ class Anthropic(Api):
                 yield Item("call", link=block["id"])
             elif block["type"] == "tool_result":
                 yield Item("result", _text(block["content"]), block["tool_use_id"])
-            else:
+            elif block["type"] == "text":
                 yield Item(entry["role"], block["text"])
+
+    def objection(self, body):
+        """Nothing but results may follow while a tool of Anthropic's own is unfinished."""
+        unfinished = set()
+        for entry in json.loads(body)["messages"]:
+            for block in [{"type": "text"}] if isinstance(entry["content"], str) else entry["content"]:
+                if block["type"] == "server_tool_use":
+                    unfinished.add(block["id"])
+                unfinished.discard(block.get("tool_use_id"))
+                if unfinished and entry["role"] == "user" and block["type"] != "tool_result":
+                    return "Only tool results may follow while a server tool call is open."
+        return super().objection(body)
+
+
+def streamed(reply):
+    """Yield the events in which Anthropic would stream a reply."""
+    yield {"type": "message_start", "message": {**reply, "content": [], "stop_reason": None}}
+    for index, block in enumerate(reply["content"]):
+        start, delta = block, None
+        if "text" in block:
+            start, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+        elif "input" in block:
+            start = {**block, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        yield {"type": "content_block_start", "index": index, "content_block": start}
+        if delta:
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_delta", "delta": {"stop_reason": reply["stop_reason"]}, "usage": reply["usage"]}
+    yield {"type": "message_stop"}
 
 
 class Converse(Api):

@@ -1,0 +1,61 @@
+"""Each fact in `_compat/langgraph.py`, inside a running graph."""
+
+import pytest
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.graph import START, MessagesState, StateGraph
+
+from langgraph_reminders._compat import langgraph
+
+
+class State(MessagesState):
+    topic: str
+    unwritten: str
+
+
+def graph_of(node):
+    return StateGraph(State).add_node("only", node).add_edge(START, "only").compile()
+
+
+def inside(look):
+    """Return what `look` makes of the channels that a node finds."""
+    seen = []
+    graph = graph_of(lambda state, config: seen.append(look(langgraph.channels_of(config))))
+    graph.invoke({"messages": [], "topic": "owls"})
+    return seen[0]
+
+
+def streamed(node):
+    return [message.text for message, _ in graph_of(node).stream({"messages": []}, stream_mode="messages")]
+
+
+def test_a_nodes_config_leads_to_the_channels():
+    assert inside(set) >= {"messages", "topic", "unwritten"}
+
+
+def test_a_node_has_a_channel_of_its_name():
+    assert inside(langgraph.node_names) == ["only"]
+
+
+@pytest.mark.parametrize(("key", "has_one"), [("messages", True), ("topic", False)])
+def test_a_channel_shows_its_reducer(key, has_one):
+    assert inside(lambda channels: langgraph.has_reducer(channels[key])) is has_one
+
+
+def test_the_channels_hold_the_state():
+    assert inside(langgraph.state_in) == {"messages": [], "topic": "owls"}
+
+
+def test_the_stream_leaves_out_a_message_that_it_has_seen():
+    def node(state, config):
+        langgraph.keep_out_of_message_stream(config, "hidden")
+        return {"messages": [HumanMessage(text, id=text) for text in ("hidden", "shown")]}
+
+    assert streamed(node) == ["shown"]
+
+
+def test_a_pushed_message_is_streamed_at_once_and_only_once():
+    def node(state):
+        langgraph.stream_now(pushed := AIMessage("pushed", id="1"))
+        return {"messages": [AIMessage("returned", id="2"), pushed]}
+
+    assert streamed(node) == ["pushed", "returned"]
