@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from langgraph_reminders._cli import rule_listing
 from langgraph_reminders._cli.common import console, errors, plain
 from langgraph_reminders._inspection.text import counted
 
@@ -21,16 +22,27 @@ _ARGUMENTS = {"model", "context_window"}
 
 
 def check(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="TOML files and folders; later ones override.")],
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="PATH...", help="TOML files and folders; later ones override.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the reminders and the problems as JSON.")] = False,
+    root: Annotated[
+        str | None, typer.Option("--rules", metavar="ROOT", help="List this project's rule files; needs no PATH.")
+    ] = None,
+    touched: Annotated[
+        list[str] | None, typer.Option("--path", metavar="FILE", help="Say which rule files apply to this file.")
+    ] = None,
 ) -> None:
-    """Validate reminder files, and list the reminders that they add up to.
+    """Validate reminder files, and list the reminders and the project's rules that they add up to.
 
     It reports every problem, and exits with 1 if there is any. Python files in the folders are run.
     """
     from langgraph_reminders._config.loading import Layers, check_together
+    from langgraph_reminders.prebuilt import rule_files
 
-    layers = Layers()
+    if not paths and root is None:
+        raise typer.BadParameter("Give a PATH of reminders, or --rules ROOT.")
+    layers, extra = Layers(), []
     problems: list[dict[str, str | None]] = []
 
     def report(cause: object, file: object = None, entry: str | None = None) -> None:
@@ -38,15 +50,22 @@ def check(
 
     # What a Python file prints must not end up in the JSON.
     with warnings_to(lambda record: report(record.getMessage())), redirect_stdout(sys.stderr):
-        for error, _ in layers.read(paths):
+        for error, _ in layers.read(paths or ()):
             for problem in error.problems:
                 report(problem.cause, problem.path, problem.entry)
+        try:
+            extra = [] if root is None else [rule_files(root)]
+        except (OSError, ValueError) as error:
+            report(error)
     try:
         check_together(layers.reminders)
     except ValueError as clash:
         report(clash)
-    if not layers.files and not problems:
+    if paths and not layers.files and not problems:
         report(f"There is no .toml or .py file in {', '.join(paths)}. Subfolders are not searched.")
+    rules = rule_listing.described([*layers.reminders, *extra], touched or [])
+    if touched and not rules and not problems:
+        report("--path needs rule files. Add --rules ROOT, or a rule_files reminder.")
 
     listed = [_described(one) for one in layers.loaded]
     disabled = [loaded.reminder.key for loaded in layers.disabled]
@@ -54,11 +73,12 @@ def check(
         key: value for key, value in [("errors_in_text", layers.errors_in_text), ("disabled", disabled)] if value
     }
     if as_json:
-        typer.echo(json.dumps({"ok": not problems, **settings, "reminders": listed, "problems": problems}, indent=2))
+        found = {"ok": not problems, **settings, "reminders": listed, **rules, "problems": problems}
+        typer.echo(json.dumps(found, indent=2))
     else:
         for key, value in settings.items():
             console.print(plain(f"{key} = {json.dumps(value)}"), soft_wrap=True)
-        _show(listed, problems, len(layers.files))
+        _show(listed, rules, problems, len(layers.files))
     if problems:
         raise typer.Exit(1)
 
@@ -100,7 +120,9 @@ def _described(loaded: "Loaded") -> dict[str, Any]:
     }
 
 
-def _show(listed: list[dict[str, Any]], problems: list[dict[str, str | None]], files: int) -> None:
+def _show(
+    listed: list[dict[str, Any]], rules: dict[str, Any], problems: list[dict[str, str | None]], files: int
+) -> None:
     for one in listed:
         origin = one["file"] + (f", overriding {one['overrides']}" if one["overrides"] else "")
         console.print(plain(one["label"], "bold"), plain(f"({origin})", "dim"), soft_wrap=True)
@@ -116,8 +138,11 @@ def _show(listed: list[dict[str, Any]], problems: list[dict[str, str | None]], f
         for key, value in details.items():
             if value:
                 console.print(plain(f"  {key:<6}", "cyan"), plain(value), soft_wrap=True)
+    if rules:
+        rule_listing.show(rules)
     for problem in problems:
         errors.print(plain("Problem:", "bold red"), plain(": ".join(filter(None, problem.values()))), soft_wrap=True)
     found = counted(len(problems), "problem") if problems else "no problems"
-    summary = f"{counted(len(listed), 'reminder')} from {counted(files, 'file')}, {found}."
-    console.print(plain(summary, "red" if problems else "green"))
+    counts = [f"{counted(len(listed), 'reminder')} from {counted(files, 'file')}"] if files or not rules else []
+    counts += [counted(len(rules["rules"]), "rule file")] if rules else []
+    console.print(plain(f"{', '.join(counts)}, {found}.", "red" if problems else "green"))

@@ -97,6 +97,8 @@ def _prebuilt(entry: PrebuiltEntry, path: Path) -> list[Reminder]:
     arguments = entry.arguments()
     if entry.use == "skills_reminder" and "skills" in arguments:
         arguments["skills"] = _skills(arguments["skills"], path)
+    if entry.use == "rule_files" and isinstance(root := arguments.get("root"), str) and root.strip():
+        arguments["root"] = path.absolute().parent / expanded(root)
     return list(flatten(call(FACTORIES[entry.use], (), arguments, Table.model_fields)))
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from textwrap import dedent
 from typing import Any, NamedTuple
 
 import yaml
@@ -13,6 +14,8 @@ _ENTRY = re.compile(
     r"^(?P<lead>(?P<indent> *+)(?:-|(?P<key>[\w-]++) *+:) ++)(?P<value>[^\s#].*(?:\n(?: *\n)*+(?P=indent)[ \]}].*)*)",
     re.MULTILINE,
 )
+# A key at the margin, and everything up to the next line that starts with a word.
+_FIELD = re.compile(r"""^["']?(\w[\w-]*+)["']? *+:(.*(?:\n(?!\w|["'][\w-]++["'] *+:).*)*)""", re.MULTILINE)
 
 
 class Document(NamedTuple):
@@ -43,6 +46,20 @@ def split_front_matter(text: str, *, strict: Collection[str] = ()) -> Document:
     if not isinstance(fields, dict):
         raise ValueError("its front matter is not a mapping; write one 'key: value' a line")
     return Document({key.lower(): value for key, value in fields.items()}, text[found.end() :])
+
+
+def split_as_written(text: str) -> Document:
+    """Split as `split_front_matter` does, but leave each value as the text that was written.
+
+    This is for globs, which YAML misreads even where it accepts them: `!dist/**` is a tag, and `{a,b}` a mapping.
+    """
+    if not (found := _BLOCK.match(text)):
+        if re.match(r"\s*---[^\S\n]*\n[\w-]+:", text):
+            raise ValueError("its front matter has no closing '---' line")
+        return Document({}, text)
+    fields = {key.lower(): value for key, value in _FIELD.findall(dedent(found[2].replace("\xa0", " ")))}
+    is_prose = not fields and found[2].strip()  # The lines were Markdown's horizontal rules.
+    return Document(fields, text if is_prose else text[found.end() :])
 
 
 def _load(block: str) -> object:

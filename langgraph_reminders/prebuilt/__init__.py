@@ -22,6 +22,7 @@ from langgraph_reminders.prebuilt._reads import (
     partial_reads,
     untrusted_content,
 )
+from langgraph_reminders.prebuilt._rule_files import rule_files
 from langgraph_reminders.prebuilt._skills import skills_reminder
 from langgraph_reminders.prebuilt._standing import pinned, recall_requests
 from langgraph_reminders.prebuilt._task import todo_reminder, verify_before_finish
@@ -73,6 +74,7 @@ __all__ = [
     "recall_requests",
     "repeated_failure",
     "requires_prior",
+    "rule_files",
     "season_reminder",
     "session_resumed",
     "skills_reminder",
