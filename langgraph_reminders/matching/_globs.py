@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache, partial
 
 MAX_LENGTH = 10_000
 MAX_PATTERNS = 500
@@ -38,18 +39,28 @@ class Globs:
     def __init__(self, globs: Sequence[str]) -> None:
         from wcmatch import glob
 
-        included, excluded = list[str](), list[str]()
+        self._included, self._excluded = list[str](), list[str]()
         for pattern in _without_braces(globs):
-            (excluded if pattern.startswith("!") else included).extend(_meanings(pattern.removeprefix("!")))
-        if excluded and not included:
-            included = ["**"]
-        # Most paths are ruled out by their ending, which is far quicker than matching.
-        self._endings = tuple(re.split(r"[*?\]\\/]", pattern)[-1] for pattern in included)
-        flags = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
-        self._matcher = glob.compile(included, exclude=excluded or None, flags=flags, limit=0)
+            (self._excluded if pattern.startswith("!") else self._included).extend(_meanings(pattern.removeprefix("!")))
+        if self._excluded and not self._included:
+            self._included = ["**"]
+        # Compiling and matching are slow, and most paths are ruled out by lacking a pattern's ending or its words.
+        self._endings = tuple(re.split(r"[*?\]\\/]", pattern)[-1] for pattern in self._included)
+        self._compiled = cache(partial(glob.compile, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX))
 
     def match(self, path: str) -> bool:
-        return path.endswith(self._endings) and self._matcher.match(path)
+        return path.endswith(self._endings) and self._any(self._included, path) and not self._any(self._excluded, path)
+
+    def _any(self, patterns: list[str], path: str) -> bool:
+        return any(
+            all(word in path for word in _words(pattern)) and self._compiled(pattern).match(path)
+            for pattern in patterns
+        )
+
+
+@lru_cache(maxsize=4096)
+def _words(pattern: str) -> list[str]:
+    return re.findall(r"[\w.-]+", pattern.partition("[")[0])
 
 
 def _without_braces(globs: Sequence[str]) -> list[str]:

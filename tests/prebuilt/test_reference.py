@@ -14,7 +14,7 @@ from tests.prebuilt.stage import Stage, usage, use
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "prebuilt.md").read_text(encoding="utf-8")
 TEXTS = dict(re.findall(r"^\| `(\w+)\(.*\| (.*) \|$", PAGE, re.MULTILINE))
-ROWS = sorted(TEXTS.keys() - {"pinned", "tool_reminder", "transcript_generator", "LLMReminderGenerator"})
+ROWS = sorted(TEXTS.keys() - {"pinned", "rule_files", "tool_reminder", "transcript_generator", "LLMReminderGenerator"})
 
 
 @pytest.mark.parametrize("module", [predicates, prebuilt])
