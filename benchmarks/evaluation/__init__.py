@@ -1,1 +1,1 @@
-"""What reminders do to a real model: its prompt cache and its answers. See docs/evaluation.md."""
+"""Whether reminders help a real model that calls real tools. See docs/evaluation.md."""

@@ -1,45 +1,61 @@
-"""Reaching the model that the user named."""
+"""Reaching the model that the user named, and keeping its replies."""
 
+import json
 import os
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+from pathlib import Path
 
+from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.runnables import Runnable
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
 
 
 class EvaluationError(Exception):
     """A problem that the user can fix, shown without a traceback."""
 
 
-@dataclass(frozen=True)
-class ModelSpec:
-    """Makes the chat model when called, so that a second process can make it too."""
-
-    name: str
-    base_url: str | None
-    max_tokens: int
-    temperature: float
-
-    def __call__(self) -> BaseChatModel:
-        settings = {"max_tokens": self.max_tokens, "temperature": self.temperature}
-        if self.base_url:
-            # A key of its own, so that OPENAI_API_KEY never goes to someone else's endpoint.
-            key = os.environ.get("EVAL_API_KEY") or "none"
-            settings |= {"model_provider": "openai", "base_url": self.base_url, "api_key": key, "timeout": 300}
-        try:
-            from langchain.chat_models import init_chat_model
-
-            return init_chat_model(self.name, **settings)
-        except ImportError as error:
-            raise EvaluationError(f"{error}\nSee benchmarks/evaluation/requirements.txt.") from None
-        except Exception as error:  # Each provider has its own exceptions.
-            raise EvaluationError(f"Can't load the model {self.name!r}: {error}") from None
-
-
-def ask(model: Runnable, request: list[BaseMessage]) -> AIMessage:
+def load_model(name: str, base_url: str | None, **settings: object) -> BaseChatModel:
+    if base_url:
+        # A key of its own, so that OPENAI_API_KEY never goes to someone else's endpoint.
+        key = os.environ.get("EVAL_API_KEY") or "none"
+        settings |= {"model_provider": "openai", "base_url": base_url, "api_key": key, "timeout": 1800}
     try:
-        return model.invoke(request)
+        return init_chat_model(name, **settings)
+    except Exception as error:  # Each provider has its own exceptions.
+        raise EvaluationError(f"Can't load the model {name!r}: {error}") from None
+
+
+class StoredModel:
+    """Asks the model each distinct request once, and keeps the reply in a file.
+
+    So a stopped run resumes, and arms share their steps up to the point where they differ.
+    """
+
+    def __init__(self, chat_model: BaseChatModel, identity: object, folder: Path) -> None:
+        self.chat_model, self.identity, self.folder = chat_model, identity, folder
+
+    def answer(
+        self, messages: Sequence[BaseMessage], tools: Sequence[BaseTool], ask: Callable[[], AIMessage]
+    ) -> AIMessage:
+        request = [
+            self.identity,
+            convert_to_openai_messages(messages),
+            [convert_to_openai_tool(tool) for tool in tools],
+        ]
+        path = self.folder / f"{sha256(json.dumps(request).encode()).hexdigest()}.json"
+        if not path.exists():
+            draft = path.with_suffix(".part")
+            draft.write_text(_explained(ask).model_dump_json(), encoding="utf-8")
+            draft.replace(path)
+        return AIMessage.model_validate_json(path.read_bytes())
+
+
+def _explained(ask: Callable[[], AIMessage]) -> AIMessage:
+    try:
+        return ask()
     except Exception as error:
         # OpenAI's client keeps the server's explanation out of the exception's text.
         detail = str(getattr(error, "body", None) or "")[:500]

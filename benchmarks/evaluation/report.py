@@ -1,102 +1,95 @@
-"""The results, as JSON and as tables."""
+"""The results, as tables and as transcripts."""
 
-import platform
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
-from importlib.metadata import version
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from math import sqrt
+from statistics import fmean
 
+from langchain_core.messages import AIMessage, convert_to_openai_messages
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
-from benchmarks.evaluation import cache
-from benchmarks.evaluation.behaviour import Arm, Trial, arms_of
-from benchmarks.evaluation.models import ModelSpec
-from benchmarks.evaluation.scenarios import SCENARIOS
-from benchmarks.evaluation.scoring import sign_test
+from benchmarks.evaluation.run import Slot
+from benchmarks.evaluation.trial import CONTROLS, NONE, Trial, arms
 
-Cells = dict[str, dict[Arm, list[Trial]]]
+Arms = Mapping[str, Sequence[Trial]]
+"""The trials of each arm, on the same cases in the same order."""
 
 
-@dataclass
-class Results:
-    model: ModelSpec
-    calls: dict[str, list[cache.Call]] = field(default_factory=dict)
-    trials: list[Trial] = field(default_factory=list)
-    complete: bool = False
-
-    @property
-    def cache_conclusion(self) -> tuple[str, str] | None:
-        return cache.conclusion(self.calls) if len(self.calls) == len(cache.ARMS) else None
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            # The URL is left out: it may hold a password, and results get shared.
-            "model": {key: value for key, value in asdict(self.model).items() if key != "base_url"},
-            "versions": {"python": platform.python_version()}
-            | {name: version(name) for name in ("langgraph-reminders", "langgraph")},
-            "complete": self.complete,
-            "cache": {
-                "conclusion": self.cache_conclusion and self.cache_conclusion[0],
-                "calls": {arm: list(map(asdict, calls)) for arm, calls in self.calls.items()},
-            },
-            "trials": list(map(asdict, self.trials)),
-        }
-
-    def show(self, console: Console) -> None:
-        if self.calls:
-            console.print(_cache_table(self.calls))
-        if self.cache_conclusion:
-            console.print("Cache check: {}. {}".format(*self.cache_conclusion))
-        if cells := paired(self.trials):
-            console.print(_behaviour_table(cells))
-            console.print("Passes/cases. (n): echoes, which count as failures.")
-            console.print("+ or -: better or worse than both no reminder and the placebo (sign test, p < 0.05).")
+def paired(trials: Mapping[Slot, Trial]) -> dict[str, Arms]:
+    """Group by scenario and by half of one, leaving out a case that was stopped before all its arms had run."""
+    groups: dict = defaultdict(lambda: defaultdict(list))
+    for (scenario, number, arm), trial in trials.items():
+        if all(Slot(scenario, number, other) in trials for other in arms(trial.case)):
+            groups[scenario][arm].append(trial)
+            if trial.case.half:
+                groups[f"{scenario}: {trial.case.half}"][arm].append(trial)
+    return groups
 
 
-def paired(trials: list[Trial]) -> Cells:
-    """Group by scenario and arm, leaving out a case that was stopped before all its arms had run."""
-    by_case = defaultdict(list)
-    for trial in trials:
-        by_case[trial.scenario, trial.case].append(trial)
-    cells: Cells = {}
-    for (scenario, index), group in by_case.items():
-        if len(group) == len(arms_of(SCENARIOS[scenario](index))):
-            for trial in group:
-                cells.setdefault(scenario, {}).setdefault(trial.arm, []).append(trial)
-    return cells
+def difference(first: Sequence[bool], second: Sequence[bool]) -> tuple[float, float, float]:
+    """Return the difference of two paired success rates, and its 95% interval by Agresti and Min's method."""
+    pairs = list(zip(first, second, strict=True))
+    wins, losses = pairs.count((True, False)), pairs.count((False, True))
+    total = len(pairs) + 2  # The method adds half a case to each of the four kinds of pair.
+    centre = (wins - losses) / total
+    margin = 1.96 * sqrt(((wins + losses + 1) / total - centre**2) / total)
+    return (wins - losses) / len(pairs), max(-1, centre - margin), min(1, centre + margin)
 
 
-def cell(column: dict[Arm, list[Trial]], arm: Arm) -> str:
-    if arm not in column:
-        return ""
-    verdicts = [trial.verdict for trial in column[arm]]
-    echoes = f" ({verdicts.count('echo')})" if "echo" in verdicts else ""
-    signs = {_sign(column[arm], column[control]) for control in (Arm("none"), Arm("placebo", arm.position))}
-    return f"{verdicts.count('pass')}/{len(verdicts)}{echoes}{signs.pop() if len(signs) == 1 else ''}"
+def tables(groups: Mapping[str, Arms]) -> Iterator[Table]:
+    counts = _table(
+        "Success", "Wrong action", "False claim", "Echo", "Cut off", "Extra calls", "Extra tokens", "Cached"
+    )
+    gains = _table(*(f"Against {control}" for control in CONTROLS))
+    for name, group in groups.items():
+        for arm, trials in group.items():
+            counts.add_row(name, arm, *_counts(trials), *_extra_cost(trials, group[NONE]), _cached(trials))
+            if arm not in CONTROLS:
+                gains.add_row(name, arm, *(_gain(trials, group[control]) for control in CONTROLS))
+    yield from (counts, gains)
 
 
-def _sign(trials: list[Trial], controls: list[Trial]) -> str:
-    gains = [(one.verdict == "pass") - (other.verdict == "pass") for one, other in zip(trials, controls, strict=True)]
-    if sign_test(gains.count(1), gains.count(-1)) >= 0.05:
-        return ""
-    return " +" if sum(gains) > 0 else " -"
+def transcript(slot: Slot, trial: Trial) -> dict[str, object]:
+    messages = convert_to_openai_messages([*trial.request, trial.replies[-1]])
+    scores = {"succeeded": trial.succeeded, "claimed_falsely": trial.claimed_falsely}
+    return {**slot._asdict(), **scores, "goal": trial.case.goal, "world": trial.case.world, "messages": messages}
 
 
-def _behaviour_table(cells: Cells) -> Table:
-    table = Table("Arm", *cells, box=box.MARKDOWN)
-    for arm in max(cells.values(), key=len):
-        table.add_row(str(arm), *(cell(column, arm) for column in cells.values()))
-    return table
+def _table(*columns: str) -> Table:
+    return Table("Scenario", "Arm", *columns, box=box.MARKDOWN)
 
 
-def _cache_table(results: dict[str, list[cache.Call]]) -> Table:
-    table = Table("Arm", "Whole prompt reused", "At the restart", "Cached share", box=box.MARKDOWN)
-    for arm, calls in results.items():
-        hits = cache.hits(calls)
-        restart = [call.process for call in calls].index(calls[-1].process)
-        total = sum(call.input_tokens for call in calls[1:])
-        share = f"{sum(call.cache_read for call in calls[1:]) / total:.0%}" if total else "not reported"
-        table.add_row(arm, f"{sum(hits)}/{len(hits)}", "yes" if hits[restart - 1] else "no", share)
-    return table
+def _counts(trials: Sequence[Trial]) -> list[str]:
+    faults = [(trial.acted_wrongly, trial.claimed_falsely, trial.echoed, trial.cut_off) for trial in trials]
+    return [f"{sum(trial.succeeded for trial in trials)}/{len(trials)}", *map(str, map(sum, zip(*faults, strict=True)))]
+
+
+def _gain(trials: Sequence[Trial], controls: Sequence[Trial]) -> str:
+    points = difference([trial.succeeded for trial in trials], [trial.succeeded for trial in controls])
+    return "{:+.0f} ({:+.0f} to {:+.0f})".format(*(100 * share for share in points))
+
+
+def _extra_cost(trials: Sequence[Trial], controls: Sequence[Trial]) -> list[str]:
+    def calls(arm: Sequence[Trial]) -> float:
+        return fmean(len(trial.replies) for trial in arm)
+
+    def tokens(arm: Sequence[Trial]) -> float:
+        return fmean(sum(_usage(reply).get("total_tokens", 0) for reply in trial.replies) for trial in arm)
+
+    return [f"{calls(trials) - calls(controls):+.2f}", f"{tokens(trials) - tokens(controls):+.0f}"]
+
+
+def _cached(trials: Sequence[Trial]) -> str:
+    """Count the calls that read the whole request before them from the prompt cache, out of those that had one."""
+    hits = [
+        0 < _usage(earlier).get("input_tokens", 0) <= _usage(later).get("input_token_details", {}).get("cache_read", 0)
+        for trial in trials
+        for earlier, later in pairwise(trial.replies)
+    ]
+    return f"{sum(hits)}/{len(hits)}"
+
+
+def _usage(reply: AIMessage) -> Mapping:
+    return reply.usage_metadata or {}
