@@ -26,9 +26,11 @@ FINISH_NOTICE = (
     "When you are done, give your whole final answer, since it replaces your last one."
 )
 HELD_RESULT = "NOT RUN. Nothing was changed."
+# Told to "call it again, or say why not", a small model only talks, and drops right calls. See docs/evaluation.md.
 HOLD_FRAMING = (
-    "{tool} was not run, and nothing has changed.\n{reminders}\n"
-    "If the call is right, call {tool} again now. If not, tell the user why not."
+    "Before you call {tool}, read this.\n{reminders}\n"
+    "Please carry out the user's request with the {tool} tool now, "
+    "unless this forbids it or asks for another step first."
 )
 
 

@@ -55,7 +55,7 @@ def policy_reminder(policy_text: _Policy, tools: _Guarded, **options: Unpack[Opt
         return {"policy": "\n".join(lines[number] for number in sorted(numbers)).strip()}
 
     return build(
-        "Check the call against this policy:\n{policy}",
+        "Policy:\n{policy}",
         options,
         when=tool_requested(list(chosen)),
         found=finding("the policy has a section for this tool", find),

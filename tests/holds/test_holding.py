@@ -24,8 +24,8 @@ def test_no_call_of_a_held_batch_runs_and_the_model_decides_again(host):
     assert chat.ran == ["refund 90", "look"]
     *_, first, second, note = chat.model.requests[1]
     assert first.text == second.text == "NOT RUN. Nothing was changed."
-    assert note.text.startswith("`look`, `refund` was not run")
-    assert note.text.endswith("again now. If not, tell the user why not.")
+    assert note.text.startswith("Before you call `look`, `refund`, read this.")
+    assert note.text.endswith("tool now, unless this forbids it or asks for another step first.")
     assert_prefixes(chat.model.requests)
     assert_valid(chat.last_request)
     assert [(event.kind, event.target, event.tool) for event in chat.events] == [("fired", "tool-call", "refund")]

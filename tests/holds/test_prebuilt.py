@@ -52,7 +52,7 @@ def test_before_tool_takes_names_or_a_pattern(tool):
 )
 def test_a_policy_shows_only_the_sections_for_the_tool(tools, saved):
     chat = shop("agent", policy_reminder(saved, tools), [BIG, call("cancel"), LOOK, "Done."])
-    lead = "Check the call against this policy:\n"
+    lead = "Policy:\n"
     assert chat.say() == [[], [lead + REFUND], [lead + CANCEL], []]
 
 
