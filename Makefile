@@ -11,9 +11,11 @@ demo: $(VENVS)/demo/ready
 test: $(VENVS)/dev/ready
 	$(DEV)/pytest -n auto --dist loadfile $(ARGS)
 
-# The core suite, on the lowest versions that pyproject.toml allows and without the langchain extra.
-test-lowest: $(VENVS)/lowest/ready
-	$(VENVS)/lowest/bin/pytest -n auto tests/core tests/matching $(ARGS)
+# The lowest versions that pyproject.toml allows: without the langchain extra, then with it, which needs a newer LangGraph.
+test-lowest: $(VENVS)/lowest/ready $(VENVS)/lowest_langchain/ready
+	$(VENVS)/lowest/bin/pytest -n auto tests/core tests/matching tests/compat/test_langgraph.py $(ARGS)
+	$(VENVS)/lowest_langchain/bin/pytest -n auto tests/middleware tests/holds tests/long_runs \
+		tests/compat/test_langchain.py tests/compat/test_deepagents.py $(ARGS)
 
 lint: $(VENVS)/dev/ready
 	$(DEV)/ruff check .
@@ -41,6 +43,7 @@ clean:
 INSTALL_demo := --editable .
 INSTALL_dev := --editable . --group dev
 INSTALL_lowest := --editable . --resolution lowest-direct --group core-test
+INSTALL_lowest_langchain := --editable '.[langchain]' --resolution lowest-direct --group agent-test
 INSTALL_bench := --editable . --requirement benchmarks/speed/requirements.txt
 INSTALL_eval := --editable . --requirement benchmarks/evaluation/requirements.txt
 
