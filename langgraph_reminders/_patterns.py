@@ -12,7 +12,7 @@ import regex
 
 MAX_SIZE = 20_000
 SEARCH_SECONDS = 0.1
-BOUNDARY_SECONDS = 0.25
+BOUNDARY_SECONDS = 0.5
 
 _ESCAPE = re.compile(r"\\.", re.DOTALL)
 # Recursion could use up the memory, and comments or verbose mode could hide a count from `_size`.
@@ -40,16 +40,12 @@ class TimedPattern:
         return f"regex({self.pattern!r}{', ignore_case=true' if self.flags else ''})"
 
     def search(self, text: str) -> object:
-        allowed, started = _time_allowed.get(_Allowance(SEARCH_SECONDS)), thread_time()
-        if allowed.left <= 0:
-            raise TimeoutError(f"{self!r:.80} was not tried: other patterns used up this boundary's time.")
-        try:
-            # The timeout counts the whole process's CPU time, so other threads must not run meanwhile.
-            return self._compiled.search(text, timeout=min(SEARCH_SECONDS, allowed.left), concurrent=False)
-        except TimeoutError:
-            raise TimeoutError(f"{self!r:.80} timed out. Simplify it: nested repeats are the usual cause.") from None
-        finally:
-            allowed.left -= thread_time() - started
+        with spending_time(self):
+            try:
+                # The timeout counts the whole process's CPU time, so other threads must not run meanwhile.
+                return self._compiled.search(text, timeout=SEARCH_SECONDS, concurrent=False)
+            except TimeoutError:
+                raise TimeoutError(f"{self!r:.80} timed out. Nested repeats are the usual cause.") from None
 
 
 Pattern = re.Pattern[str] | TimedPattern
@@ -67,8 +63,21 @@ def bounded_patterns() -> Iterator[None]:
 
 
 def renew_search_time() -> None:
-    """Start a boundary. Its timed patterns share one allowance, so that many slow ones are no worse than a few."""
+    """Start a boundary. Its tests from data share one allowance, so that many slow ones are no worse than a few."""
     _time_allowed.set(_Allowance(BOUNDARY_SECONDS))
+
+
+@contextmanager
+def spending_time(test: object) -> Iterator[None]:
+    """Run a test from data on this boundary's allowance, or raise if that is used up. Uses may nest."""
+    allowed = _time_allowed.get(_Allowance(BOUNDARY_SECONDS))
+    if allowed.left <= 0:
+        raise TimeoutError(f"{test!r:.80} was not tried: other conditions used up this boundary's time.")
+    ends = thread_time() + allowed.left
+    try:
+        yield
+    finally:
+        allowed.left = ends - thread_time()
 
 
 def is_valid(pattern: str | Pattern) -> bool:

@@ -35,7 +35,7 @@ TOOLS = [read_file, deploy]
 
 
 def scripted_model() -> ScriptedModel:
-    """Obey "read FILE" and "deploy", then answer with the names of the reminders that the turn brought."""
+    """Obey "read FILE", "deploy" and "refund ORDER", then answer with the names of the turn's reminders."""
 
     def script(request: list[BaseMessage]) -> str | ToolCall:
         turn = list(takewhile(_is_in_this_turn, reversed(request)))[::-1]
@@ -45,6 +45,8 @@ def scripted_model() -> ScriptedModel:
                 return call("read_file", file_path=path[1])
             if "deploy" in last.text.lower():
                 return call("deploy")
+            if order := re.search(r"\brefund (\w+)", last.text, re.IGNORECASE):
+                return call("refund", order=order[1])
         names = [name for message in turn for name in re.findall(r'<system-reminder name="(.+?)"', message.text)]
         result = f"The tool said {last.text!r}. " if last.type == "tool" else ""
         return f"{result}I was reminded of: {', '.join(names) or 'nothing'}."

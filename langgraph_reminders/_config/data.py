@@ -110,7 +110,7 @@ def _read(text: str) -> list[Reminder]:
     if refused := list(_refusals(document)):
         raise BrokenFileError(*refused)
     with bounded_patterns():
-        settings, entries = read_document(document, _PLACE, Rules(tests_left=MAX_TESTS, may_use_store=False))
+        settings, entries = read_document(document, _PLACE, Rules(tests_left=MAX_TESTS, is_trusted=False))
     if settings.periodic_reminder:  # Left open, the mode would be "llm" where the application has a model.
         settings.reminder_mode = settings.reminder_mode or "first"
     layers = Layers()

@@ -4,12 +4,15 @@ import ast
 import re
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from langgraph_reminders import predicates
 from langgraph_reminders._config.problems import unknown
 from langgraph_reminders._config.values import COMPARISONS, Comparison, call, duration, regex
-from langgraph_reminders._core.predicate import Predicate
+from langgraph_reminders._core.context import ReminderContext
+from langgraph_reminders._core.predicate import Answer, Condition, Predicate
+from langgraph_reminders._patterns import spending_time
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 16
@@ -33,7 +36,8 @@ class Rules:
     """What all the conditions of one text may do."""
 
     tests_left: float = float("inf")
-    may_use_store: bool = True
+    is_trusted: bool = True
+    """Otherwise they can't reach the store, and have limited time."""
 
 
 def parse_when(source: object, rules: Rules | None = None) -> When:
@@ -92,7 +96,7 @@ class _Builder:
             raise ValueError("classifies() takes a Python object. Use content_matches(), or a .py file.")
         self.uses.add(name)
         keywords = _keywords(node)
-        if name == "once" and "per" in keywords and not self._rules.may_use_store:
+        if name == "once" and "per" in keywords and not self._rules.is_trusted:
             raise ValueError("once(per=) is not allowed in text, which can't reach the store. Leave out per.")
         self._rules.tests_left -= repeats
         if self._rules.tests_left < 0:
@@ -116,7 +120,14 @@ class _Builder:
         args = [argument(index, given) for index, given in enumerate(node.args)]
         kwargs = {key: argument(key, given) for key, given in keywords.items()}
         made: Predicate = call(getattr(predicates, name), args, kwargs)
+        if not self._rules.is_trusted and name not in _WINDOWS | _COMBINERS:
+            made.test = partial(_timed, made.label, made.test)
         return made
+
+
+def _timed(label: str, test: Condition, ctx: ReminderContext) -> Answer:
+    with spending_time(label):
+        return test(ctx)
 
 
 def _value(node: ast.expr | None, depth: int) -> Any:

@@ -214,3 +214,49 @@ def test_the_clients_time_zone_is_used_and_a_bad_one_is_ignored(thread):
 
     assert names_in(thread.say("Hi", context={"locale": {"time_zone": "Mars/Olympus"}})) == ["brief"]
     assert "(UTC)" not in json.dumps(thread.messages)
+
+
+@pytest.fixture(params=["support_graph", "support_agent"])
+def ask(request, client):
+    """Ask the support agent in a new thread, as a user of a tenant that no other test has, and return its events."""
+
+    def ask(text, tenant="acme", toml=None, **context):
+        context = {"tenant": f"{tenant}-{request.node.name}", "user": "kim", **context}
+        if toml is not None:
+            client.store.put_item(["tenants", context["tenant"]], "reminders", {"toml": toml})
+        thread = Thread(client, request.param)
+        chunks = list(
+            client.runs.stream(thread.id, thread.graph, input=said(text), context=context, stream_mode="custom")
+        )
+        assert "error" not in [chunk.event for chunk in chunks]
+        events = [chunk.data["reminder_event"] for chunk in chunks if chunk.event == "custom"]
+        kinds = {event["name"]: event["kind"] for event in reversed(events)}
+        answer = thread.messages[-1]["content"]
+        assert kinds.pop("order-first") == ("fired" if "order-first" in answer else "withheld")
+        return [name for name in names_in(answer) if name not in ("order-first", "nothing")], kinds
+
+    return ask
+
+
+def test_tenants_get_their_own_reminders_and_each_user_one_welcome(ask):
+    assert ask("Hi", toml="reminder = [{name = 'sign', text = 'Sign as Acme.'}]")[0] == ["welcome", "sign"]
+    assert ask("Hi", plan="pro")[0] == ["pro", "sign"]
+    assert ask("Hi", user="ann")[0] == ["welcome", "sign"]
+    assert ask("Hi", tenant="globex")[0] == ["welcome"]
+    assert ask("Hi", toml="reminder = [{name = 'tone', text = 'Be formal.'}]")[0] == ["tone"]
+
+
+def test_a_refund_is_held_until_the_policy_was_shown(ask):
+    assert ask("Refund A1")[0] == ["welcome", "refund-policy"]
+
+
+def test_a_tenants_text_makes_no_blocking_call_though_it_loads_libraries_and_zones(ask):
+    toml = """
+    reminder = [{ name = "late", text = "Sorry.", when = 'content_matches("late parcels") & content_pattern("My")' }]
+    prebuilt = [
+        { use = "date_reminder", name = "today", tz = "Africa/Nairobi" },
+        { use = "skills_reminder", threshold = "auto" },
+        { use = "policy_reminder", policy_text = "# Refunds\\nAsk why.\\n# Returns\\nFree.", tools = ["refund"] },
+    ]"""
+    names, kinds = ask("My parcel is late", toml=toml)
+    assert (names, set(kinds.values())) == (["welcome", "late", "today"], {"fired"})

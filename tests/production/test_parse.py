@@ -3,12 +3,14 @@
 import subprocess
 import sys
 from inspect import signature
+from itertools import count
 
 import pytest
 
 from langgraph_reminders import load_reminders, parse_reminders, reminder, reminders_from
 from langgraph_reminders._config.data import PREBUILT
 from langgraph_reminders._config.toml_file import FACTORIES
+from langgraph_reminders.predicates import first
 from langgraph_reminders.testing import call, fired, tool_exchange
 from tests.agents import Agent
 from tests.support import Chat
@@ -138,3 +140,13 @@ def test_slow_regexes_share_a_boundarys_time_and_the_run_goes_on(host, is_async)
 def test_a_file_keeps_the_whole_of_pythons_syntax(tmp_path):
     (tmp_path / "a.toml").write_text(entry("content_pattern('(?x) h i')"))
     assert fired(load_reminders(tmp_path), "hi") == ["x"]
+
+
+def test_conditions_without_a_regex_spend_the_same_time(monkeypatch):
+    monkeypatch.setattr("langgraph_reminders._patterns.thread_time", count(step=0.1).__next__)
+    events = []
+    text = "".join(entry("content_includes('hi')", name=number) for number in range(20))
+    assert Chat([parse_reminders(text), reminder("ours", when=first())], on_event=events.append).say() == [
+        ["x", "ours"]
+    ]
+    assert "was not tried" in str(events[19].error)
