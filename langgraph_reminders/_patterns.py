@@ -108,5 +108,6 @@ def compiled(pattern: str | Pattern, flags: int = 0) -> Pattern:
 def _size(pattern: str) -> int:
     """Bound what `regex` builds: it writes out the least count of each repeat. Any groups are taken to be nested."""
     repeats = [(bool(plus or group), int(count or 1)) for plus, group, count in _REPEAT.findall(pattern)]
-    flat = len(pattern) + sum(count for of_group, count in repeats if not of_group)
+    weight = 1 + len(pattern) // 100  # What is repeated may be a long set.
+    flat = len(pattern) + weight * sum(count for of_group, count in repeats if not of_group)
     return flat * prod(count + 1 for of_group, count in repeats if of_group)

@@ -43,7 +43,6 @@ PREBUILT = {
     "periodic_reminder": "generator every_n_steps first_after goal mode",
     "pinned": "supersede",
     "plan_mode": "key value subagent",
-    "policy_reminder": "policy_text tools",
     "post_compaction": "",
     "prefer_edit": "after write shell path_key root",
     "read_before_edit": "read write edit path_key root hold",
@@ -65,7 +64,7 @@ PREBUILT = {
 }
 
 _PLACE = Path("parse_reminders()")
-_REFUSED = "is not allowed in text, which can't reach files, the store or a model. The application must declare it."
+_REFUSED = "is not allowed in text, only in the application's own files and code."
 # `tomllib` takes quadratic time and memory over the parts of a key.
 _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
 

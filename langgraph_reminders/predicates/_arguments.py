@@ -16,6 +16,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 
+_MAX_GLOB = 256  # Longer than any tool's name. `translate` can take quadratic time.
+
 
 def _is_name(value: object) -> bool:
     return isinstance(name := getattr(value, "name", value), str) and bool(name.strip())
@@ -82,7 +84,7 @@ def name_test(tools: Tools | None) -> Callable[[str], object]:
         return tools.search
     listed: Any = [tools] if _is_name(tools) else tools
     names = frozenset(getattr(tool, "name", tool) for tool in listed)
-    patterns = [compiled(rf"\A{translate(name)}") for name in names if "*" in name]
+    patterns = [compiled(rf"\A{translate(name)}") for name in names if "*" in name and len(name) <= _MAX_GLOB]
     return lambda name: name in names or any(pattern.search(name) for pattern in patterns)
 
 

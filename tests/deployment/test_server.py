@@ -256,7 +256,6 @@ def test_a_tenants_text_makes_no_blocking_call_though_it_loads_libraries_and_zon
     prebuilt = [
         { use = "date_reminder", name = "today", tz = "Africa/Nairobi" },
         { use = "skills_reminder", threshold = "auto" },
-        { use = "policy_reminder", policy_text = "# Refunds\\nAsk why.\\n# Returns\\nFree.", tools = ["refund"] },
     ]"""
     names, kinds = ask("My parcel is late", toml=toml)
     assert (names, set(kinds.values())) == (["welcome", "late", "today"], {"fired"})

@@ -77,6 +77,7 @@ print([name for name in set(sys.modules) - before if name.startswith((*theirs, "
         ("[prebuilt]\nuse = 'inbox_reminder'", "inbox_reminder is not allowed"),
         ("[[prebuilt]]\nuse = 'pined'", "Did you mean 'pinned'"),
         ("[[prebuilt]]\nuse = 'date_reminder'\nzt = 'UTC'", "unknown argument 'zt'"),
+        (f"[[prebuilt]]\nuse = 'file_empty'\npattern = '[{'ab' * 2000}]{{9000}}'", "too large"),
         ("prebuilt = [1]", "must be a table"),
         (entry("once('id', per='user')"), "can't reach the store"),
         (entry("__import__('os')"), "unknown predicate"),
