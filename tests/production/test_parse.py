@@ -78,6 +78,7 @@ print([name for name in set(sys.modules) - before if name.startswith((*theirs, "
         ("[[prebuilt]]\nuse = 'pined'", "Did you mean 'pinned'"),
         ("[[prebuilt]]\nuse = 'date_reminder'\nzt = 'UTC'", "unknown argument 'zt'"),
         (f"[[prebuilt]]\nuse = 'file_empty'\npattern = '[{'ab' * 2000}]{{9000}}'", "too large"),
+        ("[[prebuilt]]\nuse = 'rule_files'", "rule_files is not allowed"),
         ("prebuilt = [1]", "must be a table"),
         (entry("once('id', per='user')"), "can't reach the store"),
         (entry("__import__('os')"), "unknown predicate"),

@@ -6,7 +6,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from tests.support import notes
+from langgraph_reminders import reminder
+from langgraph_reminders.predicates import once
+from tests.support import Chat, notes
 
 WELCOME, POLICY = "This customer is new: say what you can do.", "Refund only orders from the last 30 days."
 
@@ -55,3 +57,15 @@ def test_tenants_latches_and_holds_survive_a_restart(name, postgres_url, pytestc
 
     asyncio.run(scenario())
     assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
+
+
+def test_a_sync_store_keeps_a_latch_for_each_user(postgres_url):
+    from langgraph.store.postgres import PostgresStore
+
+    def say(thread, user):
+        with PostgresStore.from_conn_string(postgres_url) as store:
+            store.setup()
+            chat = Chat(reminder("hi", when=once("id", per="user")), graph={"store": store}, thread=thread, strict=True)
+            return chat.run({"messages": ["Hi"]}, context={"user": user})[0]
+
+    assert [say("a", "kim"), say("b", "kim"), say("c", "a.b%\0🦉")] == [["hi"], [], ["hi"]]

@@ -4,6 +4,7 @@ import pytest
 from deepagents import create_deep_agent
 from deepagents.backends import FilesystemBackend
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
 
 from langgraph_reminders import reminder, reminders_from
 from langgraph_reminders.middleware import ReminderMiddleware
@@ -50,6 +51,15 @@ def test_a_subagent_keeps_reminders_of_its_own(mode):
     said, requests = run(specs, [task("worker"), call("echo"), "done", "ok"])
     assert {"own", "for acme"} <= set(notes(requests[1]))
     assert (said[2], len(own), len(specs[0]["middleware"])) == (["hold"], 1, 2)
+
+
+def test_a_task_belongs_to_the_thread_that_took_a_shared_latch():
+    welcome = reminder("welcome", when=once("id", per="user"))
+    graph = {"subagents": ReminderMiddleware(welcome).for_subagents([WORKER]), "store": InMemoryStore()}
+    agent = Agent(welcome, [task("worker"), "done", "ok"] * 2, factory=create_deep_agent, graph=graph, strict=True)
+    assert agent.run({"messages": ["hi"]}, context={"user": "kim"}) == [["welcome"], ["welcome"], []]
+    agent.config = {"configurable": {"thread_id": "another"}}
+    assert agent.run({"messages": ["hi"]}, context={"user": "kim"}) == [[], [], []]
 
 
 def test_a_fork_inherits_and_is_left_as_it_is():
