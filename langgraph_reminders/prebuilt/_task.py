@@ -89,8 +89,7 @@ def verify_before_finish(
         return {} if can_verify and ctx.memory.pop("unverified", False) else None
 
     return build(
-        "You made changes and haven't checked them since. Run the relevant tests or checks, or say that you couldn't. "
-        "Then give your whole final answer.",
+        "You made changes and haven't checked them since. Please call a tool now to run the relevant tests or checks.",
         options,
         found=finding("a change is unverified, and the agent has a tool to verify it", find),
         observe=watch,
