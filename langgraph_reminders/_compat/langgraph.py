@@ -1,4 +1,4 @@
-"""LangGraph's channels and its message stream, which a node's arguments don't reveal."""
+"""LangGraph's channels, edges and message stream, which a node's arguments don't reveal."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -25,6 +25,15 @@ def channels_of(config: RunnableConfig) -> Channels:
 
 def node_names(channels: Channels) -> list[str]:
     return [name.removeprefix(_NODE) for name in channels if name.startswith(_NODE)]
+
+
+def router_names(config: RunnableConfig) -> set[str]:
+    """Return the names of the running graph's conditional edges: none, if they can't be found."""
+    with suppress(AttributeError, KeyError):
+        nodes = config["configurable"]["__pregel_call"].keywords["schedule_task"].__self__.nodes
+        owners = (getattr(writer.func, "__self__", None) for node in nodes.values() for writer in node.writers)
+        return {owner.path.name for owner in owners if owner and hasattr(owner, "path")}
+    return set()
 
 
 def has_reducer(channel: object) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from langchain_core.messages import AIMessage, ToolMessage
 
+from langgraph_reminders._compat.langgraph import router_names
 from langgraph_reminders._compat.providers import is_paused
 from langgraph_reminders._core.fingerprint import fingerprint
 from langgraph_reminders._core.outcome import ToolRequest
@@ -12,6 +13,8 @@ from langgraph_reminders._core.reminder import Reminder
 from langgraph_reminders._core.tallies import tool_key
 from langgraph_reminders._engine.boundary import Boundary
 from langgraph_reminders._engine.events import Reason
+from langgraph_reminders._engine.run import Run
+from langgraph_reminders._engine.setup import Setup
 from langgraph_reminders._ledger.observe import observe
 from langgraph_reminders._messages.held import held_result
 from langgraph_reminders._messages.history import mark_of
@@ -20,8 +23,8 @@ from langgraph_reminders._messages.record import record_of, strings
 MAX_IN_A_ROW = 20
 
 UNWIRED = """\
-A tool ran before the "tool-call" reminders could hold it. After your model node, add `post_model`, and use `route`
-in place of `tools_condition`:
+This graph runs its tools before the "tool-call" reminders can hold them. After your model node, add `post_model`,
+and use `route` in place of `tools_condition`:
 
     builder.add_node("post_model", reminders.post_model)
     builder.add_edge("model", "post_model")
@@ -42,7 +45,9 @@ def lets_through(boundary: Boundary, reminder: Reminder, request: ToolRequest) -
     digest = call_digest(key, request)
     if section.held_in_a_row >= MAX_IN_A_ROW:
         return "cap", f"lets the call run, after {MAX_IN_A_ROW} holds in a row"
-    if any(hold["fresh"] and (hold["name"], hold["tool"]) == (key, tool_key(request.name)) for hold in section.holds):
+    fresh = [(hold["name"], hold["tool"]) for hold in section.holds if hold["fresh"]]
+    # One that goes by the context has its earlier hold in view, so it speaks again only with something new to say.
+    if (key, tool_key(request.name)) in fresh and "context" not in reminder.needs:
         return "cap", "has held this tool already, and no call has run since"
     for index, message in history.backwards(stop=history.cutoff) if key in section.entries else ():
         record = record_of(message.additional_kwargs) or {}
@@ -65,7 +70,14 @@ def needs_check(boundary: Boundary) -> bool:
     return asking is not None and boundary.ledger.section.checked != mark_of(asking)
 
 
+def check_routers(setup: Setup, run: Run) -> None:
+    """Refuse the usual mistake before any tool has run."""
+    if any("tool-call" in item.targets for item in setup.reminders) and router_names(run.config) == {"tools_condition"}:
+        raise UnwiredError(UNWIRED)
+
+
 def check_wiring(boundary: Boundary) -> None:
+    """Notice any other, once a call has run unchecked."""
     graph = boundary.ledger.section.graph
     if graph and graph == boundary.run.graph and boundary.setup.can_hold and boundary.news.unchecked:
         if boundary.ledger.section.boundary == "tools":

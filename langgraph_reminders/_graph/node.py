@@ -10,6 +10,8 @@ from langgraph.runtime import Runtime, get_runtime
 
 from langgraph_reminders._compat.langgraph import channels_of, node_names, state_in
 from langgraph_reminders._core.fingerprint import fingerprint
+from langgraph_reminders._engine.events import log
+from langgraph_reminders._engine.holds import check_routers
 from langgraph_reminders._engine.step import top_up
 from langgraph_reminders._engine.targets import Phase
 from langgraph_reminders._graph.runner import Runner
@@ -46,6 +48,7 @@ class Node(Runnable[Any, dict[str, Any]]):
     def _steps(self, state: Any, config: RunnableConfig | None, *, is_async: bool) -> Steps[dict[str, Any]]:
         run = self._runner.read(state, config or current_config(), current_runtime(), is_async=is_async)
         run.graph = fingerprint(*node_names(run.channels)) if run.channels else ""
+        check_routers(self._runner.setup, run)
         return self._runner.update(run, self._phase)
 
 
@@ -67,7 +70,7 @@ def announce_holds() -> None:
 
 
 def lacking_from(request: Sequence[BaseMessage], runner: Runner) -> Sequence[BaseMessage]:
-    """Return the standing text that the running node has trimmed from its request. Nothing is stored or reported."""
+    """Return the standing text that the running node has trimmed away. Only errors are reported."""
     config = current_config()
     channels = channels_of(config)
     if not (request and runner.setup.has_standing and {runner.messages_key, runner.state_key} <= channels.keys()):
@@ -77,4 +80,9 @@ def lacking_from(request: Sequence[BaseMessage], runner: Runner) -> Sequence[Bas
         return []  # This is some other conversation, such as the older part that is being summarised.
     run.sent, ledger = marks_in(request), runner.ledger(run)
     result = run_sync(top_up(runner.setup, run, ledger)) if ledger else None
-    return result.added if result else []
+    if not result:
+        return []
+    for event in result.events:
+        if event.kind == "error":
+            log(event)
+    return result.added

@@ -36,6 +36,14 @@ def has_calls(message: object) -> bool:
     return any(read(message, field) for field in _CALL_FIELDS)
 
 
+def call_ids(message: object) -> set[object]:
+    return {_id_of(call) for field in _CALL_FIELDS for call in read(message, field) or ()}
+
+
+def _id_of(call: object) -> object:
+    return read(call, "call_id") or read(call, "id") or None
+
+
 def call_in(block: object) -> object:
     """Return the call that a content block is, or that LangChain has wrapped in it as `non_standard`."""
     inner = read(block, "value") if read(block, "type") == "non_standard" else block
@@ -61,7 +69,7 @@ def without_calls(message: T, ids: Collection[object] | None = None) -> T | None
     """Return a copy of an assistant message without these calls, or without any. `None` if nothing is left."""
 
     def stays(call: Any) -> bool:
-        return ids is not None and (read(call, "call_id") or read(call, "id") or None) not in ids
+        return ids is not None and _id_of(call) not in ids
 
     changes: dict[str, Any] = {
         field: list(filter(stays, calls)) for field in _CALL_FIELDS if (calls := read(message, field))

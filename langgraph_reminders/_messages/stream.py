@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast, overload
 
 from langchain_core.messages import BaseMessage
 
-from langgraph_reminders._messages.held import call_in, has_calls, is_held, without_calls, without_holds
+from langgraph_reminders._messages.held import call_ids, call_in, has_calls, is_held, without_calls, without_holds
 from langgraph_reminders._messages.record import FOLD_KEY, is_synthetic_reminder, metadata_of, read, strings
 from langgraph_reminders._messages.strip import strip_reminders
 
@@ -51,66 +51,78 @@ def visible_stream(stream: Any) -> Iterator[T] | AsyncIterator[T]:
 
 def _filter_sync(stream: Iterator[T]) -> Iterator[T]:
     gate = _Gate()
-    for chunk in stream:
-        yield from gate.feed(chunk)
-    yield from gate.release()
+    try:
+        for chunk in stream:
+            yield from gate.feed(chunk)
+    except Exception:  # The call that made the run fail is still worth seeing.
+        yield from gate.flush()
+        raise
+    yield from gate.flush()
 
 
 async def _filter_async(stream: Any) -> AsyncIterator[Any]:
-    gate = _Gate()
-    async for chunk in stream if isinstance(stream, AsyncIterable) else await stream:
-        for shown in gate.feed(chunk):
-            yield shown
-    for shown in gate.release():
+    gate, failure = _Gate(), None
+    try:
+        async for chunk in stream if isinstance(stream, AsyncIterable) else await stream:
+            for shown in gate.feed(chunk):
+                yield shown
+    except Exception as error:
+        failure = error
+    for shown in gate.flush():
         yield shown
+    if failure:
+        raise failure
 
 
 class _Gate:
-    """Keeps chunks back, in order, from a call that may be held until it is checked or another message comes."""
+    """Keeps back the chunks of a message whose calls may be held, until it is checked or a call is answered."""
 
     def __init__(self) -> None:
         self._may_hold = False
-        self._queue: list[Any] = []
-        self._waiting_for: str | None = None
+        self._waiting: dict[str, set[object]] = {}
+        """The ids of each such message's calls."""
+        self._queue: list[tuple[set[str], Any]] = []
         self._known: set[str] = set()
-        self._decided: set[str | None] = set()
-        self._held: set[str | None] = set()
+        self._decided: set[str] = set()
+        self._held: set[str] = set()
         self._ids: dict[str, str] = {}
 
     def feed(self, chunk: Any) -> list[Any]:
         seen = _Filter(self._held, self._ids)
         shown = seen.visible(chunk)
         self._may_hold |= seen.may_hold
+        ids = set(map(_id_of, seen.messages))
+        for result in seen.messages:
+            if _id_of(result) not in self._known and (call := read(result, "tool_call_id")) is not None:
+                owners = [id for id, calls in self._waiting.items() if (call or None) in calls][:1]
+                self._decided.update(owners)
+                self._held.update(owners if is_held(result) else ())
+        self._known |= ids
         self._decided |= seen.checked
-        new = [message for message in seen.messages if _id_of(message) not in self._known]
-        self._known.update(map(_id_of, new))
-        if self._waiting_for and any(map(is_held, new)):
-            self._held.add(self._waiting_for)
-        released = self.release() if new or self._waiting_for in self._decided else []
+        released = self._release(self._waiting.keys() & self._decided)
         for last in seen.messages[-1:]:
             if self._may_hold and has_calls(last) and _id_of(last) not in self._decided:
-                self._waiting_for = _id_of(last)
-        if self._waiting_for and not _is_custom(chunk):
-            self._queue.append(chunk)
+                self._waiting.setdefault(_id_of(last), set()).update(call_ids(last))
+        if waits_for := ids & self._waiting.keys():
+            self._queue.append((waits_for, chunk))
         elif shown is not _HIDDEN:
             released.append(shown)
         return released
 
-    def release(self) -> list[Any]:
-        self._decided.add(self._waiting_for)
-        queue, self._queue, self._waiting_for = self._queue, [], None
-        return [shown for chunk in queue if (shown := _Filter(self._held, self._ids).visible(chunk)) is not _HIDDEN]
+    def flush(self) -> list[Any]:
+        return self._release(set(self._waiting))
+
+    def _release(self, decided: set[str]) -> list[Any]:
+        if not decided:
+            return []
+        self._waiting = {id: calls for id, calls in self._waiting.items() if id not in decided}
+        ready = [chunk for ids, chunk in self._queue if ids.isdisjoint(self._waiting)]
+        self._queue = [(ids, chunk) for ids, chunk in self._queue if not ids.isdisjoint(self._waiting)]
+        return [shown for chunk in ready if (shown := _Filter(self._held, self._ids).visible(chunk)) is not _HIDDEN]
 
 
 def _id_of(message: Any) -> str:
     return str(read(message, "id"))
-
-
-def _is_custom(chunk: Any) -> bool:
-    """A tool's progress must not wait for its result."""
-    return "custom" in strings(
-        list(chunk[:-1]) if isinstance(chunk, tuple) else [read(chunk, "type"), read(chunk, "method")]
-    )
 
 
 class _Filter:
@@ -155,7 +167,7 @@ class _Filter:
         id = self._ids.setdefault(run, event.get("id") or run)
         delta = event.get("delta")
         call = call_in(event.get("content") or read(delta, "fields", delta))
-        self.messages.append({"id": id, "tool_calls": call})
+        self.messages.append({"id": id, "tool_calls": [call] if call else []})
         return bool(call) and id in self._held
 
     def _dict(self, value: dict[Any, Any]) -> Any:

@@ -1,5 +1,7 @@
 """Each fact in `_compat/langgraph.py`, inside a running graph."""
 
+import asyncio
+
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import START, MessagesState, StateGraph
@@ -59,3 +61,15 @@ def test_a_pushed_message_is_streamed_at_once_and_only_once():
         return {"messages": [AIMessage("returned", id="2"), pushed]}
 
     assert streamed(node) == ["pushed", "returned"]
+
+
+def test_a_node_finds_the_graphs_routers_by_name():
+    def finish(state):
+        return "__end__"
+
+    seen = []
+    builder = StateGraph(State).add_node("only", lambda state, config: seen.append(langgraph.router_names(config)))
+    graph = builder.add_edge(START, "only").add_conditional_edges("only", finish).compile()
+    graph.invoke({"messages": []})
+    asyncio.run(graph.ainvoke({"messages": []}))
+    assert [*seen, langgraph.router_names({})] == [{"finish"}, {"finish"}, set()]

@@ -95,21 +95,31 @@ def without_post_model(builder, reminders):
     builder.add_conditional_edges("model", tools_condition)
 
 
+def with_own_router(builder, reminders):
+    builder.add_conditional_edges("model", lambda state: tools_condition(state))
+
+
+def with_the_wrong_router(builder, reminders):
+    builder.add_node("post", reminders.post_model).add_edge("model", "post")
+    builder.add_conditional_edges("post", tools_condition)
+
+
 def without_route(builder, reminders):
     builder.add_node("post", reminders.post_model).add_edge("model", "post").add_edge("post", "tools")
 
 
-@pytest.mark.parametrize("wiring", [without_post_model, without_route])
+@pytest.mark.parametrize("wiring", [without_post_model, with_own_router, with_the_wrong_router, without_route])
 def test_a_graph_that_cant_hold_fails_with_the_lines_to_add(wiring):
     chat = shop("graph", LARGE, follow([BIG]))
     rewire(chat, wiring)
     with pytest.raises(ValueError, match=r"(?s)reminders.post_model.*reminders.route"):
         chat.say()
+    assert chat.ran == ([] if wiring in (without_post_model, with_the_wrong_router) else ["refund 900"])
 
 
 def test_the_thread_goes_on_once_the_graph_is_mended():
     chat = shop("graph", LARGE, follow([BIG], [call("refund", amount=800)]))
-    rewire(chat, without_post_model)
+    rewire(chat, with_own_router)
     with suppress(ValueError):
         chat.say()
     chat.restart()

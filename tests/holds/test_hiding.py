@@ -1,11 +1,16 @@
 import asyncio
 import json
+import threading
 
 import pytest
 from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
 
 from langgraph_reminders import is_held, visible_messages, visible_stream
-from tests.holds.shop import BIG, LARGE, SMALL, shop
+from langgraph_reminders._messages.stream import MAY_HOLD_KEY
+from langgraph_reminders.prebuilt import before_tool
+from tests.holds.shop import BIG, LARGE, RULE, SMALL, shop
+from tests.support import ScriptedModel
 
 MODES = ["messages", "updates", "values", "debug", ["messages", "updates", "custom"]]
 some_hosts = pytest.mark.parametrize("host", ["graph", "agent"])
@@ -76,3 +81,37 @@ def test_the_strip_helpers_hide_it_in_either_form():
     for messages in stored, json.loads(json.dumps([message.model_dump() for message in stored])):
         assert len(visible_messages(messages)) == 5
         assert_only_the_real_call(visible_messages(messages))
+
+
+@some_hosts
+def test_a_model_that_judges_the_call_does_not_let_it_show(host):
+    judge = ScriptedModel(["yes", "no"])
+    chat = shop(host, before_tool("refund", RULE, when=lambda ctx: judge.invoke("Risky?").text == "yes"), script())
+    stream = chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="messages")
+    assert_only_the_real_call(list(visible_stream(stream)))
+
+
+def test_agents_that_run_side_by_side_each_have_their_held_call_hidden():
+    together, builder = threading.Barrier(2), StateGraph(MessagesState)
+    held = before_tool("refund", RULE, when=lambda ctx: together.wait(5) >= 0)
+    for name in "ab":
+        chat = shop("agent", held, [{**BIG, "id": name}, f"{name} gave up"])
+        builder.add_node(name, chat.graph).add_edge(START, name)
+    stream = builder.compile().stream({"messages": ["hi"]}, stream_mode="messages", subgraphs=True)
+    shown = [message for _, (message, _) in visible_stream(stream)]
+    assert [message for message in shown if getattr(message, "tool_calls", None)] == []
+    assert "".join(message.text for message in shown).count("gave up") == 2
+
+
+def test_the_call_before_a_failure_is_shown():
+    def failing():
+        yield (
+            AIMessage("", id="1", tool_calls=[{**SMALL, "id": "real"}]),
+            {"langgraph_node": "model", MAY_HOLD_KEY: True},
+        )
+        raise ConnectionError
+
+    stream = visible_stream(failing())
+    assert next(stream)[0].tool_calls[0]["id"] == "real"
+    with pytest.raises(ConnectionError):
+        next(stream)
