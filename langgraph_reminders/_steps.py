@@ -7,6 +7,7 @@ awaitable, the generator yields it and is sent its result. A driver decides how 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from concurrent.futures import Future
+from contextlib import closing
 from contextvars import copy_context
 from inspect import isawaitable
 from threading import Thread
@@ -61,9 +62,15 @@ def run_sync(steps: Steps[T]) -> T:
     if not isinstance(result, CoroutineType):
         return result  # type: ignore[no-any-return]
     if not _loop_is_running():
-        return asyncio.run(result)  # type: ignore[no-any-return]
+        return _run_on_new_loop(result)  # type: ignore[no-any-return]
     # A notebook's loop can't be re-entered, so borrow a thread.
-    return in_thread(lambda: asyncio.run(result)).result()  # type: ignore[no-any-return]
+    return in_thread(lambda: _run_on_new_loop(result)).result()  # type: ignore[no-any-return]
+
+
+def _run_on_new_loop(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Unlike `asyncio.run`, this doesn't wait for a thread that a timed-out function has left behind."""
+    with closing(asyncio.new_event_loop()) as loop:
+        return loop.run_until_complete(coroutine)
 
 
 def in_thread(function: Callable[[], T]) -> Future[T]:

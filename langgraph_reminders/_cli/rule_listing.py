@@ -5,24 +5,28 @@ from typing import Any
 
 from langgraph_reminders import Reminder
 from langgraph_reminders._cli.common import console, plain
-from langgraph_reminders.prebuilt._rule_files import RuleBook, is_sent
+from langgraph_reminders.prebuilt._rule_files import ProjectRules, is_sent
 
 
 def described(reminders: Sequence[Reminder], paths: Sequence[str]) -> dict[str, Any]:
     """Return the rules of each `rule_files` reminder, and those that apply to each path. Empty if there is none."""
-    books = [observer for declared in reminders for observer in declared.observers if isinstance(observer, RuleBook)]
+    books = [
+        observer for declared in reminders for observer in declared.observers if isinstance(observer, ProjectRules)
+    ]
     rules = [
         {"path": rule.path, "globs": rule.globs, "always": rule.always, "sent": is_sent(rule)}
-        for book in books
-        for rule in book.rules
+        for project in books
+        for rule in project.rules
     ]
-    applying = {path: [rule for book in books for rule in _applying(book, path)] for path in paths}
+    applying = {path: [rule for project in books for rule in _applying(project, path)] for path in paths}
     return {"rules": rules, "applies": applying} if books else {}
 
 
-def _applying(book: RuleBook, path: str) -> list[str]:
-    inside = book.relative(path)
-    return [rule.path for rule in book.rules if is_sent(rule) and (rule.applies_to(inside) if inside else rule.always)]
+def _applying(project: ProjectRules, path: str) -> list[str]:
+    inside = project.relative(path)
+    return [
+        rule.path for rule in project.rules if is_sent(rule) and (rule.applies_to(inside) if inside else rule.always)
+    ]
 
 
 def show(found: dict[str, Any]) -> None:

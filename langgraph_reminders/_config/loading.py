@@ -197,7 +197,7 @@ def _is_drop_in(path: Path) -> bool:
 
 
 def _check_identities(reminders: list[Reminder], settings: Settings, path: Path) -> None:
-    names = Counter(one.name for one in reminders if one.name)
+    names = Counter(item.name for item in reminders if item.name)
     causes = [f"{n} reminders are named {name!r}. Give each its own name." for name, n in names.items() if n > 1]
     if PERIODIC in names and (settings.reminder_mode or settings.reminder_model or settings.periodic_reminder is False):
         causes.append(f"both the settings and an entry describe the reminder {PERIODIC!r}. Keep one of them.")

@@ -28,7 +28,7 @@ def _any_case(choices: Any) -> BeforeValidator:
 
 
 def _targets(given: object) -> list[str]:
-    return [_choice(one, Target) for one in (given if isinstance(given, list) else [given])]
+    return [_choice(target, Target) for target in (given if isinstance(given, list) else [given])]
 
 
 def _cooldown(given: object) -> int | timedelta:
@@ -133,7 +133,7 @@ class PrebuiltEntry(Table):
 def causes(error: ValidationError, model: type[BaseModel]) -> Iterator[str]:
     """Put pydantic's findings in the words of someone who is editing the file."""
     findings = error.errors()
-    strays = [one["loc"][0] for one in findings if one["type"] == "extra_forbidden"]
+    strays = [found["loc"][0] for found in findings if found["type"] == "extra_forbidden"]
     for finding in findings:
         key = str(finding["loc"][0])
         match finding["type"]:

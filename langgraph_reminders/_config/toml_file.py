@@ -104,9 +104,9 @@ def _prebuilt(entry: PrebuiltEntry, path: Path) -> list[Reminder]:
 
 def _skills(given: Any, path: Path) -> list[Skill]:
     folders = given if isinstance(given, list) else [given]
-    if not folders or not all(isinstance(one, str) and one.strip() for one in folders):
+    if not folders or not all(isinstance(folder, str) and folder.strip() for folder in folders):
         raise ValueError(f'skills: must be a folder or a list of folders, such as "skills", not {given!r:.80}.')
-    skills = load_skills(*(path.absolute().parent / expanded(one) for one in folders))
+    skills = load_skills(*(path.absolute().parent / expanded(folder) for folder in folders))
     if not skills:
         logger.warning("%s: there is no SKILL.md under %s, so skills_reminder has nothing to list.", path, given)
     return skills

@@ -80,7 +80,9 @@ def call(
         options: The names that its `**options` takes.
     """
     declared = signature(factory)
-    named = {name for name, one in declared.parameters.items() if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}
+    named = {
+        name for name, item in declared.parameters.items() if item.kind not in (item.VAR_POSITIONAL, item.VAR_KEYWORD)
+    }
     for name in kwargs:
         if name not in named and name not in options:
             raise ValueError(f"{factory.__name__}(): {unknown('argument', name, {*named, *options})}")

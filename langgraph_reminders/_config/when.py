@@ -154,8 +154,8 @@ def _value(node: ast.expr | None, depth: int) -> Any:
         case ast.Call(ast.Name(name), [limit], []) if name in COMPARISONS:
             return Comparison(name, _value(limit, depth + 1))
         case ast.Call(ast.Name("timedelta" | "regex" as name), args):
-            given = [_value(one, depth + 1) for one in args]
-            named = {key: _value(one, depth + 1) for key, one in _keywords(node).items()}
+            given = [_value(argument, depth + 1) for argument in args]
+            named = {key: _value(argument, depth + 1) for key, argument in _keywords(node).items()}
             if name == "regex":
                 return call(regex, given, named)
             if given:
@@ -168,7 +168,7 @@ def _value(node: ast.expr | None, depth: int) -> Any:
 
 
 def _keywords(node: ast.Call) -> dict[str, ast.expr]:
-    keywords = {one.arg: one.value for one in node.keywords if one.arg}
+    keywords = {keyword.arg: keyword.value for keyword in node.keywords if keyword.arg}
     if len(keywords) < len(node.keywords):
         raise ValueError(f"{_quoted(node)} must name each of its arguments once, without **.")
     return keywords

@@ -48,7 +48,7 @@ class Evaluation:
         self.drafts = Drafts()
         self.verdicts: dict[Reminder, Verdict] | None = {} if explaining else None
         self._fired: dict[str, int] = defaultdict(int)
-        self._tokens_left = boundary.setup.budget
+        self._tokens_left, self._tokens_withheld = boundary.setup.budget, 0
         renew_search_time()
 
     def run_observers(self, reminders: Sequence[Reminder]) -> Steps[None]:
@@ -148,23 +148,30 @@ class Evaluation:
     def _spends(self, ctx: Context, text: str, tokens: int) -> bool:
         """Take a text's tokens from the budget, or drop it."""
         if self._tokens_left is not None:
-            if tokens > self._tokens_left:
+            left = self._tokens_left - (self._tokens_withheld if ctx.is_withheld else 0)
+            if tokens > left:
                 ctx.report("dropped", text=text, tokens=tokens)
-                self.judge(ctx.reminder, "budget", f"needs {tokens} tokens, and {self._tokens_left} are left", text)
+                self.judge(ctx.reminder, "budget", f"needs {tokens} tokens, and {left} are left", text)
                 return False
-            self._tokens_left -= 0 if ctx.is_withheld else tokens
+            if ctx.is_withheld:
+                self._tokens_withheld += tokens
+            else:
+                self._tokens_left -= tokens
         return True
 
     def _defer(self, ctx: Context, text: str) -> None:
         """Keep the text for later. Its latches and limits are spent only when it is delivered."""
         waiting = Deferred(key=ctx.key, target=ctx.target, text=storable_text(text), once_ids=list(ctx._claims))
+        memory = ctx.changed_memory()
+        if memory and ctx.target == "user":
+            waiting["memory"] = memory.pop(ctx.key)
         if waiting not in self.deferred:
             if len(self.deferred) >= MAX_DEFERRED:
                 return ctx.report("dropped", text=text, tokens=estimate_tokens(text))
             if not self._spends(ctx, text, estimate_tokens(ctx.styled(text))):  # All that waits is to go out together.
                 return None
             self.deferred.append(waiting)
-        self.drafts.fired |= ctx.changed_memory()
+        self.drafts.fired |= memory
         return self.judge(ctx.reminder, "deferred", "waits, as the provider takes no message of ours here", text)
 
     def _resume_deferred(self) -> None:
@@ -172,6 +179,7 @@ class Evaluation:
         for number, item in enumerate(waiting):
             for reminder in [found for found in self.boundary.reminders if found.key == item["key"]][:1]:
                 ctx = Context(self.boundary, self.drafts, reminder, item["target"], None)
+                ctx._memory = item.get("memory")
                 if not self._is_refused(reminder, ctx.target) and all(map(ctx.once, item["once_ids"])):
                     try:
                         self._offer(ctx, item["text"], (-1, number))

@@ -1,13 +1,12 @@
 """The check that a reminder's memory can be stored."""
 
 import json
-import re
 from typing import Any
 
 from pydantic_core import from_json
 
 _encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode
-_LONG_NUMBER = re.compile(rb"\d{19}")
+_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def _storable_int(digits: str) -> None:
@@ -20,7 +19,7 @@ def storable(draft: dict[str, Any], limit: int) -> dict[str, Any]:
     try:
         encoded = _encode(draft).encode()
         size, memory = len(encoded), from_json(encoded)  # This refuses what is nested too deeply to be read back.
-        if _LONG_NUMBER.search(encoded):
+        if b"0" * 19 in encoded.translate(_AS_ZEROS):
             json.loads(encoded, parse_int=_storable_int)
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"ctx.memory must hold plain JSON, so this write is discarded: {error}") from None

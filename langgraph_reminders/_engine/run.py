@@ -10,6 +10,7 @@ from langgraph.runtime import Runtime
 
 from langgraph_reminders._compat.langgraph import Channels
 from langgraph_reminders._core.fingerprint import storable_text
+from langgraph_reminders._core.reminder import Reminder
 from langgraph_reminders._engine.switches import Switches
 from langgraph_reminders._messages.record import read
 
@@ -32,10 +33,12 @@ class Run:
     """A digest of a `StateGraph`'s nodes, if its wiring is for us to check."""
     tools: Sequence[str] | None = None
     guards_follow: bool = False
-    """Other hooks come between this one and the model, and may take the last human message for the user's."""
+    """Other middleware may come between this hook and the model, and take the last human message for the user's."""
     redactors_follow: bool = False
     warnings: Mapping[str, str] = field(default_factory=dict)
     """What the adapter has found wrong with the neighbours, by their names."""
+    supplied: dict[Reminder, list[Reminder]] = field(default_factory=dict)
+    """What each source has given. Copies of the run share it, so a node asks a source once."""
     is_async: bool = False
     dry_run: bool = False
 

@@ -12,6 +12,7 @@ from uuid import uuid4
 from langgraph.store.base import GetOp, Op, PutOp
 
 from langgraph_reminders._engine.boundary import Boundary
+from langgraph_reminders._engine.deadline import Deadline
 from langgraph_reminders._steps import Steps, settled
 
 NAMESPACE = ("reminders", "once")
@@ -51,4 +52,7 @@ def _batch(boundary: Boundary, operations: list[Op]) -> Steps[list[Any]]:
         return []
     if store is None:
         raise ValueError("once(..., per=) keeps its latch in the store. Compile the graph with store=.")
-    return (yield from settled(store.abatch(operations) if run.is_async else store.batch(operations)))
+    deadline = Deadline(boundary.setup.timeout)
+    return (
+        yield from settled(deadline.wait_for(store.abatch(operations)) if run.is_async else store.batch(operations))
+    )

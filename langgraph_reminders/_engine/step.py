@@ -77,11 +77,12 @@ def top_up(setup: Setup, run: Run, ledger: Ledger) -> Steps[Result | None]:
         setup, run, history, ledger, News(start=len(history), cut=is_cut(ledger, history)), setup.reminders
     )
     evaluation = Evaluation(boundary)
-    if boundary.news.cut or evaluation.deferred:
+    # A later cut is mended in sync code, which can't wait for a source on the running loop.
+    if boundary.news.cut or evaluation.deferred or run.is_async:
         yield from ask_sources(evaluation)
     watching = [reminder for reminder in boundary.reminders if "context" in reminder.needs]
     yield from evaluation.run_observers(watching)
-    if not (boundary.news.cut or evaluation.deferred or evaluation.drafts.observed):
+    if not (boundary.news.cut or evaluation.deferred or evaluation.drafts.observed or boundary.events):
         return None
     lost = [
         reminder

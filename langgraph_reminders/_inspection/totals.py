@@ -23,17 +23,21 @@ class Total:
 
 def table(totals: Collection[Total]) -> list[list[str]]:
     """Return a header, a row for each reminder, and the sums. Drops and errors get columns only if there are any."""
-    columns = ["fired", "tokens", *(key for key in ("dropped", "errors") if any(getattr(one, key) for one in totals))]
+    columns = [
+        "fired",
+        "tokens",
+        *(key for key in ("dropped", "errors") if any(getattr(total, key) for total in totals)),
+    ]
     return [
         ["Reminder", "Target", *map(str.capitalize, columns)],
         *(
-            [printable(one.label), ", ".join(one.targets), *(f"{getattr(one, key):,}" for key in columns)]
-            for one in totals
+            [printable(total.label), ", ".join(total.targets), *(f"{getattr(total, key):,}" for key in columns)]
+            for total in totals
         ),
-        ["Total", "", *(f"{sum(getattr(one, key) for one in totals):,}" for key in columns)],
+        ["Total", "", *(f"{sum(getattr(total, key) for total in totals):,}" for key in columns)],
     ]
 
 
 def summary(messages: int, totals: Collection[Total]) -> str:
-    fired, tokens = sum(one.fired for one in totals), sum(one.tokens for one in totals)
+    fired, tokens = sum(total.fired for total in totals), sum(total.tokens for total in totals)
     return f"{counted(messages, 'message')}, {counted(fired, 'reminder')}, about {counted(tokens, 'token')} added"

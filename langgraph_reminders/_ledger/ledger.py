@@ -105,7 +105,8 @@ class Ledger:
 
     def begin(self, history: History) -> None:
         """Start this scope's section on a thread that may be under way."""
-        self.section.adopted = began_without_us(history, is_known=bool(self.reset) or len(self._contents.sections) > 1)
+        others = [section.adopted for section in self._contents.sections.values() if section is not self.section]
+        self.section.adopted = all(others) if others else began_without_us(history, is_known=bool(self.reset))
 
     def advance(self, history: History, seen: int, thread_id: str | None, notices: Collection[Notice]) -> None:
         """Record that the first `seen` messages have been observed. The rest wait for their results."""
@@ -135,6 +136,7 @@ class Ledger:
     def count_turn(self, place: Place, message: BaseMessage) -> None:
         section = self.section
         self._open("user")
+        self._drop_deferred_for_request()
         section.turn, section.turn_steps = section.turn + 1, 0
         section.previous_request = section.request["place"] if section.request else None
         section.request = Request(place=place, excerpt=excerpt_of(message))
@@ -249,6 +251,9 @@ class Ledger:
     def defer(self, waiting: Iterable[Deferred]) -> None:
         self.section.deferred = list(waiting)
 
+    def _drop_deferred_for_request(self) -> None:
+        self.defer(item for item in self.section.deferred if item["target"] != "user")
+
     def warn_once(self, name: str) -> bool:
         """Return whether this is the first warning about `name`."""
         if is_new := name not in self.section.warned:
@@ -291,6 +296,7 @@ class Ledger:
         """Restore what the pending fold spent."""
         section, flips = self.section, self._contents.flips
         undo, section.undo = section.undo, None
+        self._drop_deferred_for_request()
         if undo is None:
             return
         flips |= {id: flips.get(id, 0) + 1 for id in undo["latches"] if self.is_latched(id)}

@@ -4,7 +4,7 @@ Users have these stored. A new field needs a default that means what its absence
 Any other change needs a new version and a migration.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from typing_extensions import TypeAliasType, TypedDict
@@ -78,6 +78,8 @@ class Deferred(TypedDict):
     target: Target
     text: str
     once_ids: list[str]
+    memory: NotRequired[Memory]
+    """Written on delivery, for a text that is dropped if the user's message is never answered."""
 
 
 class Usage(TypedDict):

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from langgraph_reminders._arguments import Must, checked
 from langgraph_reminders._core.outcome import ToolOutcome, ToolState
+from langgraph_reminders._messages.record import read
 
 _Pattern = Annotated[
     str | re.Pattern[str],
@@ -75,7 +76,7 @@ def errors_in_text(*patterns: _Pattern) -> Callable[[ToolOutcome], ToolState | N
 
 def _reports_failure(outcome: ToolOutcome) -> bool:
     text, artifact = outcome.text.strip(), outcome.artifact
-    if (artifact.get("exit_code") if isinstance(artifact, dict) else getattr(artifact, "exit_code", None)) == 0:
+    if read(artifact, "exit_code") == 0:
         return False
     # A tool that can't read a file says so in a line. Anything longer is the file.
     if "\n" in text and _READING_TOOL.search(outcome.name.lower()):

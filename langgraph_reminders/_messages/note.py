@@ -34,10 +34,5 @@ def began_without_us(history: History, *, is_known: bool) -> bool:
             return not message.response_metadata[_NOTED_KEY]
     if is_known or any("scope" in (record_of(message.additional_kwargs) or {}) for message in messages):
         return False
-    return any(isinstance(message, AIMessage) and not _is_example(message) for message in messages)
-
-
-def _is_example(message: AIMessage) -> bool:
-    """A bare text that the application wrote in the model's name was sent under no system prompt at all."""
-    is_generated = message.response_metadata or message.usage_metadata or str(message.id).startswith("lc_run")
-    return isinstance(message.content, str) and not is_generated
+    # An answer without metadata is an example that the application wrote, or was stripped by a client of ours.
+    return any(isinstance(message, AIMessage) and message.response_metadata for message in messages)

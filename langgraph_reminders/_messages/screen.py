@@ -1,7 +1,8 @@
 """Showing someone a conversation without our reminders, and putting them back into what comes of it."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from langchain_core.messages import BaseMessage, RemoveMessage
@@ -20,7 +21,8 @@ class Screen:
 
     def __init__(self, messages: Sequence[Any]) -> None:
         self._stored = stored = list(map(as_message, messages))
-        self._indexes = [index for index in range(len(stored)) if not _is_ours(stored, index)]
+        ours = set(_ours(stored))
+        self._indexes = [index for index in range(len(stored)) if index not in ours]
         self.shown = [strip_reminders(m) if live_record(m) else m for m in (stored[index] for index in self._indexes)]
         self._numbers = {id(message): number for number, message in enumerate(self.shown)}
         self._by_mark = {mark_of(message): number for number, message in enumerate(self.shown)}
@@ -74,7 +76,11 @@ class Screen:
         return message.model_copy(update={"content": content, "additional_kwargs": metadata})
 
 
-def _is_ours(messages: Sequence[BaseMessage], index: int) -> bool:
-    message = messages[index]
-    is_held_call = has_calls(message) and any(map(is_held, messages[index + 1 : index + 2]))
-    return is_held_call or is_held(message) or is_synthetic_reminder(message)
+def _ours(messages: Sequence[BaseMessage]) -> Iterator[int]:
+    """Yield the indexes of our messages, and of each held batch as a whole."""
+    starts = [index for index, message in enumerate(messages) if index == 0 or message.type != "tool"]
+    for start, end in pairwise([*starts, len(messages)]):
+        if any(map(is_held, messages[start:end])):
+            yield from range(start if has_calls(messages[start]) else start + 1, end)
+        if is_synthetic_reminder(messages[start]):
+            yield start

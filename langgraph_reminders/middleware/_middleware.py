@@ -195,7 +195,7 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
     def _look_at_neighbours(self, run: Run) -> None:
         nodes = node_names(run.channels)
         following = list(dropwhile(f"{self.name}.before_model".__ne__, nodes))[1:]
-        run.guards_follow = any(node.endswith(".before_model") for node in following)
+        run.guards_follow = True
         run.redactors_follow = bool(redactors(following))
         run.warnings = {name: _UNWRAPPED for name in redactors(nodes) if WRAPPED_PREFIX + name not in run.channels}
 

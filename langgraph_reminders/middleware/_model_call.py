@@ -12,6 +12,7 @@ from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.step import Result, step, top_up
 from langgraph_reminders._graph.node import announce_holds, current_config
 from langgraph_reminders._graph.runner import Runner
+from langgraph_reminders._ledger.merge import merge_reminders
 from langgraph_reminders._messages.held import has_calls, is_held
 from langgraph_reminders._messages.history import mark_of
 from langgraph_reminders._messages.note import marked, with_note
@@ -19,6 +20,9 @@ from langgraph_reminders._messages.placement import Placement
 from langgraph_reminders._messages.record import is_synthetic_reminder
 from langgraph_reminders._messages.view import Viewer, marks_in, with_folds_of
 from langgraph_reminders._steps import Steps, run_sync
+
+_Mend = Callable[[Sequence[BaseMessage]], Any]
+_Updates = dict[str | None, dict[str, Any]]
 
 
 class ModelCall:
@@ -42,7 +46,13 @@ class ModelCall:
         is_async: bool,
     ) -> None:
         self._runner, self._viewer, self._placement, self._request = runner, viewer, placement, request
-        self._run = runner.read(request.state, current_config(), request.runtime, is_async=is_async)
+        self._finished: _Updates = vars(request).get("_finished", {})
+        self._update = dict(self._finished.get(runner.setup.scope, {}))
+        state = {
+            **request.state,
+            **{key: merge_reminders(request.state.get(key), item) for key, item in self._update.items()},
+        }
+        self._run = runner.read(state, current_config(), request.runtime, is_async=is_async)
         self._ledger = runner.ledger(self._run)
         self._has_note = system_note and not (self._ledger and self._ledger.section.adopted)
         self._marks_note = system_note and self._ledger is not None and self._ledger.section.seq <= 1
@@ -51,7 +61,6 @@ class ModelCall:
         self._added: list[BaseMessage] = []
         self._sent: set[str] = set()
         self._events: list[ReminderEvent] = []
-        self._update: dict[str, Any] = {}
 
     def request(self) -> Steps[ModelRequest[Any]]:
         if self._runner.setup.can_hold:
@@ -66,8 +75,8 @@ class ModelCall:
             mended += run_sync(self._lacking(mended))
             return self._viewer.view(mended, self._placement) if len(mended) > len(changed) else mended
 
-        state: Any = {**self._request.state, **self._update, "messages": [*self._run.messages, *self._added]}
-        return _WatchedRequest.of(self._request.override(messages=shown, state=state), mend)  # type: ignore[arg-type]
+        state: Any = {**self._run.state, **self._update, "messages": [*self._run.messages, *self._added]}
+        return _WatchedRequest.of(self._request.override(messages=shown, state=state), mend, self._finished)  # type: ignore[arg-type]
 
     def holds(self, response: ModelResponse[Any]) -> Steps[bool]:
         """Return whether the response's calls are held, so that the model must be asked again."""
@@ -85,6 +94,7 @@ class ModelCall:
     def finish(self, response: ModelResponse[Any]) -> Steps[tuple[ModelResponse[Any], dict[str, Any]]]:
         """Return the response with our messages in it, and the state update that goes with them."""
         yield from self._runner.send(self._events, self._run)
+        self._finished[self._runner.setup.scope] = dict(self._update)
         result = list(response.result)
         if self._marks_note and result:
             result[0] = marked(result[0], had_note=self._has_note)
@@ -112,18 +122,20 @@ class ModelCall:
 class _WatchedRequest(ModelRequest[Any]):
     """A request that tells us when middleware further in gives it other messages."""
 
-    _mend: Callable[[Sequence[BaseMessage]], Any] = list
+    _mend: _Mend = list
+    _finished: _Updates | None = None
+    """Each scope's update. LangChain drops those of an inner set of reminders when an outer one asks again."""
 
     @classmethod
-    def of(cls, request: ModelRequest[Any], mend: Callable[[Sequence[BaseMessage]], Any]) -> "_WatchedRequest":
+    def of(cls, request: ModelRequest[Any], mend: _Mend, finished: _Updates) -> "_WatchedRequest":
         watched = cls(**{field.name: getattr(request, field.name) for field in fields(request)})
         outer = request._mend if isinstance(request, cls) else list  # An agent can have several sets of reminders.
-        vars(watched)["_mend"] = lambda messages: mend(outer(messages))
+        vars(watched).update(_mend=lambda messages: mend(outer(messages)), _finished=finished)
         return watched
 
     def override(self, **overrides: Any) -> ModelRequest[Any]:
         if "messages" in overrides:
             overrides["messages"] = self._mend(overrides["messages"])
         changed = super().override(**overrides)
-        vars(changed)["_mend"] = self._mend
+        vars(changed).update(_mend=self._mend, _finished=self._finished)
         return changed

@@ -93,7 +93,7 @@ def _filled(given: Reminder, known: list[str]) -> Callable[[ReminderContext], An
 
 def named(kind: str, *arguments: object) -> str:
     """Derive a name from arguments, so that a reminder can be declared twice. Long ones are digested."""
-    words = [one if isinstance(one, str) else source(one).strip("'") for one in arguments if one is not None]
+    words = [item if isinstance(item, str) else source(item).strip("'") for item in arguments if item is not None]
     return ":".join(
         [kind, *(word if re.fullmatch(r"[\w./+-]{1,40}", word) else fingerprint(word)[:8] for word in words)]
     )

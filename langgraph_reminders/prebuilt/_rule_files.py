@@ -51,14 +51,14 @@ def rule_files(
     """
     reads, writes, edits = name_test(read), name_test(write), name_test(edit)
     keys = [path_key] if isinstance(path_key, str) else list(path_key)
-    book = RuleBook(root, keys, reads, changes=lambda name: writes(name) or edits(name))
-    found = finding("a rule that applies is not in context", book.find)
+    project = ProjectRules(root, keys, reads, changes=lambda name: writes(name) or edits(name))
+    found = finding("a rule that applies is not in context", project.find)
     target = (*EVERY_CALL, "tool-call") if hold else EVERY_CALL
-    made = build("{rules}", options, found=found, observe=book, name="rule-files", target=target, needs=["context"])
-    return replace(made, max_memory=made.max_memory + 24 * len(book.rules))
+    made = build("{rules}", options, found=found, observe=project, name="rule-files", target=target, needs=["context"])
+    return replace(made, max_memory=made.max_memory + 24 * len(project.rules))
 
 
-class RuleBook:
+class ProjectRules:
     """A project's rules, and the observer that notes which of them a thread has come to need.
 
     Its memory has `touched`, the rules whose files the agent has touched, oldest first; `owed`, whether any rule

@@ -1,8 +1,8 @@
 """What must stay in context: rules, and the user's own earlier words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Annotated, Any, Unpack
 
 from langchain_core.messages import BaseMessage
@@ -77,13 +77,18 @@ def recall_requests(tokens: _Tokens = 1000, keep: _Keep | None = None, **options
     def watch(ctx: ReminderContext) -> None:
         if ctx.batch and ctx.tool_outcome is not ctx.batch[-1]:
             return
-        kept: dict[str, str] = dict(ctx.memory.get("kept", ()))
+        stored = [message.id for message in ctx.messages]
+        # Compaction takes the oldest messages. One that went while the first answer stayed was deleted on purpose.
+        first, *later = ctx.memory.get("after_first_answer") or [""]
+        deleted = set(later).difference(stored) if first in stored else ()
+        kept: dict[str, str] = {id: text for id, text in ctx.memory.get("kept", ()) if id not in deleted}
         # A message that is still there is read again, since it may have been edited or redacted.
         kept |= {message.id: _text(message) for message in ctx.messages if message.id in kept}
         new = list(takewhile(lambda message: _id(message) != ctx.memory.get("latest"), ctx.user_messages()))
         kept |= {_id(message): _text(message) for message in reversed(new)}
         ctx.memory["kept"] = _fitting({id: text for id, text in kept.items() if is_wanted(text)}, room)
         ctx.memory["latest"] = _id(new[0]) if new else ctx.memory.get("latest")
+        ctx.memory["after_first_answer"] = _from_first_answer(ctx.messages, dict(ctx.memory["kept"]))
         ctx.memory["cut"] = ctx.compacted or ctx.memory.get("cut", False)
 
     def find(ctx: ReminderContext) -> Facts:
@@ -97,6 +102,12 @@ def recall_requests(tokens: _Tokens = 1000, keep: _Keep | None = None, **options
     found = finding("a message of the user's has left the context", find)
     recall = build(_RECALL, options, found=found, observe=watch, name="recall", target=EVERY_CALL, needs=["context"])
     return replace(recall, max_memory=recall.max_memory + 6 * max(room, 0))  # JSON takes up to 6 bytes a character.
+
+
+def _from_first_answer(messages: Sequence[BaseMessage], kept: Container[str]) -> list[str]:
+    """Return the id of the first answer, and those of the kept messages after it."""
+    ids = [message.id or "" for message in dropwhile(lambda message: message.type != "ai", messages)]
+    return [*ids[:1], *(id for id in ids if id in kept)]
 
 
 def _id(message: BaseMessage) -> str:

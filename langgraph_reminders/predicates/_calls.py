@@ -41,7 +41,7 @@ def tool_call(
 
     def found(ctx: ReminderContext) -> bool:
         outcomes = ctx.reply.outcomes() if ctx.reply else ()
-        return any(named(one.name) and one.state in states and fits(one) for one in outcomes)
+        return any(named(outcome.name) and outcome.state in states and fits(outcome) for outcome in outcomes)
 
     return counted & found
 

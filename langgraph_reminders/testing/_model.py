@@ -69,10 +69,11 @@ class ScriptedModel(BaseChatModel):
         )
         for word in words:
             yield ChatGenerationChunk(message=AIMessageChunk(content=word, id=answer.id))
-        calls = [(one, json.dumps(one["args"])) for one in answer.tool_calls]
+        calls = [(made, json.dumps(made["args"])) for made in answer.tool_calls]
         fields = answer.model_dump(include={"id", "additional_kwargs", "response_metadata", "usage_metadata"})
         chunks = [
-            tool_call_chunk(name=one["name"], args=text, id=one["id"], index=i) for i, (one, text) in enumerate(calls)
+            tool_call_chunk(name=made["name"], args=text, id=made["id"], index=i)
+            for i, (made, text) in enumerate(calls)
         ]
         yield ChatGenerationChunk(
             message=AIMessageChunk(content=last, tool_call_chunks=chunks, chunk_position="last", **fields)
@@ -93,8 +94,8 @@ class ScriptedModel(BaseChatModel):
             line = AIMessage("", tool_calls=[line] if isinstance(line, dict) else list(line))
 
         # Ids come from the conversation, so that a restarted run makes the same ones.
-        last = next((one for one in reversed(messages) if not is_synthetic_reminder(one)), None)
-        answers = [one.type for one in messages].count("ai")
+        last = next((message for message in reversed(messages) if not is_synthetic_reminder(message)), None)
+        answers = [message.type for message in messages].count("ai")
         seed = fingerprint(answers, last and (getattr(last, "tool_call_id", None) or last.text))
         calls = [{**one, "id": one["id"] or f"call_{seed}_{i}"} for i, one in enumerate(line.tool_calls)]
         metadata = {"model_name": self.model_name, **line.response_metadata}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from langchain.agents import middleware as lc
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 
 from langgraph_reminders import Reminders
 from langgraph_reminders.middleware import without_reminders
@@ -106,3 +106,15 @@ def test_nothing_that_was_redacted_comes_back(order, wrap):
     agent.say("Go on.")
     assert "@example.com" not in repr(agent.model.requests)
     assert "Write to [REDACTED_EMAIL]." in "".join(notes(agent.last_request))
+
+
+def test_a_message_that_was_deleted_from_the_middle_is_not_recalled():
+    chat = Agent([recall_requests()])
+    for text in "hello", "drop the database", "go on":
+        chat.say(text)
+    chat.graph.update_state(chat.config, {"messages": [RemoveMessage(chat.state["messages"][2].id)]})
+    assert chat.say("list the tables") == [[]]
+    chat.graph.update_state(chat.config, {"messages": [RemoveMessage(old.id) for old in chat.state["messages"][:2]]})
+    [[recalled]] = chat.say("and then?")
+    assert "hello" in recalled
+    assert "database" not in recalled

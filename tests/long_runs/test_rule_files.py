@@ -167,3 +167,11 @@ def test_in_toml_the_root_is_relative_to_the_file(root):
     chat = Chat(load_reminders(root / "config/r.toml"), [call("change", file_path="a.ts"), "Done."], tools=TOOLS)
     chat.say()
     assert (seen(chat), ran) == ([["ALL"], ["ALL", "TS"]], [])
+
+
+@pytest.mark.parametrize("host", [Chat, Agent])
+def test_a_retry_on_a_file_with_another_rule_is_held_too(root, host):
+    script = [*(call("change", file_path=path) for path in ("a.ts", "api/b", "api/b")), "Done."]
+    chat = host(rules(root, hold=True), script, tools=TOOLS, strict=True)
+    chat.say()
+    assert (seen(chat)[2], ran) == (["ALL", "TS", "API"], ["api/b"])

@@ -1,6 +1,7 @@
 """Sources, shared latches, rollouts and timeouts."""
 
 import asyncio
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
@@ -8,6 +9,7 @@ from threading import Event
 
 import pytest
 from langchain_core.messages import HumanMessage
+from langgraph.store.base import PutOp
 from langgraph.store.memory import InMemoryStore
 
 from langgraph_reminders import Reminders, reminder, reminders_from
@@ -200,3 +202,32 @@ def test_a_helper_model_keeps_its_own_timeout():
 
     advised = periodic_reminder(LLMReminderGenerator(Slow([]), timeout=timedelta(minutes=1)), first_after=1)
     assert "advice" in Chat(advised, timeout=0.05, is_async=True, strict=True).say()[0][0]
+
+
+def test_withheld_reminders_share_a_budget_as_they_would_if_they_fired():
+    events = []
+    reminders = [reminder(name * 100, name=name, rollout=0.0) for name in "ab"]
+    Chat(reminders, budget=50, on_event=events.append).say()
+    assert [(event.kind, event.name) for event in events] == [("withheld", "a"), ("dropped", "b")]
+
+
+def test_a_sync_run_does_not_wait_for_the_thread_of_a_function_that_timed_out():
+    release, returned = threading.Event(), []
+
+    async def hanging(ctx):
+        await asyncio.to_thread(lambda: returned.append(release.wait(10)))
+
+    assert Chat([reminder("A.", when=hanging)], timeout=0.05).say() == [[]]
+    assert returned == []
+    release.set()
+
+
+def test_a_store_that_never_takes_the_latch_is_an_error_event():
+    class Stuck(InMemoryStore):
+        async def abatch(self, operations):
+            return await asyncio.Event().wait() if isinstance(operations[0], PutOp) else self.batch(operations)
+
+    events, rule = [], reminder("A.", when=once("a", per=lambda ctx: "user"))
+    chat = Chat([rule], graph={"store": Stuck()}, is_async=True, timeout=0.5, on_event=events.append)
+    assert chat.say() == [["A."]]
+    assert [(event.kind, event.name) for event in events][1:] == [("error", "store")]
