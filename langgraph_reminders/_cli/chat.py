@@ -78,7 +78,7 @@ def _load(paths: list[str]) -> list[Reminder]:
             declared = load_reminders(*own, *paths) if paths else load_reminders(_STARTER, *own)
     except ValueError as error:
         raise UserError(str(error)) from None
-    if all(one.name != PERIODIC for one in declared):
+    if all(item.name != PERIODIC for item in declared):
         declared.append(periodic_reminder(mode="off"))  # Silent until /remind asks for it.
     return declared
 

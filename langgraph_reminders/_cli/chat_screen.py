@@ -14,7 +14,7 @@ _MAX_LINE = 300
 
 class Screen:
     def __init__(self, reminders: Iterable[Reminder]) -> None:
-        self._labels = {one.key: one.label for one in reminders}
+        self._labels = {item.key: item.label for item in reminders}
         self._mid_line = False
 
     def stream(self, text: str) -> None:

@@ -62,7 +62,7 @@ class Session:
         said = [message for message in earlier if message.type == "human"]
         state = f"resumed after turn {len(said)}" if said else "new"
         self._screen.line(f"Thread {self._agent.thread!r}, {state}. Type /help for commands.", "dim")
-        self._screen.line(f"Reminders: {', '.join(one.label for one in self._agent.reminders)}", "dim")
+        self._screen.line(f"Reminders: {', '.join(item.label for item in self._agent.reminders)}", "dim")
         if said:
             self._screen.line(f"{_PROMPT}{said[-1].text}\n{earlier[-1].text}", "dim")
 
@@ -114,7 +114,7 @@ class Session:
         self._screen.line(f"{given} can fire again.")
 
     def _key(self, given: str, command: str) -> str:
-        keys = {one.label: one.key for one in self._agent.reminders}
+        keys = {item.label: item.key for item in self._agent.reminders}
         if not given:
             raise UserError(f"Write {command} and one of {', '.join(keys)}.")
         if given not in keys:

@@ -67,7 +67,7 @@ def check(
     if touched and not rules and not problems:
         report("--path needs rule files. Add --rules ROOT, or a rule_files reminder.")
 
-    listed = [_described(one) for one in layers.loaded]
+    listed = [_described(item) for item in layers.loaded]
     disabled = [loaded.reminder.key for loaded in layers.disabled]
     settings = {
         key: value for key, value in [("errors_in_text", layers.errors_in_text), ("disabled", disabled)] if value
@@ -100,20 +100,20 @@ def warnings_to(receive: Callable[[logging.LogRecord], None]) -> Iterator[None]:
 
 
 def _described(loaded: "Loaded") -> dict[str, Any]:
-    one = loaded.reminder
-    limits = {key: value for key in _LIMITS if (value := getattr(one, key))}
-    if one.rollout is not None:
-        limits["rollout"] = one.rollout
-    if isinstance(one.cooldown, timedelta) and one.cooldown:
-        limits["cooldown"] = f"{one.cooldown.total_seconds():.15g}s"
+    declared = loaded.reminder
+    limits = {key: value for key in _LIMITS if (value := getattr(declared, key))}
+    if declared.rollout is not None:
+        limits["rollout"] = declared.rollout
+    if isinstance(declared.cooldown, timedelta) and declared.cooldown:
+        limits["cooldown"] = f"{declared.cooldown.total_seconds():.15g}s"
     return {
-        "name": one.key,
-        "label": one.label,
-        "targets": list(one.targets),
-        "when": None if one.when is None else repr(one.when),
-        "text": one.text if isinstance(one.text, str) else None,
+        "name": declared.key,
+        "label": declared.label,
+        "targets": list(declared.targets),
+        "when": None if declared.when is None else repr(declared.when),
+        "text": declared.text if isinstance(declared.text, str) else None,
         "limits": limits,
-        "needs": sorted(one.needs & _ARGUMENTS),
+        "needs": sorted(declared.needs & _ARGUMENTS),
         "file": str(loaded.path),
         "overrides": loaded.overrides and str(loaded.overrides),
         **({"description": loaded.description} if loaded.description else {}),
@@ -123,17 +123,17 @@ def _described(loaded: "Loaded") -> dict[str, Any]:
 def _show(
     listed: list[dict[str, Any]], rules: dict[str, Any], problems: list[dict[str, str | None]], files: int
 ) -> None:
-    for one in listed:
-        origin = one["file"] + (f", overriding {one['overrides']}" if one["overrides"] else "")
-        console.print(plain(one["label"], "bold"), plain(f"({origin})", "dim"), soft_wrap=True)
-        text = " ".join((one["text"] or "").split())
+    for item in listed:
+        origin = item["file"] + (f", overriding {item['overrides']}" if item["overrides"] else "")
+        console.print(plain(item["label"], "bold"), plain(f"({origin})", "dim"), soft_wrap=True)
+        text = " ".join((item["text"] or "").split())
         details = {
-            "about": one.get("description"),
-            "at": ", ".join(one["targets"]),
-            "when": one["when"] if one["when"] != "always()" else None,
+            "about": item.get("description"),
+            "at": ", ".join(item["targets"]),
+            "when": item["when"] if item["when"] != "always()" else None,
             "text": text if len(text) <= 100 else text[:99] + "…",
-            "limits": ", ".join(f"{key} = {json.dumps(value)}" for key, value in one["limits"].items()),
-            "needs": ", ".join(f"Reminders({need}=...)" for need in one["needs"]),
+            "limits": ", ".join(f"{key} = {json.dumps(value)}" for key, value in item["limits"].items()),
+            "needs": ", ".join(f"Reminders({need}=...)" for need in item["needs"]),
         }
         for key, value in details.items():
             if value:

@@ -97,6 +97,6 @@ class ScriptedModel(BaseChatModel):
         last = next((message for message in reversed(messages) if not is_synthetic_reminder(message)), None)
         answers = [message.type for message in messages].count("ai")
         seed = fingerprint(answers, last and (getattr(last, "tool_call_id", None) or last.text))
-        calls = [{**one, "id": one["id"] or f"call_{seed}_{i}"} for i, one in enumerate(line.tool_calls)]
+        calls = [{**made, "id": made["id"] or f"call_{seed}_{i}"} for i, made in enumerate(line.tool_calls)]
         metadata = {"model_name": self.model_name, **line.response_metadata}
         return line.model_copy(update={"tool_calls": calls, "response_metadata": metadata})
