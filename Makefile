@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENVS := .venvs
 DEV := $(VENVS)/dev/bin
 
-.PHONY: demo test test-lowest lint format hooks bench eval clean
+.PHONY: demo test test-lowest lint format hooks docs bench eval clean
 
 demo: $(VENVS)/demo/ready
 	@$(VENVS)/demo/bin/langgraph-reminders demo $(ARGS)
@@ -31,6 +31,10 @@ format: $(VENVS)/dev/ready
 hooks: $(VENVS)/dev/ready
 	$(DEV)/pre-commit install
 
+docs: $(VENVS)/docs/ready
+	$(VENVS)/docs/bin/python docs/make_api.py
+	DISABLE_MKDOCS_2_WARNING=true $(VENVS)/docs/bin/mkdocs build --strict
+
 bench: $(VENVS)/bench/ready
 	$(VENVS)/bench/bin/python -m benchmarks.speed $(ARGS)
 
@@ -42,6 +46,7 @@ clean:
 
 INSTALL_demo := --editable .
 INSTALL_dev := --editable . --group dev
+INSTALL_docs := --editable '.[langchain]' --group docs
 INSTALL_lowest := --editable . --resolution lowest-direct --group core-test
 INSTALL_lowest_langchain := --editable '.[langchain]' --resolution lowest-direct --group agent-test
 INSTALL_bench := --editable . --requirement benchmarks/speed/requirements.txt

@@ -9,67 +9,73 @@ from itertools import pairwise
 from pathlib import Path
 
 PAGE = Path(__file__).with_name("api.md")
-MODULES = ["", ".middleware", ".predicates", ".prebuilt", ".matching", ".testing"]
+MODULES = ["", ".middleware", ".matching", ".testing", ".predicates", ".prebuilt"]
+OWN_PAGES = {".predicates": "[Predicates](predicates.md)", ".prebuilt": "[Prebuilt reminders](prebuilt.md)"}
 INTRO = """# API
 
-Every public name. What isn't listed here, or starts with an underscore, may change in any release.
-`make_api.py` writes this page from the docstrings.
-"""
+This page is written from the docstrings, and lists every public name. Any other may change in any release."""
 
 
 def signature(name, function):
-    """Return a signature without annotations, which are for type checkers to read."""
+    """Return a signature without annotations or long defaults, which an editor shows better."""
     parameters = [
-        one.replace(annotation=inspect.Parameter.empty)
-        for one in inspect.signature(function).parameters.values()
-        if one.name not in ("self", "cls")
+        item.replace(annotation=item.empty, default=... if len(repr(item.default)) > 70 else item.default)
+        for item in inspect.signature(function).parameters.values()
+        if item.name not in ("self", "cls")
     ]
-    return name + str(inspect.Signature(parameters)).replace("datetime.", "")
+    return name + str(inspect.Signature(parameters)).replace("datetime.", "").replace("Ellipsis", "...")
 
 
-def prose(thing):
+def prose(docstring):
     """Return a docstring as Markdown, without its example."""
-    text = inspect.cleandoc(thing.__doc__ or "").partition("\nExample:")[0]
+    text = inspect.cleandoc(docstring or "").partition("\nExample:")[0]
     text = re.sub(r"\n {8}", " ", text)
+    text = re.sub(r"\n+Raises:\n {4}(\w+(?:, \w+)*): ", r"\n\nRaises `\1`: ", text)
     text = re.sub(r"\n {4}([*\w]+(?:, \w+)*): ", r"\n- `\1`: ", text)
-    return re.sub(r"^(Args|Attributes|Raises|Returns):$", r"\1:\n", text, flags=re.MULTILINE).strip()
+    return re.sub(r"^Args:\n", "", text, flags=re.MULTILINE).replace("Attributes:\n", "Attributes:\n\n").strip()
 
 
 def members(cls):
-    """Yield a line for each public field and method, with the text that follows it in the source."""
+    """Yield each public field and documented method, with the text that goes with it in the source."""
     [definition] = ast.parse(textwrap.dedent(inspect.getsource(cls))).body
     for node, following in pairwise([*definition.body, None]):
         if isinstance(node, ast.AnnAssign) and not node.target.id.startswith("_"):
             described = isinstance(following, ast.Expr) and isinstance(following.value, ast.Constant)
-            yield f"{node.target.id}: {ast.unparse(node.annotation)}", following.value.value if described else ""
-        elif (
-            isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name[0] != "_" and ast.get_docstring(node)
-        ):
+            yield node.target.id, following.value.value if described else ""
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name[0] != "_":
             member = getattr(cls, node.name)
-            yield signature(node.name, member) if callable(member) else node.name, prose_of(node)
+            if text := prose(ast.get_docstring(node)):
+                yield signature(node.name, member) if callable(member) else node.name, text.replace("\n- ", " ")
 
 
-def prose_of(node):
-    return re.sub(r"\s*Args:\s*", " ", ast.get_docstring(node).partition("\nExample:")[0])
+def call(name, value):
+    if not inspect.isclass(value):
+        return signature(name, value)
+    is_made_by_users = "__init__" in vars(value) and value.__init__.__code__.co_filename != "<string>"
+    return signature(name, value.__init__) if is_made_by_users and not getattr(value, "_is_protocol", False) else name
 
 
 def entry(name, value):
     if isinstance(value, str):
         return f"### `{name}`\n\n```text\n{textwrap.fill(value, 110)}\n```"
-    if not inspect.isclass(value):
-        return f"### `{name}`\n\n`{signature(name, value)}`\n\n{prose(value)}"
-    made_by_users = "__init__" in vars(value) and value.__init__.__code__.co_filename != "<string>"
-    call = f"`{signature(name, value.__init__)}`" if made_by_users and not getattr(value, "_is_protocol", 0) else ""
-    listed = "\n".join(f"- `{head}`{text and ': '}{' '.join(text.split())}" for head, text in members(value))
-    return "\n\n".join(filter(None, [f"### `{name}`", call, prose(value), listed and f"Members:\n\n{listed}"]))
+    found = dict(members(value)) if inspect.isclass(value) else {}
+    plain = ", ".join(f"`{head}`" for head, text in found.items() if not text)
+    listed = "\n".join(f"- `{head}`: {' '.join(text.split())}" for head, text in found.items() if text)
+    parts = [f"### `{name}`", call(name, value) != name and f"`{call(name, value)}`", prose(value.__doc__)]
+    return "\n\n".join(filter(None, [*parts, (plain or listed) and f"Members: {plain}".strip(), listed]))
 
 
 def page():
-    sections = [INTRO.strip()]
+    sections = [INTRO]
     for suffix in MODULES:
         module = import_module(f"langgraph_reminders{suffix}")
+        public = {name: getattr(module, name) for name in module.__all__}
         sections.append(f"## `{module.__name__}`")
-        sections += [entry(name, getattr(module, name)) for name in module.__all__]
+        if suffix in OWN_PAGES:
+            calls = "\n".join(call(name, value) for name, value in public.items())
+            sections.append(f"{OWN_PAGES[suffix]} describes each of these.\n\n```text\n{calls}\n```")
+        else:
+            sections += [entry(name, value) for name, value in public.items()]
     return "\n\n".join(sections) + "\n"
 
 

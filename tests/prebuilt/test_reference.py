@@ -14,7 +14,8 @@ from tests.prebuilt.stage import Stage, usage, use
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "prebuilt.md").read_text(encoding="utf-8")
 TEXTS = dict(re.findall(r"^\| `(\w+)\(.*\| (.*) \|$", PAGE, re.MULTILINE))
-ROWS = sorted(TEXTS.keys() - {"pinned", "rule_files", "tool_reminder", "transcript_generator", "LLMReminderGenerator"})
+NO_TEXT_OF_OURS = {"before_tool", "pinned", "policy_reminder", "rule_files", "tool_reminder"}
+ROWS = sorted(TEXTS.keys() - NO_TEXT_OF_OURS - {"transcript_generator", "LLMReminderGenerator"})
 
 
 @pytest.mark.parametrize("module", [predicates, prebuilt])
@@ -46,7 +47,7 @@ def sent():
     chat.compact()
     chat.clock.advance(timedelta(days=400))
     chat.say()
-    return {event.name: " ".join(event.text.split()) for event in events}
+    return {event.name: " ".join(event.text.split()) for event in reversed(events)}
 
 
 @pytest.mark.parametrize("name", ROWS)
