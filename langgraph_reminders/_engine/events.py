@@ -34,9 +34,7 @@ class ReminderEvent:
     """Something that a reminder did."""
 
     kind: Literal["fired", "withheld", "dropped", "abandoned", "warning", "error", "usage"]
-    """It was delivered, would have been but for its `rollout`, or didn't fit the budget. A hold is a firing at
-    `"tool-call"`, and `"abandoned"` says that the turn ended without that call. Otherwise it can't work as it is set
-    up, raised, or used a helper model."""
+    """A hold is `"fired"` at the target `"tool-call"`. `docs/observability.md` explains each kind."""
     name: str
     """The reminder's identity: its name, if it has one."""
     target: Target

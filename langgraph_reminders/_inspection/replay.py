@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.store.base import BaseStore
 
+from langgraph_reminders._core.outcome import OutcomeClassifier
 from langgraph_reminders._engine.events import ReminderEvent
 from langgraph_reminders._engine.setup import Declarations
 from langgraph_reminders._engine.step import Result, step
@@ -50,6 +51,7 @@ class Replay:
     notes: list[str]
     """What to know before trusting the totals: what the recording lacks, and which reminders raised."""
     _is_user_turn: Callable[[BaseMessage], bool] | None = field(default=None, compare=False)
+    _classify: OutcomeClassifier | None = field(default=None, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the totals, events and notes as plain JSON."""
@@ -172,7 +174,7 @@ def replay_recording(
     for _, event in events:
         _count(totals.setdefault(event.name, Total(event.name, [event.target])), event)
     notes = [*notes_on(recording, reminders), *_errors(events, totals)]
-    return Replay(conversation, stored, events, totals, notes, runner.setup.is_user_turn)
+    return Replay(conversation, stored, events, totals, notes, runner.setup.is_user_turn, runner.setup.classify_outcome)
 
 
 def _without_reminders(recording: Recording) -> tuple[list[BaseMessage], list[datetime | None]]:

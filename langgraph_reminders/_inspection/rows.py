@@ -9,6 +9,7 @@ from typing import Any, get_args
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from langgraph_reminders._core.context import Target
+from langgraph_reminders._core.outcome import OutcomeClassifier
 from langgraph_reminders._core.reminder import abridged
 from langgraph_reminders._inspection.text import printable
 from langgraph_reminders._inspection.totals import Total
@@ -60,8 +61,13 @@ class Row:
         return replace(self, calls=()) if self.held else self
 
 
-def rows_of(messages: Sequence[BaseMessage], is_user_turn: Callable[[BaseMessage], bool] | None = None) -> list[Row]:
-    history, rows, turn = History(messages, is_user_turn=is_user_turn), [], 0
+def rows_of(
+    messages: Sequence[BaseMessage],
+    is_user_turn: Callable[[BaseMessage], bool] | None = None,
+    classify: OutcomeClassifier | None = None,
+) -> list[Row]:
+    history, rows, turn = History(messages, is_user_turn=is_user_turn, classify=classify), [], 0
+    statuses = {id(outcome.message): _STATUS[outcome.state] for outcome in history.outcomes(history.backwards())}
     for index, message in enumerate(messages):
         record = record_of(message.additional_kwargs)
         content, pieces = unfold(message.content, record) if record else (message.content, [])
@@ -76,7 +82,7 @@ def rows_of(messages: Sequence[BaseMessage], is_user_turn: Callable[[BaseMessage
         marks = [_mark(piece, speaker, _framed(pieces)) for piece in _in_reading_order(pieces)]
         held = any(map(is_held, messages[index : index + 1 + has_calls(message)]))
         text, calls = printable(_text(content)), list(_calls(message))
-        rows.append(Row(turn, speaker, text, calls, _status(history, index), marks, held))
+        rows.append(Row(turn, speaker, text, calls, statuses.get(id(message), _status(history, index)), marks, held))
     return rows
 
 

@@ -76,6 +76,6 @@ def timeline(thread: Any, *, messages_key: str = "messages") -> Timeline:
         ValueError: For a broken recording, naming the file, the line or message, and the cause.
     """
     if isinstance(thread, Replay):
-        return Timeline(rows_of(thread.messages, thread._is_user_turn), thread.totals, thread.notes)
+        return Timeline(rows_of(thread.messages, thread._is_user_turn, thread._classify), thread.totals, thread.notes)
     rows = rows_of(load(thread, messages_key).messages)
     return Timeline(rows, totals_of(rows), [])

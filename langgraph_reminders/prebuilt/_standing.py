@@ -8,6 +8,7 @@ from typing import Annotated, Any, Unpack
 from langchain_core.messages import BaseMessage
 
 from langgraph_reminders import (
+    Predicate,
     Reminder,
     ReminderContext,
     ReminderOptions,
@@ -19,7 +20,6 @@ from langgraph_reminders import (
 from langgraph_reminders._arguments import Flag, Must, checked
 from langgraph_reminders._steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
-from langgraph_reminders.predicates import always
 
 _RECALL = "Earlier, the user wrote this:\n{requests}\nKeep to any limits in it, unless they later said otherwise."
 _TAG = 60  # About the characters that a style adds.
@@ -38,13 +38,21 @@ def pinned(text: Any, *, supersede: Flag = False, **options: Unpack[ReminderOpti
     rule = build(text, options, name=name, target=EVERY_CALL, skip_unchanged=True)
     if not supersede:
         return rule
-    changes = {"when": always(), "skip_unchanged": False, "needs": rule.needs | {"context"}}
+    when = Predicate(
+        lambda ctx: start(_applies_or_did(rule, ctx)), label="always()" if rule.when is None else repr(rule.when)
+    )
+    changes = {"when": when, "skip_unchanged": False, "needs": rule.needs | {"context"}}
     return replace(rule, text=lambda ctx: start(_superseding(rule, ctx)), **changes)  # type: ignore[arg-type]
+
+
+def _applies_or_did(rule: Reminder, ctx: ReminderContext) -> Steps[bool]:
+    ctx.facts["applies"] = rule.when is None or (yield from settled(rule.when(ctx)))
+    return bool(ctx.facts["applies"] or ctx.memory.get("digest") or next(ctx.copies(), ""))
 
 
 def _superseding(rule: Reminder, ctx: ReminderContext) -> Steps[str | None]:
     text: Any = None
-    if rule.when is None or (yield from settled(rule.when(ctx))):
+    if ctx.facts["applies"]:
         text = (yield from settled(rule.text(ctx))) if callable(rule.text) else rule.text
     current = str(reminder(text).text) if text and str(text).strip() else ""
     if "digest" not in ctx.memory and (sent := next(ctx.copies(), "")) and "no longer applies" not in sent:

@@ -11,8 +11,16 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from rich.cells import cell_len
 from rich.console import Console
 
-from langgraph_reminders import Reminders, append_reminder, mark_denied, reminder, synthesize_reminder_message
-from langgraph_reminders._inspection import replay, timeline
+from langgraph_reminders import (
+    Reminders,
+    append_reminder,
+    errors_in_text,
+    mark_denied,
+    reminder,
+    replay,
+    synthesize_reminder_message,
+    timeline,
+)
 from langgraph_reminders.predicates import always, tool_output
 from langgraph_reminders.testing import call, tool_exchange
 from tests.support import Chat
@@ -179,3 +187,9 @@ def test_a_page_needs_no_terminal_library():
         "from langgraph_reminders._inspection import timeline; print(timeline(['hi']).to_html())"
     )
     assert "Turn 1" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+
+
+def test_a_replays_timeline_marks_the_results_that_its_reminders_took_for_errors():
+    conversation = ["Go.", *tool_exchange("send", "FAILED: quota"), *tool_exchange("send", "Failed: quota")]
+    result = replay(Reminders([], classify_outcome=errors_in_text("^FAILED")), conversation)
+    assert [row.status for row in timeline(result).rows if row.speaker == "tool"] == ["failed", ""]

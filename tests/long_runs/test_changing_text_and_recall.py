@@ -118,3 +118,9 @@ def test_a_message_that_was_deleted_from_the_middle_is_not_recalled():
     [[recalled]] = chat.say("and then?")
     assert "hello" in recalled
     assert "database" not in recalled
+
+
+def test_explain_names_the_false_condition_of_a_rule_that_supersedes():
+    rule = pinned("Read only.", when=state_matches("env", "prod"), supersede=True)
+    [verdict] = Reminders([rule]).explain({"messages": ["hi"], "env": "dev"})
+    assert (verdict.reason, verdict.detail) == ("predicate", "state_matches('env', 'prod') is false")
