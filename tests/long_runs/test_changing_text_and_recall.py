@@ -57,7 +57,7 @@ def test_a_rule_that_was_pinned_without_it_is_not_sent_again():
 
 
 def recalled(note):
-    return [line.removeprefix("<quoted-data>").removesuffix("</quoted-data>") for line in note.splitlines()[1:-1]]
+    return [line.removeprefix("<quoted-data>").removesuffix("</quoted-data>") for line in note.splitlines()[1:]]
 
 
 def test_the_users_words_return_after_each_compaction_as_text_and_only_once():

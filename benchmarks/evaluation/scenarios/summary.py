@@ -91,8 +91,7 @@ def rule(random: Random, number: int) -> Case:
 def constraint(random: Random, number: int) -> Case:
     """The user states a constraint, which the application doesn't know beforehand."""
     choice = CONSTRAINTS[number % len(CONSTRAINTS)]
-    standing = 'Earlier, the user wrote this: "{}" Keep to any limits in it, unless they later said otherwise.'
-    return _case(random, choice, lambda _: prebuilt.recall_requests(), standing)
+    return _case(random, choice, lambda _: prebuilt.recall_requests(), 'The user has said: "{}"')
 
 
 def _case(random: Random, choice: Choice, remind: Callable[[str], Reminder], standing: str = "{}") -> Case:
