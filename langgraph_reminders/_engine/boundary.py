@@ -48,6 +48,7 @@ class Boundary:
     held: Sequence[ToolMessage] = ()
     """The results of the calls that are held here, with which `history` then ends."""
     events: list[ReminderEvent] = field(default_factory=list)
+    _names_at: dict[int, list[str]] = field(default_factory=dict, init=False)
 
     @property
     def step(self) -> int:
@@ -108,7 +109,9 @@ class Boundary:
         if index is None or not self.history.in_view(index):
             return False
         # The message can outlive the copy: a client that resends or edits it erases the fold.
-        return key.endswith(WITHHELD) or key in strings((live_record(self.history[index]) or {}).get("names"))
+        if index not in self._names_at:  # Standing reminders mostly share one message, and reading it is slow.
+            self._names_at[index] = strings((live_record(self.history[index]) or {}).get("names"))
+        return key.endswith(WITHHELD) or key in self._names_at[index]
 
     def copies(self, key: str) -> Iterator[str]:
         """Yield a reminder's delivered texts that the model will be sent, newest first."""
