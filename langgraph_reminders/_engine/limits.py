@@ -15,6 +15,8 @@ def refusal(boundary: Boundary, reminder: Reminder, target: Target, fired_now: i
     """Return why a reminder isn't even asked, if there is a reason. It has fired `fired_now` times here."""
     if boundary.run.switches.silences(reminder.key):
         return "muted", "is muted for this run"
+    if not (reminder.max_fires or reminder.max_fires_per_turn or reminder.cooldown or target == "finish"):
+        return None
     turn, entry = boundary.ledger.section.turn, boundary.ledger.section.entries.get(boundary.key_of(reminder))
     fires = fired_now + (entry["fires"] if entry else 0)
     turn_fires = fired_now + (entry["turn_fires"] if entry and entry["turn"] == turn else 0)

@@ -47,8 +47,9 @@ class Node(Runnable[Any, dict[str, Any]]):
 
     def _steps(self, state: Any, config: RunnableConfig | None, *, is_async: bool) -> Steps[dict[str, Any]]:
         run = self._runner.read(state, config or current_config(), current_runtime(), is_async=is_async)
-        run.graph = fingerprint(*node_names(run.channels)) if run.channels else ""
-        check_routers(self._runner.setup, run)
+        if self._runner.setup.can_hold and run.channels:
+            run.graph = fingerprint(*node_names(run.channels))
+            check_routers(self._runner.setup, run)
         return self._runner.update(run, self._phase)
 
 

@@ -52,7 +52,7 @@ def text_of(content: Content) -> str:
     return "\n".join(filter(None, map(text_of_block, content)))
 
 
-def fold(content: Content, notes: Sequence[Note]) -> tuple[Content, Record]:
+def fold(content: Content, notes: Sequence[Note], *, sealed: bool = True) -> tuple[Content, Record]:
     """Return the content with the notes in it, in their order, and the record that undoes this."""
     was_string = isinstance(content, str)
     inward = [note for note in reversed(notes) if note.side == "before"]
@@ -61,6 +61,8 @@ def fold(content: Content, notes: Sequence[Note]) -> tuple[Content, Record]:
     for note in sorted(inward, key=lambda note: note.block):  # Join the user's text before adding blocks.
         host = _host(content, note.side)
         piece = _piece(note, beside=host[1] if host else None)
+        if sealed:
+            piece.part["seal"] = seal(note.text, outlined=bool(note.names))
         content = insert(content, piece)
         parts.append(piece.part)
     record: Record = {"parts": parts}
@@ -71,7 +73,7 @@ def fold(content: Content, notes: Sequence[Note]) -> tuple[Content, Record]:
 
 def _piece(note: Note, beside: str | None) -> Piece:
     """`beside` is the text that the note will be joined to, if the content has any."""
-    part: Part = {"side": note.side, "seal": seal(note.text, outlined=bool(note.names))}
+    part: Part = {"side": note.side}
     if note.names:
         part["names"], part["target"], part["digest"] = list(note.names), note.target, note.digest
     if note.block or beside is None:

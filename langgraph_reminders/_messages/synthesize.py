@@ -25,9 +25,7 @@ Result = TypeVar("Result", str, ToolMessage)
 
 def synthetic(notes: Sequence[Note], details: Record, seed: str) -> HumanMessage:
     """Return a message of nothing but the notes, with an id that follows from `seed`."""
-    content, layout = fold("", notes)
-    for part in layout["parts"]:
-        del part["seal"]  # Nobody is shown this message, so nobody edits it.
+    content, layout = fold("", notes, sealed=False)  # Nobody is shown this message, so nobody edits it.
     metadata = {"lc_source": SOURCE, "lc_data": {"version": VERSION, **details, **layout}}
     return HumanMessage(content, id=HIDDEN_PREFIX + seed, additional_kwargs=metadata)
 

@@ -61,10 +61,10 @@ def remember_request(ctx: ReminderContext) -> None:
 
 
 def _latest_request(ctx: ReminderContext) -> str:
-    if is_request(ctx.content):
-        return ctx.content
-    if ctx.last_user_message and is_request(ctx.last_user_message.text):  # It may have been redacted since.
-        return ctx.last_user_message.text
+    if is_request(content := ctx.content):
+        return content
+    if (earlier := ctx.last_user_message) and is_request(earlier.text):  # It may have been redacted since.
+        return earlier.text
     kept: dict[str, Any] = {}
     with suppress(ValueError):  # A generator may serve a reminder that has no name, and so no memory.
         kept = ctx.memory
