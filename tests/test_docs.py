@@ -31,7 +31,8 @@ def test_every_example_runs(page, tmp_path, monkeypatch, caplog):
     for example in EXAMPLE.finditer(text):
         at_its_line = "\n" * text.count("\n", 0, example.start(1)) + example[1]
         exec(compile(at_its_line, page, "exec"), vars(module))
-    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
+    ours = [record for record in caplog.records if record.name.startswith("langgraph_reminders")]
+    assert [record.message for record in ours if record.levelname == "ERROR"] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

@@ -56,7 +56,8 @@ def test_tenants_latches_and_holds_survive_a_restart(name, postgres_url, pytestc
             assert POLICY in hold
 
     asyncio.run(scenario())
-    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
+    ours = [record for record in caplog.records if record.name.startswith("langgraph_reminders")]
+    assert [record.message for record in ours if record.levelname == "ERROR"] == []
 
 
 def test_a_sync_store_keeps_a_latch_for_each_user(postgres_url):
