@@ -14,7 +14,7 @@ exclude_docs: |
   /build/
   /tests/
   /langgraph_reminders/*
-  !/langgraph_reminders/_cli/demo_agent.py
+  !/langgraph_reminders/_tools/cli/demo_agent.py
   /benchmarks/**/*.py
   __pycache__/
   node_modules/

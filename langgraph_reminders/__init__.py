@@ -7,55 +7,55 @@ and helpers for your tests are in `testing`.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from langgraph_reminders._core.classifier import Classifier, Match
-from langgraph_reminders._core.context import Locale, ReminderContext, Reply
-from langgraph_reminders._core.fingerprint import fingerprint
-from langgraph_reminders._core.fragments import fragment, hint, quote, workflow
-from langgraph_reminders._core.keys import authenticated_user
-from langgraph_reminders._core.outcome import ToolOutcome, ToolRequest
-from langgraph_reminders._core.predicate import Predicate
-from langgraph_reminders._core.reminder import Reminder, ReminderOptions, reminder, reminders_from
-from langgraph_reminders._core.tables import ResultTable
-from langgraph_reminders._core.tallies import ToolTallies
-from langgraph_reminders._effects.effects import Effects
-from langgraph_reminders._engine.events import ReminderEvent, Verdict
-from langgraph_reminders._engine.shared_latches import aforget_latches, forget_latches
-from langgraph_reminders._graph.event_log import EventLog
-from langgraph_reminders._graph.reminders import Reminders
-from langgraph_reminders._ledger.merge import ReminderState, merge_reminders
-from langgraph_reminders._messages.errors_in_text import errors_in_text
-from langgraph_reminders._messages.gate import visible_stream
-from langgraph_reminders._messages.held import is_held
-from langgraph_reminders._messages.outcomes import mark_denied, outcome_of
-from langgraph_reminders._messages.record import is_synthetic_reminder
-from langgraph_reminders._messages.render import SYSTEM_PROMPT_NOTE, wrap_reminder
-from langgraph_reminders._messages.strip import strip_reminders, visible_messages
-from langgraph_reminders._messages.synthesize import append_reminder, synthesize_reminder_message
+from langgraph_reminders._catalogue.shell.effects import Effects
+from langgraph_reminders._runtime.adapters.event_log import EventLog
+from langgraph_reminders._runtime.adapters.reminders import Reminders
+from langgraph_reminders._runtime.engine.events import ReminderEvent, Verdict
+from langgraph_reminders._runtime.engine.shared_latches import aforget_latches, forget_latches
+from langgraph_reminders._runtime.ledger.merge import ReminderState, merge_reminders
+from langgraph_reminders._runtime.transcript.errors_in_text import errors_in_text
+from langgraph_reminders._runtime.transcript.gate import visible_stream
+from langgraph_reminders._runtime.transcript.held import is_held
+from langgraph_reminders._runtime.transcript.outcomes import mark_denied, outcome_of
+from langgraph_reminders._runtime.transcript.record import is_synthetic_reminder
+from langgraph_reminders._runtime.transcript.render import SYSTEM_PROMPT_NOTE, wrap_reminder
+from langgraph_reminders._runtime.transcript.strip import strip_reminders, visible_messages
+from langgraph_reminders._runtime.transcript.synthesize import append_reminder, synthesize_reminder_message
+from langgraph_reminders._runtime.words.classifier import Classifier, Match
+from langgraph_reminders._runtime.words.context import Locale, ReminderContext, Reply
+from langgraph_reminders._runtime.words.fingerprint import fingerprint
+from langgraph_reminders._runtime.words.fragments import fragment, hint, quote, workflow
+from langgraph_reminders._runtime.words.keys import authenticated_user
+from langgraph_reminders._runtime.words.outcome import ToolOutcome, ToolRequest
+from langgraph_reminders._runtime.words.predicate import Predicate
+from langgraph_reminders._runtime.words.reminder import Reminder, ReminderOptions, reminder, reminders_from
+from langgraph_reminders._runtime.words.tables import ResultTable
+from langgraph_reminders._runtime.words.tallies import ToolTallies
 
 # The tools load when first used, so that an application which only runs reminders never pays for them.
 _TOOLS = {
-    "effect": "_experiment",
-    "EffectReport": "_experiment",
-    "load_reminders": "_config",
-    "parse_reminders": "_config",
-    "records": "_records",
-    "Records": "_records",
-    "replay": "_inspection",
-    "Replay": "_inspection",
-    "replay_many": "_inspection",
-    "ReplayReport": "_inspection",
-    "suggest": "_suggest",
-    "Suggestion": "_suggest",
-    "timeline": "_inspection",
-    "Timeline": "_inspection",
+    "effect": "_tools.effect",
+    "EffectReport": "_tools.effect",
+    "load_reminders": "_catalogue.config",
+    "parse_reminders": "_catalogue.config",
+    "records": "_catalogue.rules",
+    "Records": "_catalogue.rules",
+    "replay": "_tools.replay",
+    "Replay": "_tools.replay",
+    "replay_many": "_tools.replay",
+    "ReplayReport": "_tools.replay",
+    "suggest": "_tools.suggest",
+    "Suggestion": "_tools.suggest",
+    "timeline": "_tools.replay",
+    "Timeline": "_tools.replay",
 }
 
 if TYPE_CHECKING:
-    from langgraph_reminders._config import load_reminders, parse_reminders
-    from langgraph_reminders._experiment import EffectReport, effect
-    from langgraph_reminders._inspection import Replay, ReplayReport, Timeline, replay, replay_many, timeline
-    from langgraph_reminders._records import Records, records
-    from langgraph_reminders._suggest import Suggestion, suggest
+    from langgraph_reminders._catalogue.config import load_reminders, parse_reminders
+    from langgraph_reminders._catalogue.rules import Records, records
+    from langgraph_reminders._tools.effect import EffectReport, effect
+    from langgraph_reminders._tools.replay import Replay, ReplayReport, Timeline, replay, replay_many, timeline
+    from langgraph_reminders._tools.suggest import Suggestion, suggest
 else:
 
     def __getattr__(name):

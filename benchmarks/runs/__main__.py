@@ -16,8 +16,8 @@ from langchain_core.messages import ToolMessage
 
 from benchmarks.runs.holds import print_airline, print_holds
 from langgraph_reminders import Reminders, errors_in_text, prebuilt, replay_many
-from langgraph_reminders._inspection.notes import outcomes_in
-from langgraph_reminders._inspection.readers.runs import rows_in, run_of
+from langgraph_reminders._tools.logs.runs import rows_in, run_of
+from langgraph_reminders._tools.replay.notes import outcomes_in
 
 DETECTORS = ("failure_spiral", "loop_reminder", "repeated_failure")
 MIN_ERRORS_SEEN, MAX_OTHERS_FLAGGED, MIN_RUNS_A_SECOND = 0.95, 0.005, 200

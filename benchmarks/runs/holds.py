@@ -10,7 +10,7 @@ from pathlib import Path
 from langchain_core.messages import BaseMessage
 
 from langgraph_reminders import Reminders, ToolRequest, load_reminders, replay, replay_many
-from langgraph_reminders._inspection.readers.runs import rows_in, run_of
+from langgraph_reminders._tools.logs.runs import rows_in, run_of
 from langgraph_reminders.prebuilt import before_tool, policy_reminder
 
 READS_ONLY = re.compile(r"(get|list|search|find|check|can|run|calculate|think|transfer|done)(_|$)")

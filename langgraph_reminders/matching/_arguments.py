@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from langchain_core.embeddings import Embeddings
 
-from langgraph_reminders._arguments import Must
+from langgraph_reminders._support.arguments import Must
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 from typing import Generic, TypeVar
 
 from langgraph_reminders import Match
-from langgraph_reminders._arguments import Positive, checked
+from langgraph_reminders._support.arguments import Positive, checked
 from langgraph_reminders.matching._arguments import Embedder, Fraction, Items, Query, StopWords, Threshold
 from langgraph_reminders.matching._catalogue import Catalogue
 from langgraph_reminders.matching._passages import gist

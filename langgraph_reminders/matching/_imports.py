@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from langgraph_reminders._files import read_text
+from langgraph_reminders._support.files import read_text
 from langgraph_reminders.matching._project import Project
 
 MAX_FILE = 80_000

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from langgraph_reminders._arguments import Must, checked
-from langgraph_reminders._files import UnreadableFileError, read_text
+from langgraph_reminders._support.arguments import Must, checked
+from langgraph_reminders._support.files import UnreadableFileError, read_text
 from langgraph_reminders.matching._skill import Skill, is_user_only
 
 logger = logging.getLogger("langgraph_reminders")

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from langgraph_reminders._files import read_lines
+from langgraph_reminders._support.files import read_lines
 from langgraph_reminders.matching._globs import matches
 
 FOREIGN = {".git", "node_modules", ".venv", "venv", "site-packages"}

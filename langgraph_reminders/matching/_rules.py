@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 
-from langgraph_reminders._arguments import Must, checked
-from langgraph_reminders._files import read_text
+from langgraph_reminders._support.arguments import Must, checked
+from langgraph_reminders._support.files import read_text
 from langgraph_reminders.matching._backend import Backend, BackendFolder
 from langgraph_reminders.matching._globs import Globs, split_globs
 from langgraph_reminders.matching._imports import MAX_FILE, imports

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from langgraph_reminders._arguments import Must, check
+from langgraph_reminders._support.arguments import Must, check
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from langchain_core.messages import ToolMessage
 from langchain_core.tracers.context import register_configure_hook
 
 from langgraph_reminders._compat.deepagents import SUBAGENT_TOOL
-from langgraph_reminders._core.tallies import MAX_TOOLS
-from langgraph_reminders._messages.outcomes import DELEGATED_KEY
-from langgraph_reminders._messages.record import read
+from langgraph_reminders._runtime.transcript.outcomes import DELEGATED_KEY
+from langgraph_reminders._runtime.transcript.record import read
+from langgraph_reminders._runtime.words.tallies import MAX_TOOLS
 
 
 class _ToolNames(BaseCallbackHandler):

@@ -14,25 +14,25 @@ from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command, StateSnapshot
 from typing_extensions import TypedDict
 
-from langgraph_reminders._arguments import Flag, Must, checked, choice_of
 from langgraph_reminders._compat.langchain import EDITS_KEY, redactors
 from langgraph_reminders._compat.langgraph import channels_of, node_names
-from langgraph_reminders._core.outcome import ToolRequest
-from langgraph_reminders._engine.events import Verdict
-from langgraph_reminders._engine.explain import with_placement
-from langgraph_reminders._engine.review import recheck, review
-from langgraph_reminders._engine.run import RunInputs
-from langgraph_reminders._engine.setup import Declarations
-from langgraph_reminders._engine.step import Result, close_run, step
-from langgraph_reminders._graph.node import before_model
-from langgraph_reminders._graph.reminders import Reminders
-from langgraph_reminders._graph.runner import current_config
-from langgraph_reminders._ledger.merge import merge_reminders
-from langgraph_reminders._messages.history import has_mark, mark_of
-from langgraph_reminders._messages.placement import Choice, Placing, choose_placement
-from langgraph_reminders._messages.record import read, strings
-from langgraph_reminders._messages.stream import ANSWER_KEY, PRIVATE_PREFIX
-from langgraph_reminders._steps import Steps, run_async, run_sync
+from langgraph_reminders._runtime.adapters.node import before_model
+from langgraph_reminders._runtime.adapters.reminders import Reminders
+from langgraph_reminders._runtime.adapters.runner import current_config
+from langgraph_reminders._runtime.engine.events import Verdict
+from langgraph_reminders._runtime.engine.explain import with_placement
+from langgraph_reminders._runtime.engine.review import recheck, review
+from langgraph_reminders._runtime.engine.run import RunInputs
+from langgraph_reminders._runtime.engine.setup import Declarations
+from langgraph_reminders._runtime.engine.step import Result, close_run, step
+from langgraph_reminders._runtime.ledger.merge import merge_reminders
+from langgraph_reminders._runtime.transcript.history import has_mark, mark_of
+from langgraph_reminders._runtime.transcript.placement import Choice, Placing, choose_placement
+from langgraph_reminders._runtime.transcript.record import read, strings
+from langgraph_reminders._runtime.transcript.stream import ANSWER_KEY, PRIVATE_PREFIX
+from langgraph_reminders._runtime.words.outcome import ToolRequest
+from langgraph_reminders._support.arguments import Flag, Must, checked, choice_of
+from langgraph_reminders._support.steps import Steps, run_async, run_sync
 from langgraph_reminders.middleware._delegation import listening, noted
 from langgraph_reminders.middleware._model_call import ModelCall
 from langgraph_reminders.middleware._optional_hooks import class_for

@@ -11,21 +11,21 @@ from langchain_core.messages import BaseMessage
 from langgraph_reminders._compat.deepagents import SUMMARY_KEY, is_summary
 from langgraph_reminders._compat.langchain import CALL_LIMIT, judges_answered_calls
 from langgraph_reminders._compat.langgraph import keep_out_of_message_stream, stream_now, wiring_of
-from langgraph_reminders._engine.boundary import read_history
-from langgraph_reminders._engine.events import ReminderEvent
-from langgraph_reminders._engine.holds import is_enforcing
-from langgraph_reminders._engine.standing import lacking
-from langgraph_reminders._engine.step import step
-from langgraph_reminders._graph.request import announce
-from langgraph_reminders._graph.runner import Runner, current_config
-from langgraph_reminders._messages.ahead import carrying
-from langgraph_reminders._messages.held import has_calls, is_held, with_call_ids
-from langgraph_reminders._messages.note import marked, with_note
-from langgraph_reminders._messages.placement import Placing
-from langgraph_reminders._messages.record import is_synthetic_reminder
-from langgraph_reminders._messages.stream import PRIVATE_PREFIX, announce_verdict
-from langgraph_reminders._messages.view import Viewer, marks_in, with_folds_of
-from langgraph_reminders._steps import Steps
+from langgraph_reminders._runtime.adapters.request import announce
+from langgraph_reminders._runtime.adapters.runner import Runner, current_config
+from langgraph_reminders._runtime.engine.boundary import read_history
+from langgraph_reminders._runtime.engine.events import ReminderEvent
+from langgraph_reminders._runtime.engine.holds import is_enforcing
+from langgraph_reminders._runtime.engine.standing import lacking
+from langgraph_reminders._runtime.engine.step import step
+from langgraph_reminders._runtime.transcript.ahead import carrying
+from langgraph_reminders._runtime.transcript.held import has_calls, is_held, with_call_ids
+from langgraph_reminders._runtime.transcript.note import marked, with_note
+from langgraph_reminders._runtime.transcript.placement import Placing
+from langgraph_reminders._runtime.transcript.record import is_synthetic_reminder
+from langgraph_reminders._runtime.transcript.stream import PRIVATE_PREFIX, announce_verdict
+from langgraph_reminders._runtime.transcript.view import Viewer, marks_in, with_folds_of
+from langgraph_reminders._support.steps import Steps
 from langgraph_reminders.middleware._prompt import with_one_prompt
 
 _Mend = Callable[[Sequence[BaseMessage]], Any]

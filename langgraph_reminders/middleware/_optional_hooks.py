@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from langchain.agents.middleware import AgentMiddleware, hook_config
 from langgraph.runtime import Runtime
 
-from langgraph_reminders._engine.setup import Setup
-from langgraph_reminders._steps import run_async, run_sync
+from langgraph_reminders._runtime.engine.setup import Setup
+from langgraph_reminders._support.steps import run_async, run_sync
 
 if TYPE_CHECKING:
     from langgraph_reminders.middleware._middleware import ReminderMiddleware

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage
 
 from langgraph_reminders._compat.models import models_behind
 from langgraph_reminders._compat.providers import is_blank
-from langgraph_reminders._messages.note import with_note
+from langgraph_reminders._runtime.transcript.note import with_note
 
 
 def with_one_prompt(request: ModelRequest[Any]) -> ModelRequest[Any]:

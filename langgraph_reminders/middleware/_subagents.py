@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
-from langgraph_reminders._arguments import Must, verify
+from langgraph_reminders._support.arguments import Must, verify
 
 Specs = Annotated[
     Iterable[Mapping[str, Any]],

@@ -11,10 +11,10 @@ from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStat
 from langgraph.types import Command
 from typing_extensions import TypedDict
 
-from langgraph_reminders._arguments import Must, checked
 from langgraph_reminders._compat.deepagents import with_moved_cutoff
-from langgraph_reminders._messages.screen import Screen
-from langgraph_reminders._messages.stream import PRIVATE_PREFIX
+from langgraph_reminders._runtime.transcript.screen import Screen
+from langgraph_reminders._runtime.transcript.stream import PRIVATE_PREFIX
+from langgraph_reminders._support.arguments import Must, checked
 
 WRAPPED_PREFIX = f"{PRIVATE_PREFIX}hidden_from_"
 """With a middleware's name, an empty state key by which `ReminderMiddleware` tells that it is wrapped."""

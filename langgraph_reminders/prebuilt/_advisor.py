@@ -6,8 +6,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from langgraph_reminders import ReminderContext, quote
-from langgraph_reminders._arguments import Positive, checked
-from langgraph_reminders._steps import Steps, settled, start
+from langgraph_reminders._support.arguments import Positive, checked
+from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._goal import goal_text, transcript
 from langgraph_reminders.predicates._helper import TIMEOUT, ChatModel, Timeout, ask
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
-from langgraph_reminders._arguments import Amount, Must, Positive, checked
+from langgraph_reminders._support.arguments import Amount, Must, Positive, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 
 _Shares = Annotated[

@@ -15,8 +15,8 @@ from langgraph_reminders import (
     fingerprint,
     reminder,
 )
-from langgraph_reminders._arguments import source
-from langgraph_reminders._names import tool_name as tool_name
+from langgraph_reminders._support.arguments import source
+from langgraph_reminders._support.names import tool_name as tool_name
 from langgraph_reminders.predicates import all_of, always
 from langgraph_reminders.predicates._arguments import Test, then
 

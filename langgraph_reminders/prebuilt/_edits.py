@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ToolOutcome
-from langgraph_reminders._arguments import Flag, Positive, Words, checked
-from langgraph_reminders._effects.effects import merged
-from langgraph_reminders._effects.programs import is_unknown
-from langgraph_reminders._effects.shell import Step
+from langgraph_reminders._catalogue.shell.effects import merged
+from langgraph_reminders._catalogue.shell.programs import is_unknown
+from langgraph_reminders._catalogue.shell.shell import Step
+from langgraph_reminders._support.arguments import Flag, Positive, Words, checked
 from langgraph_reminders.prebuilt._build import Options, build
 from langgraph_reminders.prebuilt._paths import PathCounter, normalised, was_read
 from langgraph_reminders.prebuilt._prior import KnownKeys, Use, missed_prior

@@ -4,7 +4,7 @@ from collections.abc import MutableMapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ResultTable, ToolOutcome
-from langgraph_reminders._arguments import Positive, checked
+from langgraph_reminders._support.arguments import Positive, checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, on_outcome, tool_name
 from langgraph_reminders.prebuilt._expects import NO_REPEAT, subject_of
 from langgraph_reminders.prebuilt._released import take_counts, take_streaks

@@ -15,8 +15,8 @@ from langchain_core.messages import (
 )
 
 from langgraph_reminders import ReminderContext, is_held, is_synthetic_reminder, outcome_of, quote, strip_reminders
-from langgraph_reminders._arguments import Positive, checked
 from langgraph_reminders._compat.deepagents import is_from_harness
+from langgraph_reminders._support.arguments import Positive, checked
 from langgraph_reminders.prebuilt._assent import is_assent, is_request
 from langgraph_reminders.prebuilt._build import tool_name
 

@@ -12,8 +12,8 @@ from langgraph.store.base import BaseStore, PutOp
 from langgraph_sdk.client import StoreClient, SyncStoreClient
 
 from langgraph_reminders import Reminder, ReminderContext, quote
-from langgraph_reminders._arguments import Must, check, checked
-from langgraph_reminders._steps import Steps, settled, start
+from langgraph_reminders._support.arguments import Must, check, checked
+from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 
 _MAX_TEXT = 10_000

@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
-from langgraph_reminders._arguments import Duration, checked
+from langgraph_reminders._support.arguments import Duration, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding
 from langgraph_reminders.predicates import compacted, model_changed, resumed
 

@@ -7,7 +7,7 @@ from typing import Unpack
 from langchain_core.messages import AIMessage
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, fingerprint
-from langgraph_reminders._arguments import checked
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding
 from langgraph_reminders.prebuilt._expects import NO_REPEAT, subject_of
 from langgraph_reminders.prebuilt._results import call_of, exchange_mark, remarks_in

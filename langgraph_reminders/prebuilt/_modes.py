@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
-from langgraph_reminders._arguments import Flag, Must, Words, checked
+from langgraph_reminders._support.arguments import Flag, Must, Words, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 
 _MOMENTS = ("enter", "stay", "leave", "reenter")

@@ -5,7 +5,7 @@ from inspect import signature
 from typing import Annotated, Any, Literal, Unpack
 
 from langgraph_reminders import Predicate, Reminder, ReminderContext, predicates
-from langgraph_reminders._arguments import Must, Positive, checked, one_of
+from langgraph_reminders._support.arguments import Must, Positive, checked, one_of
 from langgraph_reminders.prebuilt._advisor import LLMReminderGenerator
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Options, build, named
 from langgraph_reminders.prebuilt._goal import ReminderGenerator, goal_text, remember_request, transcript_generator

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Annotated, Any, NamedTuple, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ReminderOptions, fingerprint
-from langgraph_reminders._arguments import Must, Words, checked
+from langgraph_reminders._support.arguments import Must, Words, checked
 from langgraph_reminders.matching import BM25Classifier, Skill
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named
 from langgraph_reminders.predicates import tool_requested

@@ -14,7 +14,7 @@ from langgraph_reminders import (
     is_synthetic_reminder,
     quote,
 )
-from langgraph_reminders._arguments import Flag, Must, checked
+from langgraph_reminders._support.arguments import Flag, Must, checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, tool_name
 from langgraph_reminders.prebuilt._expects import concerns, subject_of
 from langgraph_reminders.prebuilt._released import take_known, was_prepared
@@ -24,7 +24,7 @@ from langgraph_reminders.predicates._arguments import Tools, name_test
 from langgraph_reminders.predicates._toolset import Call
 
 if TYPE_CHECKING:
-    from langgraph_reminders._core.tables import Rows
+    from langgraph_reminders._runtime.words.tables import Rows
 
 _Key = Annotated[
     str | Callable[[Mapping[str, Any]], object],

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, fingerprint, quote
-from langgraph_reminders._arguments import Positive, Words, checked
+from langgraph_reminders._catalogue.shell.effects import merged
 from langgraph_reminders._compat.deepagents import EMPTY_READ, MORE_PAGES, TRUNCATED_READ, WHOLE_FILE
-from langgraph_reminders._effects.effects import merged
-from langgraph_reminders._patterns import compiled
+from langgraph_reminders._support.arguments import Positive, Words, checked
+from langgraph_reminders._support.patterns import compiled
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, on_outcome
 from langgraph_reminders.prebuilt._expects import NO_REPEAT, subject_of
 from langgraph_reminders.prebuilt._paths import PathCounter, normalised, was_read

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 
 from langgraph_reminders import ToolOutcome, fingerprint
+from langgraph_reminders._catalogue.shell.programs import name_of
 from langgraph_reminders._compat.deepagents import SUBAGENT_TOOL
-from langgraph_reminders._effects.programs import name_of
 from langgraph_reminders.predicates._toolset import Toolset
 
 KEY_LENGTH = 8

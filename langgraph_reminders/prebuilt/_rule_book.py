@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 from langgraph_reminders import ReminderContext, fingerprint, quote
-from langgraph_reminders._arguments import verify
-from langgraph_reminders._steps import Steps, loop_is_running, settled
+from langgraph_reminders._support.arguments import verify
+from langgraph_reminders._support.steps import Steps, loop_is_running, settled
 from langgraph_reminders.matching import Rule
 from langgraph_reminders.matching._rules import Place, Root, Survey
 

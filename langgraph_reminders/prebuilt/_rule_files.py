@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Annotated, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
-from langgraph_reminders._arguments import Flag, Must, checked
-from langgraph_reminders._steps import Steps, start
+from langgraph_reminders._support.arguments import Flag, Must, checked
+from langgraph_reminders._support.steps import Steps, start
 from langgraph_reminders.matching._rules import Exclude, Place, is_place
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding
 from langgraph_reminders.prebuilt._rule_book import RootOf, RuleBook, Shelf

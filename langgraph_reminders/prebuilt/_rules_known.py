@@ -7,7 +7,7 @@ import re
 
 from langgraph_reminders import ReminderContext, ToolOutcome
 from langgraph_reminders._compat.deepagents import MEMORY_KEY
-from langgraph_reminders._files import read_text
+from langgraph_reminders._support.files import read_text
 from langgraph_reminders.prebuilt._rule_book import RuleBook, label
 
 REPLACED = "{} has changed. Its new text replaces the old."

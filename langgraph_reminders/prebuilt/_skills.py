@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Unpack
 
 from langgraph_reminders import Classifier, Match, Reminder, ReminderContext
-from langgraph_reminders._arguments import Flag, Positive, Words, checked
+from langgraph_reminders._support.arguments import Flag, Positive, Words, checked
 from langgraph_reminders.matching import BM25Classifier, Skill
 from langgraph_reminders.matching._arguments import is_many
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named

@@ -17,8 +17,8 @@ from langgraph_reminders import (
     reminder,
     strip_reminders,
 )
-from langgraph_reminders._arguments import Flag, Must, checked
-from langgraph_reminders._steps import Steps, settled, start
+from langgraph_reminders._support.arguments import Flag, Must, checked
+from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 
 _RECALL = (

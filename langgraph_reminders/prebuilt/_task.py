@@ -6,7 +6,7 @@ from typing import Unpack
 from langchain_core.messages import BaseMessage
 
 from langgraph_reminders import Reminder, ReminderContext, quote
-from langgraph_reminders._arguments import Positive, Words, checked
+from langgraph_reminders._support.arguments import Positive, Words, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.predicates import tool_called, tool_idle
 

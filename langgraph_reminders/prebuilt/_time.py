@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Annotated, Literal, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
-from langgraph_reminders._arguments import checked, one_of
+from langgraph_reminders._support.arguments import checked, one_of
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.predicates._arguments import Zone, zone_of
 

@@ -17,15 +17,15 @@ from langgraph_reminders import (
     fingerprint,
     reminder,
 )
-from langgraph_reminders._arguments import Must, checked, naming, source
-from langgraph_reminders._names import unknown
-from langgraph_reminders._patterns import is_from_data, spending_time
-from langgraph_reminders._records.expression import Expression
-from langgraph_reminders._records.results import key_of, plain
-from langgraph_reminders._records.store import BUILT_IN, Records
-from langgraph_reminders._records.syntax import KNOWN, Use
-from langgraph_reminders._records.template import Template, shown
-from langgraph_reminders._steps import Skipped, Steps, settled, start
+from langgraph_reminders._catalogue.rules.expression import Expression
+from langgraph_reminders._catalogue.rules.results import key_of, plain
+from langgraph_reminders._catalogue.rules.store import BUILT_IN, Records
+from langgraph_reminders._catalogue.rules.syntax import KNOWN, Use
+from langgraph_reminders._catalogue.rules.template import Template, shown
+from langgraph_reminders._support.arguments import Must, checked, naming, source
+from langgraph_reminders._support.names import unknown
+from langgraph_reminders._support.patterns import is_from_data, spending_time
+from langgraph_reminders._support.steps import Skipped, Steps, settled, start
 from langgraph_reminders.prebuilt._build import build, named, tool_name
 from langgraph_reminders.predicates import tool_requested
 from langgraph_reminders.predicates._arguments import Test, Tools, then

@@ -3,7 +3,7 @@
 from typing import Any, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ReminderOptions, ToolOutcome, fingerprint, quote
-from langgraph_reminders._arguments import checked
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, on_outcome, tool_name
 from langgraph_reminders.predicates import tool_output
 from langgraph_reminders.predicates._arguments import Test, Tools

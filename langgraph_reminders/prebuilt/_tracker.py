@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from langgraph_reminders import ToolTallies, wrap_reminder
-from langgraph_reminders._arguments import Positive, Words, checked
+from langgraph_reminders._support.arguments import Positive, Words, checked
 from langgraph_reminders.prebuilt._build import tool_name
 from langgraph_reminders.predicates._calls import Repeats
 

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Collection, Iterator
 from typing import Annotated, Any, Unpack
 
 from langgraph_reminders import Effects, Predicate, Reminder, ReminderContext, ToolOutcome
-from langgraph_reminders._arguments import Must, checked, verify
-from langgraph_reminders._effects.effects import merged
-from langgraph_reminders._effects.programs import CHECKS, is_unknown
-from langgraph_reminders._effects.shell import Step
-from langgraph_reminders._steps import Steps, settled, start
+from langgraph_reminders._catalogue.shell.effects import merged
+from langgraph_reminders._catalogue.shell.programs import CHECKS, is_unknown
+from langgraph_reminders._catalogue.shell.shell import Step
+from langgraph_reminders._support.arguments import Must, checked, verify
+from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding
 from langgraph_reminders.prebuilt._paths import normalised
 from langgraph_reminders.prebuilt._results import is_failure, key_of

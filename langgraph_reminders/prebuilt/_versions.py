@@ -6,8 +6,8 @@ from inspect import isawaitable
 from typing import Annotated, Any, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, fingerprint, quote
-from langgraph_reminders._arguments import Must, Words, checked
-from langgraph_reminders._effects.shell import Step
+from langgraph_reminders._catalogue.shell.shell import Step
+from langgraph_reminders._support.arguments import Must, Words, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, on_outcome
 from langgraph_reminders.prebuilt._expects import subject_of
 from langgraph_reminders.prebuilt._paths import normalised, was_read

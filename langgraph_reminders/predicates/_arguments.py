@@ -8,9 +8,9 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 from zoneinfo import ZoneInfo
 
 from langgraph_reminders import Classifier, Predicate, ReminderContext
-from langgraph_reminders._arguments import Must, checked, source
-from langgraph_reminders._patterns import PATTERNS, Pattern, compiled, is_valid
-from langgraph_reminders._steps import is_pending
+from langgraph_reminders._support.arguments import Must, checked, source
+from langgraph_reminders._support.patterns import PATTERNS, Pattern, compiled, is_valid
+from langgraph_reminders._support.steps import is_pending
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated
 
 from langgraph_reminders import Predicate, ReminderContext
-from langgraph_reminders._arguments import Must, Natural, Positive
+from langgraph_reminders._support.arguments import Must, Natural, Positive
 from langgraph_reminders.predicates._arguments import Tools, count_test, described, name_test
 from langgraph_reminders.predicates._outcomes import InputFilter, State, TextFilter, content_test, implied_state
 

@@ -6,10 +6,10 @@ from itertools import pairwise
 from typing import Annotated
 
 from langgraph_reminders import Effects, Predicate, ReminderContext
-from langgraph_reminders._arguments import Must
-from langgraph_reminders._effects.effects import FILE_FIELDS
-from langgraph_reminders._effects.programs import PROGRAMS, Program, name_of, split
-from langgraph_reminders._effects.shell import Step
+from langgraph_reminders._catalogue.shell.effects import FILE_FIELDS
+from langgraph_reminders._catalogue.shell.programs import PROGRAMS, Program, name_of, split
+from langgraph_reminders._catalogue.shell.shell import Step
+from langgraph_reminders._support.arguments import Must
 from langgraph_reminders.predicates._arguments import Tools, described
 from langgraph_reminders.predicates._toolset import EffectsOf, Toolset
 

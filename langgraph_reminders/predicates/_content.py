@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Collection
 from typing import Annotated, Any, Literal
 
 from langgraph_reminders import Classifier, Match, Predicate, ReminderContext
-from langgraph_reminders._arguments import Flag, Must, Positive, Share, Words
-from langgraph_reminders._patterns import compiled
+from langgraph_reminders._support.arguments import Flag, Must, Positive, Share, Words
+from langgraph_reminders._support.patterns import compiled
 from langgraph_reminders.matching import BM25Classifier, HybridClassifier
 from langgraph_reminders.matching._arguments import number_or_auto
 from langgraph_reminders.matching._passages import passages

@@ -11,8 +11,8 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
 
 from langgraph_reminders import ReminderContext
-from langgraph_reminders._arguments import Must
-from langgraph_reminders._steps import in_thread
+from langgraph_reminders._support.arguments import Must
+from langgraph_reminders._support.steps import in_thread
 
 TIMEOUT = timedelta(seconds=15)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from weakref import WeakKeyDictionary
 
 from langgraph_reminders import Predicate, ReminderContext, fingerprint
-from langgraph_reminders._arguments import KeySource, Must, Share, Words, checked
+from langgraph_reminders._support.arguments import KeySource, Must, Share, Words, checked
 from langgraph_reminders.predicates._arguments import Test, described
 
 _Lifetime = Annotated[

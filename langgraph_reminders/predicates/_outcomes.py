@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 from langgraph_reminders import Predicate, ReminderContext, ToolOutcome
-from langgraph_reminders._arguments import Must, Words, one_of
-from langgraph_reminders._patterns import PATTERNS, Pattern
+from langgraph_reminders._support.arguments import Must, Words, one_of
+from langgraph_reminders._support.patterns import PATTERNS, Pattern
 from langgraph_reminders.predicates._arguments import Tools, described, exact_names, name_test
 
 State = Annotated[

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Annotated
 
 from langgraph_reminders import Predicate, ReminderContext
-from langgraph_reminders._arguments import Must, Natural
-from langgraph_reminders._patterns import compiled
+from langgraph_reminders._support.arguments import Must, Natural
+from langgraph_reminders._support.patterns import compiled
 from langgraph_reminders.predicates._arguments import Regex, Test, count_test, described
 from langgraph_reminders.predicates._logic import all_of, any_of, predicate
 

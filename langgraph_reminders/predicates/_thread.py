@@ -3,8 +3,8 @@
 from typing import Any
 
 from langgraph_reminders import Predicate, ReminderContext, fingerprint
-from langgraph_reminders._arguments import Words
-from langgraph_reminders._patterns import PATTERNS
+from langgraph_reminders._support.arguments import Words
+from langgraph_reminders._support.patterns import PATTERNS
 from langgraph_reminders.predicates._arguments import described
 
 _ABSENT = object()

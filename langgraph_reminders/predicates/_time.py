@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from langgraph_reminders import Predicate, ReminderContext
-from langgraph_reminders._arguments import Duration
+from langgraph_reminders._support.arguments import Duration
 from langgraph_reminders.predicates._arguments import Zone, described, zone_of
 
 

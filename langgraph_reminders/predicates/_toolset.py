@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from langgraph_reminders import Effects, ToolOutcome, ToolRequest
-from langgraph_reminders._arguments import Must
-from langgraph_reminders._effects.effects import by_field, merged
-from langgraph_reminders._effects.patches import patched
-from langgraph_reminders._effects.shell import Step, steps_of
+from langgraph_reminders._catalogue.shell.effects import by_field, merged
+from langgraph_reminders._catalogue.shell.patches import patched
+from langgraph_reminders._catalogue.shell.shell import Step, steps_of
+from langgraph_reminders._support.arguments import Must
 from langgraph_reminders.predicates._arguments import Tools, name_test
 
 Call = ToolRequest | ToolOutcome

@@ -1,7 +1,7 @@
 """Turns and steps."""
 
 from langgraph_reminders import Predicate
-from langgraph_reminders._arguments import Natural, Positive
+from langgraph_reminders._support.arguments import Natural, Positive
 from langgraph_reminders.predicates._arguments import described
 
 

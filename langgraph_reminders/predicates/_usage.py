@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from langgraph_reminders import Predicate
-from langgraph_reminders._arguments import Must, Positive
+from langgraph_reminders._support.arguments import Must, Positive
 from langgraph_reminders.predicates._arguments import described
 
 _Size = Annotated[

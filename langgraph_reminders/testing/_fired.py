@@ -10,10 +10,10 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.prebuilt.tool_node import msg_content_output
 from langgraph.store.base import BaseStore
 
-from langgraph_reminders._engine.events import ReminderEvent
-from langgraph_reminders._engine.setup import Declarations
-from langgraph_reminders._graph.reminders import Reminders
-from langgraph_reminders._inspection.replay import replay
+from langgraph_reminders._runtime.adapters.reminders import Reminders
+from langgraph_reminders._runtime.engine.events import ReminderEvent
+from langgraph_reminders._runtime.engine.setup import Declarations
+from langgraph_reminders._tools.replay.replay import replay
 
 Conversation = BaseMessage | Iterable[Any]
 

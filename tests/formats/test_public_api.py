@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from langgraph_reminders._cli import app
+from langgraph_reminders._tools.cli import app
 
 MODULES = ["", ".middleware", ".predicates", ".prebuilt", ".matching", ".testing"]
 

@@ -15,7 +15,7 @@ from langgraph_reminders.middleware import ReminderMiddleware, without_reminders
 from langgraph_reminders.prebuilt import before_tool, pinned
 from langgraph_reminders.testing import call
 from tests.agents import Agent
-from tests.holds.shop import assert_valid
+from tests.runtime.holds.shop import assert_valid
 from tests.support import ScriptedModel, echo, notes
 
 THREAD = {"configurable": {"thread_id": "t"}}

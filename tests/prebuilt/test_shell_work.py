@@ -5,7 +5,7 @@ from langchain.agents.middleware import before_model
 from langchain_core.messages import RemoveMessage
 
 from langgraph_reminders import Effects, Reminders, ResultTable, reminder
-from langgraph_reminders._core.tables import PARTIAL
+from langgraph_reminders._runtime.words.tables import PARTIAL
 from langgraph_reminders.prebuilt import (
     coding_reminders,
     failure_spiral,

@@ -1,0 +1,32 @@
+"""A list of reminders, sorted once by what each can do, so that a boundary asks only those that can apply."""
+
+from collections.abc import Collection, Iterable
+from typing import get_args
+
+from langgraph_reminders._runtime.words.context import Target
+from langgraph_reminders._runtime.words.reminder import Reminder
+from langgraph_reminders._runtime.words.tables import ResultTable
+
+
+class Roster:
+    """
+    Attributes:
+        supplied: Those that a source gave.
+        standing: Those that have something to say if the request is cut after its boundary.
+        wants: Each reminder with a need that names something in the graph, such as `"state:todos"`.
+    """
+
+    def __init__(self, reminders: Iterable[Reminder], supplied: Collection[Reminder] = ()) -> None:
+        self.all = listed = [reminder for reminder in reminders if not reminder.is_source]
+        self.supplied = supplied
+        self.by_key = {reminder.key: reminder for reminder in reversed(listed)}
+        self.at = {target: [item for item in listed if target in item.targets] for target in get_args(Target)}
+        self.observing = [reminder for reminder in listed if reminder.observers]
+        self.standing = {reminder for reminder in listed if reminder.skip_unchanged or "context" in reminder.needs}
+        self.wants = [(reminder, need) for reminder in listed for need in sorted(reminder.needs) if ":" in need]
+        self.enforces = any(reminder.enforce != "advise" for reminder in listed)
+        self.withdraws = any(reminder.withdraw for reminder in listed)
+        self.tables: dict[str, ResultTable] = {}
+        for table in (table for reminder in listed for table in reminder.using):
+            known = self.tables.get(table.name, table)
+            self.tables[table.name] = table if known is table else known.joined(table)

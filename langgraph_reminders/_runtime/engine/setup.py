@@ -1,0 +1,149 @@
+"""A set of reminders and its settings, checked as a whole."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from typing import Any, Literal, get_args
+
+from langchain_core.messages import BaseMessage
+
+from langgraph_reminders._runtime.engine.events import logger
+from langgraph_reminders._runtime.engine.roster import Roster
+from langgraph_reminders._runtime.words.outcome import OutcomeClassifier, ToolOutcome, ToolState
+from langgraph_reminders._runtime.words.reminder import Reminder, Style, has_state
+from langgraph_reminders._support.arguments import KeySource
+
+UserDelivery = Literal["fold", "message"]
+Declarations = Reminder | Iterable["Declarations"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """Everything that is fixed when the graph is built. Nothing here is about a thread."""
+
+    reminders: tuple[Reminder, ...]
+    style: Style
+    user_delivery: UserDelivery
+    budget: int | None
+    strict: bool
+    model: Any
+    context_window: int | None
+    scope: str | None
+    is_user_turn: Callable[[BaseMessage], bool] | None
+    classify_outcome: OutcomeClassifier | None
+    held_result: str
+    hold_framing: str
+    refusal_framing: str
+    refusal_answer: str
+    timeout: float | None
+    verdicts: bool
+    rollout: float | None
+    rollout_by: KeySource | None
+    rollout_enforced: bool
+    heeds_rollouts: bool = True
+
+    def __post_init__(self) -> None:
+        known: dict[str, Reminder] = {}
+        object.__setattr__(self, "reminders", tuple(self.admit(reminder, known) for reminder in self.reminders))
+
+    def admit(self, reminder: Reminder, known: dict[str, Reminder]) -> Reminder:
+        """Add a reminder to the `known` ones, or raise if it doesn't go with them or with the settings."""
+        self._check_fit(reminder)
+        if reminder.key in known:
+            _check_twins(known[reminder.key], reminder)
+            # What is kept under a key decides what a hold lets by, and whether a source has rules to lose.
+            if callable(reminder.text) and (reminder.is_source or "tool-call" in reminder.targets):
+                keys = (f"{reminder.key}:{number}" for number in count(2))
+                reminder = replace(reminder, key=next(key for key in keys if key not in known))
+        known[reminder.key] = reminder
+        return reminder
+
+    @cached_property
+    def roster(self) -> Roster:
+        return Roster(self.reminders)
+
+    @cached_property
+    def has_sources(self) -> bool:
+        return any(reminder.is_source for reminder in self.reminders)
+
+    @property
+    def can_hold(self) -> bool:
+        return self.has_sources or bool(self.roster.at["tool-call"])
+
+    @property
+    def can_enforce(self) -> bool:
+        return self.has_sources or self.roster.enforces
+
+    @cached_property
+    def sees_answers(self) -> bool:
+        """Return whether anything is evaluated, kept or reported where a turn ends."""
+        roster = self.roster
+        counts_answers = any("usage" in item.needs or item.expect is not None for item in roster.all)
+        has_news = roster.at["finish"] or roster.standing or self.user_delivery == "message"
+        return bool(self.can_hold or has_news or counts_answers or self.verdicts)
+
+    def _check_fit(self, reminder: Reminder) -> None:
+        if reminder.position == "before" and self.user_delivery == "message":
+            problem = "position='before' needs user_delivery='fold': a message of its own can only come after."
+        elif "model" in reminder.needs and self.model is None:
+            problem = "it needs a model, and a node can't see the agent's. Pass Reminders(..., model=...)."
+        elif "context_window" in reminder.needs and self.context_window is None:
+            problem = (
+                "it needs the size of the context window. Pass Reminders(..., context_window=...), "
+                "or a model= instance whose profile has it."
+            )
+        else:
+            return
+        raise ValueError(f"Reminder {reminder.label!r}: {problem}")
+
+
+def _check_twins(first: Reminder, second: Reminder) -> None:
+    """Unnamed reminders may share an identity, as long as sharing their state changes nothing."""
+    if first.name or second.name:
+        raise ValueError(f"Two reminders are named {first.key!r}. Give each its own name=.")
+    keeps_state = any(has_state(twin) or "finish" in twin.targets for twin in (first, second))
+    if keeps_state and (callable(first.text) or _behaviour(first) != _behaviour(second)):
+        raise ValueError(
+            f"Reminder {first.label!r} is declared twice without a name, so the two would share their limits. "
+            "Give each its own name=."
+        )
+
+
+def _behaviour(reminder: Reminder) -> tuple[object, ...]:
+    return repr(reminder.when), reminder.targets, reminder.cooldown, reminder.max_fires, reminder.max_fires_per_turn
+
+
+def flatten(declarations: Declarations) -> Iterator[Reminder]:
+    if isinstance(declarations, Reminder):
+        yield declarations
+    elif isinstance(declarations, Iterable) and not isinstance(declarations, str | bytes | Mapping):
+        for item in declarations:
+            yield from flatten(item)
+    else:
+        fix = "Call it first" if callable(declarations) else "Wrap it in reminder(...)"
+        raise TypeError(f"Expected a reminder or a list of them, not {declarations!r}. {fix}.")
+
+
+def checking_verdicts(classify: OutcomeClassifier) -> OutcomeClassifier:
+    def checked(outcome: ToolOutcome) -> Any:
+        verdict = classify(outcome)
+        state = verdict.state if isinstance(verdict, ToolOutcome) else verdict
+        if verdict is None or state in get_args(ToolState):
+            return verdict
+        raise ValueError(f"classify_outcome returned {state!r}. Return None or one of {get_args(ToolState)}.")
+
+    return checked
+
+
+def guarded(hook: Callable[[Any], Any], name: str, default: object, *, strict: bool) -> Callable[[Any], Any]:
+    """Return the application's hook in a form that never raises, unless `strict`."""
+
+    def call(argument: Any) -> Any:
+        try:
+            return hook(argument)
+        except Exception:
+            logger.exception("%s failed, so the default applies.", name)
+            return default
+
+    return hook if strict else call

@@ -1,0 +1,101 @@
+"""Latches that hold across threads, in LangGraph's store.
+
+The store only says which thread took a latch. Within that thread the ledger decides, as for any other latch, so a
+step that is retried or resumed after the store was written does the same again.
+"""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import uuid4
+
+from langgraph.store.base import BaseStore, Item
+
+from langgraph_reminders._runtime.engine.boundary import Boundary
+from langgraph_reminders._runtime.engine.deadline import Deadline
+from langgraph_reminders._support.steps import Steps, run_async, run_sync, settled
+
+NAMESPACE = ("reminders", "once")
+_PREFIX = "per:"
+_PAGE = 100_000
+
+
+def shared_id(id: str, key: str) -> str:
+    return _PREFIX + json.dumps([id, key])
+
+
+def is_taken_elsewhere(boundary: Boundary, ids: Iterable[str]) -> Steps[bool]:
+    for id in ids:
+        ttl = boundary.lifetimes[id]
+        item = yield from _ask(boundary, "get", id, refresh_ttl=None if ttl == "store" else False)
+        if not item or item.value.get("thread") == _owner(boundary):
+            continue
+        # A store deletes what has expired only when it next sweeps, and some stores never do.
+        if not isinstance(ttl, timedelta) or boundary.run.now - datetime.fromisoformat(item.value["at"]) < ttl:
+            return True
+    return False
+
+
+def take(boundary: Boundary, latches: Iterable[str]) -> Steps[None]:
+    value = {"thread": _owner(boundary), "at": boundary.run.now.isoformat()}
+    try:
+        for id in filter(boundary.lifetimes.__contains__, latches):
+            yield from _ask(boundary, "put", id, value=value, index=False, **_expiry(boundary, id))
+    except Exception as error:  # The reminder is on its way, so the worst is that another thread gets it too.
+        boundary.report(kind="error", name="store", target=boundary.call_target, error=error)
+
+
+def forget_latches(store: BaseStore, key: object) -> int:
+    """Delete every `once(per=)` latch of one key from the store, and return how many there were.
+
+    Args:
+        store: The graph's store.
+        key: What `per` gave for the user, such as an id or a tuple.
+    """
+    return run_sync(_forget(store.search, store.delete, key))
+
+
+async def aforget_latches(store: BaseStore, key: object) -> int:
+    """The async form of `forget_latches`."""
+    return await run_async(_forget(store.asearch, store.adelete, key))
+
+
+def _forget(search: Any, delete: Any, key: object) -> Steps[int]:
+    items: list[Item] = []
+    # A search that refreshed would keep everybody else's latches from expiring.
+    while page := (yield from settled(search(NAMESPACE, limit=_PAGE, offset=len(items), refresh_ttl=False))):
+        items += page
+    theirs = {item.key for item in items if item.namespace == NAMESPACE and f", {json.dumps(str(key))}]" in item.key}
+    for id in theirs:
+        yield from settled(delete(NAMESPACE, id))
+    return len(theirs)
+
+
+def _expiry(boundary: Boundary, id: str) -> dict[str, float | None]:
+    ttl, store = boundary.lifetimes[id], _store(boundary)
+    if isinstance(ttl, timedelta) and store and store.supports_ttl:
+        return {"ttl": ttl / timedelta(minutes=1)}
+    return {} if ttl == "store" else {"ttl": None}
+
+
+def _owner(boundary: Boundary) -> str:
+    if boundary.run.dry_run and not boundary.run.thread_id:  # Replays number their messages alike.
+        return str(uuid4())
+    first = boundary.ledger.section.first_request
+    return boundary.run.thread_id or (first["place"]["mark"] if first else "")
+
+
+def _store(boundary: Boundary) -> BaseStore | None:
+    store = boundary.run.runtime.store if boundary.run.runtime else None
+    if store is None and not boundary.run.dry_run:
+        raise ValueError("once(..., per=) keeps its latch in the store. Compile the graph with store=.")
+    return store
+
+
+def _ask(boundary: Boundary, method: str, id: str, **arguments: Any) -> Steps[Any]:
+    if (store := _store(boundary)) is None:
+        return None
+    if not boundary.run.is_async:
+        return getattr(store, method)(NAMESPACE, id, **arguments)
+    return (yield Deadline(boundary.setup.timeout).wait_for(getattr(store, f"a{method}")(NAMESPACE, id, **arguments)))

@@ -1,5 +1,0 @@
-"""Finding rules in logged runs: what each call knew, then the evidence, the rules and their file."""
-
-from langgraph_reminders._suggest.suggestion import Suggestion, suggest
-
-__all__ = ["Suggestion", "suggest"]

@@ -1,0 +1,1 @@
+"""The offline tools, which a running agent never imports."""

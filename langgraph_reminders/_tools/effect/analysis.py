@@ -1,0 +1,155 @@
+"""From firings to a row for each reminder: who is compared with whom."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from operator import attrgetter
+from os import PathLike
+from statistics import fmean
+from typing import Annotated, Any
+
+from langgraph_reminders._support.arguments import Must, Words, checked
+from langgraph_reminders._tools.effect.events import Draw, Events, Firing
+from langgraph_reminders._tools.effect.outcomes import Outcomes, read_outcomes
+from langgraph_reminders._tools.effect.report import EffectReport, EffectRow
+from langgraph_reminders._tools.effect.statistics import Comparison, compare, is_lopsided
+from langgraph_reminders._tools.replay.text import counted
+
+WHOLE_SET = "(whole set)"
+_DrawOf = Callable[[Firing], Draw | None]
+_EVENTS = Must("a file, or a list of events or files", PathLike | Iterable, lambda x: not isinstance(x, Mapping))
+_OUTCOMES = Must("a file or a mapping", object, lambda x: isinstance(x, str | PathLike) or hasattr(x, "items"))
+
+
+@checked
+def effect(
+    events: Annotated[str | PathLike[str] | Iterable[Any], _EVENTS],
+    outcomes: Annotated[Outcomes, _OUTCOMES] | None = None,
+    *,
+    column: Words | None = None,
+) -> EffectReport:
+    """Compare the threads that got each reminder with those from which a rollout withheld it.
+
+    Args:
+        events: `ReminderEvent`s, their dicts, or a JSON or JSON Lines file of them, or several such files.
+        outcomes: Success or a number for each thread id, as a mapping or in a CSV or JSON Lines file. Higher is better.
+        column: The file's column of outcomes, if it has several.
+
+    Raises:
+        OSError, ValueError: A file can't be opened, or isn't what it should be. The message gives the line.
+    """
+    results = None if outcomes is None else read_outcomes(outcomes, column)
+    log = Events([events] if isinstance(events, str | PathLike) else events)
+    rows, sets = {}, defaultdict(list)
+    for name, firings in sorted(log.firings.items()):
+        rows[name] = _row(log, [name], list(firings.values()), _own_draw, results)
+        for firing in firings.values():
+            if firing.set_draw:
+                sets[firing.scope].append(firing)
+    for scope, members in sets.items():
+        names = {firing.name for firing in members}
+        rows[f"{WHOLE_SET} {scope or ''}".strip()] = _row(log, names, members, attrgetter("set_draw"), results)
+
+    warnings = [f"{name}: {warning}" for name, row in rows.items() for warning in row.warnings]
+    if log.skipped:
+        warnings.append(f"Skipped {counted(len(log.skipped), 'line')}. The first: {log.skipped[0]}")
+    if log.threadless:
+        warnings.append(f"Left out {counted(log.threadless, 'firing')} with no thread id. Give each run a thread_id.")
+    threads = {firing.thread for firings in log.firings.values() for firing in firings.values()}
+    if results is not None and threads and threads.isdisjoint(results):
+        warnings.append(f"No thread has an outcome. The events have ids such as {min(threads)!r}.")
+    return EffectReport(rows=rows, threads=len(threads), skipped=len(log.skipped), warnings=warnings)
+
+
+def _own_draw(firing: Firing) -> Draw | None:
+    """A reminder with a rollout of its own is compared only among the threads that got the rest of the set."""
+    own, whole = firing.draw, firing.set_draw
+    if not (whole and whole.share) or (own.share or 0) >= whole.share:
+        return own
+    return Draw(own.treated, (own.share or 0) / whole.share, own.unit) if whole.treated else None
+
+
+def _row(
+    log: Events, names: Collection[str], firings: list[Firing], draw_of: _DrawOf, outcomes: Mapping[str, float] | None
+) -> EffectRow:
+    groups = _Groups(firings, draw_of)
+    lack_set = (one.set_draw and not (one.set_draw.treated or one.draw.treated) for one in groups.firings)
+    if draw_of is _own_draw and len(log.in_a_set) > 1 and any(lack_set):
+        groups.warnings.append("Its control threads lacked the whole set, so a difference may be another reminder's.")
+    followed = _means((one.thread, verdict[1]) for one in groups.firings if (verdict := log.followed.get(one.key)))
+    treated = sum(groups.draws[unit].treated for unit in groups.units.values())
+    return EffectRow(
+        treated=treated,
+        control=len(groups.units) - treated,
+        users=len({unit for unit in groups.units.values() if groups.draws[unit].unit}),
+        followed=groups.compare(followed, is_share=True),
+        outcome=groups.compare(outcomes or {}, is_share=set((outcomes or {}).values()) <= {0, 1}),
+        no_outcome=None if outcomes is None else len(groups.units.keys() - outcomes.keys()),
+        tokens=sum(log.tokens[name] for name in names),
+        extra_calls=len(set().union(*(log.extra_calls[name] for name in names))),
+        warnings=groups.warnings,
+    )
+
+
+class _Groups:
+    """The threads in which a reminder came up. A unit, which is a thread or a user, stays in its first group."""
+
+    def __init__(self, firings: list[Firing], draw_of: _DrawOf) -> None:
+        self.draws: dict[str, Draw] = {}
+        self.units: dict[str, str] = {}
+        self.firings: list[Firing] = []
+        self.warnings: list[str] = []
+        # Threads from before or after a rollout differ in their date too, so they are no part of the comparison.
+        draws = set(filter(None, map(draw_of, firings)))
+        undrawn = (0, 1) if any(map(_is_random, draws)) else (0,) if any(draw.treated for draw in draws) else ()
+        moved, outside = set(), set()
+        for firing in sorted(firings, key=attrgetter("at")):
+            if not (draw := draw_of(firing)):
+                continue
+            unit = self.units.get(firing.thread) or draw.unit or firing.thread
+            first = self.draws.setdefault(unit, draw)
+            if first.share in undrawn:
+                outside.add(firing.thread)
+                continue
+            self.units[firing.thread] = unit
+            if first.treated == draw.treated:
+                self.firings.append(firing)
+            else:
+                moved.add(firing.thread)
+
+        if outside:
+            self.warnings.append(
+                f"Left out {counted(len(outside), 'thread')} that began while nothing was drawn by lot."
+            )
+        if moved:
+            self.warnings.append(f"{counted(len(moved), 'thread')} changed group, which makes an effect look smaller.")
+        drawn = [(draw.treated, draw.share or 0) for draw in self.draws.values() if _is_random(draw)]
+        if is_lopsided(drawn):
+            found, expected = (fmean(column) for column in zip(*drawn, strict=True))
+            self.warnings.append(
+                f"The split is far from the rollout's share: {found:.0%} were treated, not {expected:.0%}. "
+                "Events may be missing, or the groups may differ already, so don't trust this row."
+            )
+
+    def compare(self, values: Mapping[str, float], *, is_share: bool) -> Comparison:
+        by_unit = _means((unit, values[thread]) for thread, unit in self.units.items() if thread in values)
+        treated: list[tuple[float, float]] = []
+        control: list[tuple[float, float]] = []
+        for unit, value in by_unit.items():
+            # Weighed by its chance of the other group, each period of a growing rollout counts alike in both.
+            draw = self.draws[unit]
+            weight = abs(draw.treated - (draw.share or 0)) if _is_random(draw) else 0.5
+            (treated if draw.treated else control).append((value, weight))
+        return compare(treated, control, len(self.units), is_share=is_share)
+
+
+def _means(pairs: Iterable[tuple[str, float]]) -> dict[str, float]:
+    sums: dict[str, float] = defaultdict(float)
+    counts: dict[str, int] = defaultdict(int)
+    for key, value in pairs:
+        sums[key] += value
+        counts[key] += 1
+    return {key: total / counts[key] for key, total in sums.items()}
+
+
+def _is_random(draw: Draw) -> bool:
+    return 0 < (draw.share or 0) < 1
