@@ -30,6 +30,7 @@ nav:
       - docs/logs.md
   - Write the rule:
       - docs/rules.md
+      - docs/expressions.md
       - docs/holds.md
       - docs/loops.md
       - docs/long-runs.md

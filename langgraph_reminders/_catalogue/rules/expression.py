@@ -1,40 +1,27 @@
 """A test in CEL, checked when it is declared and bounded when it runs."""
 
-import operator
-import re
-from collections.abc import Callable, Collection, Mapping
-from datetime import timedelta
-from decimal import Decimal
-from functools import cache, partial
-from time import thread_time
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from langgraph_reminders._catalogue.rules.syntax import KEYWORDS, MACROS, bound_names, rewritten, tokens_of, uses
+from langgraph_reminders._catalogue.rules.cel import functions
+from langgraph_reminders._catalogue.rules.cel.evaluation import Evaluation
+from langgraph_reminders._catalogue.rules.cel.parser import MACROS, MAX_DEPTH, TOO_DEEP, parse
+from langgraph_reminders._catalogue.rules.cel.times import TIMESTAMP_PARTS, Timestamp
+from langgraph_reminders._catalogue.rules.cel.values import type_of
+from langgraph_reminders._catalogue.rules.syntax import (
+    KNOWN,
+    TYPE_NAMES,
+    Call,
+    Literal,
+    Macro,
+    Name,
+    Node,
+    children,
+    uses,
+)
 from langgraph_reminders._support.names import unknown
 
 MAX_LENGTH = 2000
-MAX_SECONDS = 0.5
-MAX_BUILT = 1_000_000
-
-_NATIVE = (
-    *("size", "contains", "startsWith", "endsWith", "matches"),
-    *("int", "uint", "double", "string", "bytes", "type", "dyn", "timestamp", "duration"),
-    *("getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"),
-    *("getHours", "getMinutes", "getSeconds", "getMilliseconds"),
-)
-_BORROWED = ("min", "max", "lowerAscii", "upperAscii", "trim", "split", "substring")
-_EXAMPLES = {
-    "duration": 'hours, minutes and seconds, such as "48h" or "1h30m"',
-    "timestamp": 'a time with its zone, such as "2024-05-15T15:00:00Z"',
-    "matches": "a regular expression in RE2's syntax",
-}
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "%": operator.mod,
-}
 
 
 class Expression:
@@ -43,112 +30,79 @@ class Expression:
     def __init__(self, source: str, names: Collection[str]) -> None:
         if len(source) > MAX_LENGTH:
             raise ValueError(f"has {len(source):,} characters; the limit is {MAX_LENGTH:,}. Split the rule.")
-        tokens = tokens_of(source)
-        _check_functions(_compiled(source).functions())
-        _check_literals(tokens)
-        bound = bound_names(tokens)
-        if taken := bound.intersection(names):
-            raise ValueError(f"a macro's variable hides {min(taken)!r}. Give it another name.")
-        self.source, self.uses = source, list(uses(tokens))
-        for use in self.uses:
-            if use.path[0] not in (*names, *bound, *KEYWORDS):
-                raise ValueError(unknown("name", use.path[0], [*names, "true", "false", "null"]))
-        self._program = _compiled(rewritten(iter(tokens)))
+        self.source = source
+        self._tree = parse(source)
+        _Checker(names).check(self._tree, bound=(), depth=0)
+        self.uses = list(uses(self._tree))
 
     def __call__(self, variables: Mapping[str, Any]) -> bool:
-        import cel
+        """Test these variables, each of which is JSON or a `datetime`.
 
-        budget = _Budget()
-        functions: dict[str, Any] = {name: partial(budget.call, function) for name, function in _added().items()}
-        functions |= {"_calculate": budget.calculate, "_goes_on": budget.goes_on, "_paid": budget.paid}
+        Raises:
+            KeyError: It reads a field that is missing.
+            TypeError: A value is of the wrong type, as when text is compared with a number.
+            RuntimeError: A value makes no sense, such as the duration "soon".
+            TimeoutError: It takes too much time or memory.
+        """
+        quoted = f"{self.source!r:.200}"
         try:
-            result = self._program.execute(cel.Context(dict(variables), functions))
+            result = Evaluation().value(self._tree, variables)
         except KeyError as error:
-            raise KeyError(f"{self.source!r:.200} reads the field {error}, which is missing") from None
-        finally:
-            if budget.is_spent:
-                raise TimeoutError(f"{self.source!r:.200} takes too much time or memory. Nest fewer macros.")
+            field = f"the field {error}" if error.args else "a key in brackets"
+            raise KeyError(f"{quoted} reads {field}, which is missing") from None
+        except TimeoutError:
+            raise TimeoutError(f"{quoted} takes too much time or memory. Nest fewer macros.") from None
+        except (TypeError, RuntimeError) as error:
+            raise type(error)(f"{quoted} has no answer: {error}.") from None
         if not isinstance(result, bool):
-            raise TypeError(f"{self.source!r:.200} must be true or false, not of the type {type(result).__name__}.")
+            raise TypeError(f"{quoted} must be true or false, not of the type {type_of(result).name}.")
         return result
 
 
-class _Budget:
-    """What one test may spend. CEL goes on past an error in a macro, so once it is spent each step is made empty."""
+class _Checker:
+    """Finds the mistakes that need no data to be seen."""
 
-    def __init__(self) -> None:
-        self.is_spent = False
-        self._ends, self._built = thread_time() + MAX_SECONDS, 0
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = names
+        self._trials = Evaluation()  # One allowance of time for them all.
 
-    def goes_on(self) -> bool:
-        self.is_spent = self._built > MAX_BUILT or thread_time() > self._ends
-        return not self.is_spent
+    def check(self, node: Node, bound: tuple[str, ...], depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise ValueError(TOO_DEEP)
+        rest = children(node)
+        match node:
+            case Name(name) if name not in (*self._names, *bound, *TYPE_NAMES):
+                raise ValueError(unknown("name", name, [*self._names, *bound, "true", "false", "null"]))
+            case Call():
+                self._check_call(node)
+            case Macro(subject, _, variables):
+                if hidden := set(variables).intersection([*self._names, KNOWN]):
+                    raise ValueError(f"a macro's variable hides {min(hidden)!r}. Give it another name.")
+                self.check(subject, bound, depth + 1)
+                bound = (*bound, *variables)
+                rest = rest[1:]
+        for child in rest:
+            self.check(child, bound, depth + 1)
 
-    def paid(self, value: object) -> object:
-        self._built += len(repr(value))
-        return value if self.goes_on() else ""
+    def _check_call(self, call: Call) -> None:
+        name = call.name
+        arguments = call.arguments
+        if name not in functions.NAMES:
+            raise ValueError(unknown("function", name, [*functions.NAMES, *MACROS, "has"]))
+        if not functions.takes(name, len(arguments)):
+            raise ValueError(f"{name}() has the wrong number of arguments.")
 
-    def call(self, function: Callable[..., object], *arguments: object) -> object:
-        return self.paid(function(*arguments)) if self.goes_on() else ""
-
-    def calculate(self, result: Any, *steps: Any) -> object:
-        for symbol, operand in zip(steps[::2], steps[1::2], strict=True):
-            result = self.call(_apply, result, symbol, operand)
-        return result
-
-
-def _apply(left: Any, symbol: str, right: Any) -> Any:
-    """Numbers are of one kind, as in JSON, and decimal, as money is: 7 / 2 is 3.5, and 0.1 + 0.2 is 0.3."""
-    numbers = [type(value) in (int, float) for value in (left, right)]
-    if all(numbers):
-        exact = _OPERATORS[symbol](Decimal(repr(left)), Decimal(repr(right)))
-        return int(exact) if abs(exact) < 2**63 and exact == int(exact) else float(exact)
-    if symbol not in "+-" or any(numbers) or bool in (type(left), type(right)):
-        raise TypeError(f"can't work out {type(left).__name__} {symbol} {type(right).__name__}")
-    return _OPERATORS[symbol](left, right)
-
-
-def _sum(items: list[Any]) -> Any:
-    total: Any = timedelta() if items and isinstance(items[0], timedelta) else 0
-    for item in items:
-        total = _apply(total, "+", item)
-    return total
-
-
-@cache
-def _added() -> dict[str, Callable[..., Any]]:
-    from cel.stdlib import STDLIB_FUNCTIONS
-
-    return {name: STDLIB_FUNCTIONS[name] for name in _BORROWED} | {"sum": _sum}
-
-
-def _compiled(source: str) -> Any:
-    import cel
-
-    try:
-        return cel.compile(source)
-    except ValueError as error:
-        found = re.search(r"<input>:(\d+):(\d+): (.*?)(?: expecting .*)?$", str(error), re.MULTILINE)
-        cause = f"{found[3]:.120} (line {found[1]}, column {found[2]})" if found else f"{error!s:.200}"
-        raise ValueError(f"is not valid CEL: {cause}. Its operators are ==, !=, &&, ||, ! and `in`.") from None
-
-
-def _check_functions(called: list[str]) -> None:
-    known = [*_NATIVE, *_BORROWED, "sum"]
-    for name in filter(str.isidentifier, called):
-        if name in MACROS:  # One that is written properly is expanded, and no longer a call.
-            raise ValueError(f"{name}() takes a name and an expression, as in items.{name}(item, item.price < 5).")
-        if name not in known:
-            raise ValueError(unknown("function", name, known))
-
-
-def _check_literals(tokens: list[str]) -> None:
-    budget = _Budget()
-    for name, opening, literal, closing in zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False):
-        if name in _EXAMPLES and opening + closing == "()" and literal[-1] in "\"'":
-            if not budget.goes_on():
-                raise ValueError("its regular expressions take too long to compile. Use smaller counts.")
-            try:
-                _compiled(f"{name}({literal})" if name != "matches" else f'"".matches({literal})').execute()
-            except RuntimeError:
-                raise ValueError(f"{name}({literal:.80}) is not valid. It takes {_EXAMPLES[name]}.") from None
+        # A pattern or a time zone can be tried on any text or time.
+        if name == "matches":
+            arguments = (Literal(""), arguments[1])
+        elif name in TIMESTAMP_PARTS and len(arguments) == 2:
+            arguments = (Literal(Timestamp(0)), arguments[1])
+        values = [argument.value for argument in arguments if isinstance(argument, Literal)]
+        if len(values) < len(arguments):
+            return
+        try:
+            self._trials.value(Call(name, arguments), {})
+        except (TypeError, RuntimeError) as error:
+            raise ValueError(f"{name}({values[-1]!r:.80}) is not valid: {error}.") from None
+        except TimeoutError:
+            raise ValueError("its regular expressions take too long to compile. Use smaller counts.") from None

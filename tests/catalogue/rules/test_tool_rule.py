@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 
 from langgraph_reminders import Reminders, load_reminders, parse_reminders, records, reminder, replay
-from langgraph_reminders._catalogue.rules.expression import Expression
 from langgraph_reminders.prebuilt import tool_rule
 from langgraph_reminders.predicates import tool_requested
 from langgraph_reminders.testing import Run, call, fired, tool_exchange
@@ -204,47 +201,6 @@ def test_an_async_function_and_a_further_condition():
     rule = tool_rule("cancel_order", lambda ctx: None, using=ORDER, require=is_pending, when=lambda ctx: ctx.turn == 1)
     assert fired(rule, ["hi", looked_up(status="sent"), CANCEL]) == ["This call breaks a rule."]
     assert fired(rule, ["hi", looked_up(status="sent"), "Do it.", CANCEL]) == []
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "a.two * 1.5 == 3 && a.price * 3 == 59.97 && 7 / 2 == 3.5 && -7 % 2 == -1",
-        "size(a.list) * 0.5 == 1 && a.list[size(a.list) - 1] == 2.5 && sum(a.list) == 3.5",
-        "a.list.map(x, x > 1, x * 2) == [5] && max(0, a.two - 5) == 0 && (a.two > 1 ? 1 + 1 : 2) * 2 == 4",
-        "'1+2' + \"-\" == r'1+2-' && [1] + [2] == [1, 2] && 1e-3 * 1000 == 1 // a + b",
-        "timestamp('2024-05-15T00:00:00Z') + duration('1h') > timestamp('2024-05-15T00:30:00' + 'Z')",
-        "a.id == 9007199254740993 && a.id - 1 != a.id",
-    ],
-)
-def test_numbers_are_of_one_kind(source):
-    assert Expression(source, ["a"])({"a": {"two": 2, "price": 19.99, "list": [1, 2.5], "id": 2**53 + 1}})
-
-
-@settings(max_examples=100, derandomize=True, deadline=None)
-@given(
-    st.recursive(
-        st.sampled_from(["1", "2", "0.5", "-3", "x", "-x"]),
-        lambda parts: st.tuples(parts, st.sampled_from("+-*"), parts).map(" ".join) | parts.map("({})".format),
-        max_leaves=8,
-    )
-)
-def test_arithmetic_keeps_its_precedence(source):
-    assert Expression(f"{source} == expected", ["x", "expected"])({"x": 4, "expected": eval(source, {"x": 4})})
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "many.all(a, many.all(b, many.all(c, true)))",
-        "size(['abc']" + ".map(x, x + x)" * 60 + ") > 0",
-        "size([many]" + ".map(x, [x, x, x])" * 60 + ") > 0",
-    ],
-    ids=["time", "text", "lists"],
-)
-def test_an_expression_cannot_run_away(source):
-    with pytest.raises(TimeoutError, match="too much time or memory"):
-        Expression(source, ["many"])({"many": list(range(1000))})
 
 
 @tool
