@@ -1,14 +1,13 @@
 """A request with its response, as logs and tracers keep them."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, HumanMessage
 
 from langgraph_reminders._runtime.transcript.record import read
+from langgraph_reminders._tools.logs.files import decoded
 from langgraph_reminders._tools.logs.formats import Skipped
 from langgraph_reminders._tools.logs.messages import class_for, usage_of
 from langgraph_reminders._tools.logs.recording import Recording, is_message, numbered
@@ -94,14 +93,6 @@ def unpacked(value: Any, key: str) -> Any:
             raise ValueError(f"the text {inner!r:.60} looks like messages, but is not valid JSON. Was it cut off?")
         return value
     return inner if _has_message(inner, key) else value
-
-
-def decoded(value: Any) -> Any:
-    """Parse a string as JSON, as many times as it was written out. Langfuse does that twice."""
-    with suppress(ValueError, RecursionError):
-        while isinstance(value, str) and value.lstrip().startswith(("[", "{", '"')):
-            value = json.loads(value)
-    return value
 
 
 def _has_message(value: Any, key: str, depth: int = 8) -> bool:

@@ -3,16 +3,42 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from langgraph_reminders._support.files import CHUNK, UnreadableFileError, read_chunks, read_text
+import ijson
+
+from langgraph_reminders._support.files import MAX_SIZE, UnreadableFileError, opened, read_text
 
 # Files that were joined with `cat` have a byte-order mark at the start of each part.
 _GAP = re.compile(r"[\s\ufeff]*")
-_EMPTY = re.compile(r"\[\s*\]")
+_OPENING = re.compile(_GAP.pattern + r"""(\{|\[(?=\s*(?:[\[{"'\]]|$)))""")
 _DECODER = json.JSONDecoder()
+_CHUNK = 2**16
+_NESTING = {"start_array": 1, "start_map": 1, "end_array": -1, "end_map": -1}
+_MAX_DEPTH = 1000
+
+
+def opening_of(text: str) -> str | None:
+    """Return the `{` or `[` that opens `text` as JSON, even if it is broken further on. "[INFO] started" has none."""
+    found = _OPENING.match(text)
+    return found[1] if found else None
+
+
+def decoded(value: Any) -> Any:
+    """Return the object, array or text that a string holds as JSON, or else `value`. Langfuse encodes twice."""
+    try:
+        inner = json.loads(value)
+    except (RecursionError, TypeError, ValueError):
+        return value
+    return decoded(inner) if isinstance(inner, dict | list | str) else value
+
+
+def unreadable(path: Path, error: UnreadableFileError | OSError) -> str:
+    if isinstance(error, OSError):
+        return f"{path} can't be read: {error.strerror or error}."
+    return f"{path}, line {error.line}: this {error.cause}" if error.line else f"{path} {error.cause}"
 
 
 def read_values(path: Path) -> Iterator[tuple[int, Any]]:
@@ -23,81 +49,68 @@ def read_values(path: Path) -> Iterator[tuple[int, Any]]:
         raise ValueError(unreadable(path, error)) from None
 
 
-def unreadable(path: Path, error: UnreadableFileError | OSError) -> str:
-    if isinstance(error, OSError):
-        return f"{path} can't be read: {error.strerror or error}."
-    return f"{path}, line {error.line}: this {error.cause}" if error.line else f"{path} {error.cause}"
-
-
 def values_in(text: str, name: object, first_line: int = 1) -> Iterator[tuple[int, Any]]:
     """Yield the values of `text`, which starts on `first_line` of the file `name`."""
-    line, start, end = first_line, 0, 0
-    while (following := _skip_gap(text, end)) < len(text):
-        line, start = line + text.count("\n", start, following), following
+    line = first_line
+    start = end = 0
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
         try:
             value, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            at = first_line + error.lineno - 1
+            within = f", in the value that starts on line {line}" if at != line else ""
+            place = f"{name}, line {at}, column {error.colno}"
+            raise ValueError(f"{place}: not valid JSON{within}: {_cause(error)}.") from None
         except (RecursionError, ValueError) as error:
-            raise ValueError(_problem(error, name, first_line, line)) from None
+            raise ValueError(f"{name}, line {line}: this JSON is too deep or too large to read: {error}") from None
         yield line, value
 
 
 def read_items(path: Path) -> Iterator[Any]:
     """Yield the items of the array that a file holds, or of several in a row, with one item in memory at a time."""
-    chunks = read_chunks(path)
-    text, start, line, column, is_inside = "", 0, 1, 0, False
-    while True:
+    done = 0
+    try:
+        for item in _streamed(path):
+            yield item
+            done += 1
+    except (ijson.JSONError, UnicodeError):
+        # ijson refuses the NaN and the long integers that json.dump writes, and can't say on which line a fault is.
         try:
-            items, end, is_inside = _next_item(text, start, is_inside=is_inside)
-        except (RecursionError, ValueError) as error:
-            # Reading as much again keeps the retries of a long item linear.
-            if _may_go_on(error) and (more := "".join(islice(chunks, 1 + (len(text) - start) // CHUNK))):
-                line += (breaks := text.count("\n", 0, start))
-                column = start - text.rfind("\n", 0, start) - 1 if breaks else column + start
-                text, start = text[start:] + more, 0
-                continue
-            if is_inside or _skip_gap(text, start) < len(text):
-                first = line + text.count("\n", 0, _skip_gap(text, start))
-                raise ValueError(f"{_problem(error, path, line, first, column)} The rest was not read.") from None
-            return
-        yield from items
-        start = end
+            arrays = (value if isinstance(value, list) else [value] for _, value in read_values(path))
+            yield from islice(chain.from_iterable(arrays), done, None)
+        except ValueError as error:
+            raise ValueError(f"{error} The array was read up to item {done + 1:,}, which is not strict JSON.") from None
 
 
-def _next_item(text: str, start: int, *, is_inside: bool) -> tuple[list[Any], int, bool]:
-    """Return the next item if there is one, where its comma or bracket ends, and whether the array goes on."""
-    end = _skip_gap(text, start)
-    if not is_inside:
-        if not text.startswith("[", end):
-            raise json.JSONDecodeError("Expecting an array", text, end)
-        if empty := _EMPTY.match(text, end):
-            return [], empty.end(), False
-        end = _skip_gap(text, end + 1)
-    item, end = _DECODER.raw_decode(text, end)
-    end = _skip_gap(text, end)
-    if not text.startswith((",", "]"), end):
-        raise json.JSONDecodeError("Expecting ',' delimiter", text, end)
-    return [item], end + 1, text[end] == ","
+def _streamed(path: Path) -> Iterator[Any]:
+    size = 0  # Of the item that is being read.
 
+    def pieces() -> Iterator[bytes]:
+        nonlocal size
+        with opened(path) as file:
+            # ijson scans an unfinished string again with each piece, so the pieces grow with it.
+            while piece := file.read(max(_CHUNK, size)):
+                size += len(piece)
+                yield piece.encode()
+                if size > MAX_SIZE:
+                    raise UnreadableFileError(f"has an item over the limit of {MAX_SIZE:,} characters.")
 
-def _may_go_on(error: Exception) -> bool:
-    """Say whether more text could mend it: the fault is in a string that is still open, or in the last token."""
-    return isinstance(error, json.JSONDecodeError) and (
-        error.msg.startswith("Unterminated") or len(error.doc) - error.pos <= len("-Infinity")
-    )
-
-
-def _problem(error: Exception, name: object, first_line: int, line: int, indent: int = 0) -> str:
-    """Word the fault of the value on `line`, in a text that starts `indent` columns into `first_line`."""
-    if not isinstance(error, json.JSONDecodeError):
-        return f"{name}, line {line}: this JSON is too deep or too large to read: {error}"
-    at, column = first_line + error.lineno - 1, error.colno + (indent if error.lineno == 1 else 0)
-    within = f", in the value that starts on line {line}" if at != line else ""
-    return f"{name}, line {at}, column {column}: not valid JSON{within}: {_cause(error)}."
-
-
-def _skip_gap(text: str, start: int) -> int:
-    gap = _GAP.match(text, start)
-    return gap.end() if gap else start
+    # `ijson.items` has no limit on depth, and would take gigabytes for 100 kB of brackets.
+    depth = 0
+    item = ijson.ObjectBuilder()
+    for event, value in ijson.basic_parse(ijson.from_iter(pieces()), use_float=True, multiple_values=True):
+        is_inside = depth > 0
+        depth += _NESTING.get(event, 0)
+        if depth > _MAX_DEPTH or not (is_inside or event == "start_array"):
+            raise ijson.JSONError("too deep, or no array")
+        if is_inside and depth > 0:
+            item.event(event, value)
+            if depth == 1:
+                yield item.value
+                item = ijson.ObjectBuilder()
+                size = 0
 
 
 def _cause(error: json.JSONDecodeError) -> str:

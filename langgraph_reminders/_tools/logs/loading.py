@@ -11,9 +11,9 @@ from langgraph.types import StateSnapshot
 
 from langgraph_reminders._runtime.transcript.record import read
 from langgraph_reminders._tools.logs.claude_code import is_session_line, session
-from langgraph_reminders._tools.logs.exchanges import REQUEST, decoded, exchange_of
+from langgraph_reminders._tools.logs.exchanges import REQUEST, exchange_of
 from langgraph_reminders._tools.logs.exports import Row, gathered, is_export
-from langgraph_reminders._tools.logs.files import read_values
+from langgraph_reminders._tools.logs.files import decoded, read_values
 from langgraph_reminders._tools.logs.messages import WHAT_IS_READ
 from langgraph_reminders._tools.logs.recording import Recording, is_message, numbered
 

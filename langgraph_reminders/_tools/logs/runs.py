@@ -11,10 +11,10 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from langgraph_reminders._runtime.transcript.record import read
-from langgraph_reminders._support.files import COMPRESSIONS, UnreadableFileError, read_lines
+from langgraph_reminders._support.files import COMPRESSIONS, UnreadableFileError, opened, read_lines
 from langgraph_reminders._tools.logs.claude_code import is_session_line
 from langgraph_reminders._tools.logs.exports import Row, gathered
-from langgraph_reminders._tools.logs.files import read_items, read_values, unreadable, values_in
+from langgraph_reminders._tools.logs.files import opening_of, read_items, read_values, unreadable, values_in
 from langgraph_reminders._tools.logs.loading import checked, from_row, holds_conversation, load
 from langgraph_reminders._tools.logs.recording import Recording, is_message
 
@@ -22,6 +22,7 @@ Source = str | os.PathLike[str] | Iterable[Any]
 
 _SUFFIXES = tuple(kind + packed for kind in (".json", ".jsonl", ".ndjson") for packed in ("", *COMPRESSIONS))
 _FIRST_ITEMS = 10  # An array is one of runs if one of these is a run, so a bad first row costs no other.
+_HEAD = 1000
 _VERDICT: TypeAdapter[bool | None] = TypeAdapter(bool | None)  # Also reads 1, 0, "true" and the like.
 
 
@@ -92,7 +93,7 @@ def rows_in(source: Source, key: str) -> Iterator[Row]:
 
 def _rows_among(values: Iterable[Any], key: str) -> Iterator[Row]:
     for number, value in enumerate(values, 1):
-        if isinstance(value, str) and value.lstrip("\ufeff \t\r\n")[:1] in ("{", "[", ""):
+        if isinstance(value, str) and (opening_of(value) or not value.strip("\ufeff \t\r\n")):
             yield from _rows_of_line(value, "The rows", number, key)
         elif isinstance(value, str | os.PathLike):
             yield from _rows_at(Path(value).expanduser(), key)
@@ -135,6 +136,9 @@ def _rows_of_file(path: Path, key: str) -> Iterator[Row]:
 
 
 def _is_array_of_rows(path: Path, key: str) -> bool:
+    with opened(path) as file:
+        if opening_of(file.read(_HEAD)) != "[":
+            return False
     with suppress(ValueError):  # The other ways to read it word the fault.
         return any(_is_row(item, key) for item in islice(read_items(path), _FIRST_ITEMS))
     return False
@@ -145,8 +149,10 @@ def _has_row_lines(path: Path, key: str) -> bool:
     for line in read_lines(path):
         if line.rstrip() == "[":
             return False
+        if line[0].isspace() or not opening_of(line):  # An indented line is a part of a larger value.
+            continue
         with suppress(ValueError):
-            values = [value for _, value in values_in(line, path)] if line.startswith(("{", "[")) else []
+            values = [value for _, value in values_in(line, path)]
             if any(map(is_session_line, values)):
                 return False
             if any(_is_row(value, key) for value in values):

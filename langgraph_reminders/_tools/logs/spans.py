@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from langgraph_reminders._runtime.transcript.record import read
-from langgraph_reminders._tools.logs.exchanges import decoded
+from langgraph_reminders._tools.logs.files import decoded
 from langgraph_reminders._tools.logs.times import first_time
 
 _SIDES = ("input", "output")

@@ -1,5 +1,6 @@
 """Logs whose messages need more than a change of names: blocks, items, sessions, histories and results."""
 
+import gzip
 import json
 import tracemalloc
 
@@ -284,9 +285,8 @@ def test_an_unknown_shape_is_told_what_was_found_what_is_read_and_what_to_do(log
 @pytest.mark.parametrize("indent", [None, 1])
 @pytest.mark.parametrize("size", [1, 7, 64])
 def test_an_array_reads_the_same_wherever_its_pieces_end(size, indent, tmp_path, monkeypatch):
-    for module in ("_support.files", "_tools.logs.files"):
-        monkeypatch.setattr(f"langgraph_reminders.{module}.CHUNK", size)
-    rows = [{"id": n, "cost": -float("inf"), "success": False, "messages": ['é😀 "],' * n]} for n in range(1, 9)]
+    monkeypatch.setattr("langgraph_reminders._tools.logs.files._CHUNK", size)
+    rows = [{"id": n, "cost": n / 4, "success": False, "messages": ['é😀 "],' * n]} for n in range(1, 9)]
     text = json.dumps(rows, indent=indent)
     (path := tmp_path / "runs.json").write_text(f"{text}\n[ ]\n{text}\n")
     assert [row.value for row in rows_in(path, "messages")] == rows * 2
@@ -299,16 +299,57 @@ def test_an_array_reads_the_same_wherever_its_pieces_end(size, indent, tmp_path,
     assert f"line {whole.value.lineno}, column {whole.value.colno}: " in report.problems[0]
 
 
-def test_a_large_array_is_never_in_memory_whole_and_gives_its_rows_up_to_a_cut(tmp_path):
-    (path := tmp_path / "runs.json").write_text(json.dumps([{"messages": ["x" * 10_000]}] * 1000)[:-50])
+@pytest.mark.parametrize("odd", [float("inf"), 2**70, "half an emoji: \ude00"])
+def test_an_array_may_hold_whatever_json_dump_writes(odd, tmp_path):
+    rows = [{"messages": [f"Run {number}"], "cost": odd if number == 12 else 1} for number in range(15)]
+    (path := tmp_path / "runs.json").write_text(json.dumps(rows))
+    assert [row.value for row in rows_in(path, "messages")] == rows
+
+
+def test_a_row_after_an_array_is_not_lost(tmp_path):
+    rows = [{"id": name, "messages": [ASK]} for name in "abc"]
+    assert [run.id for run in runs(saved(tmp_path, [rows[:2], rows[2]]))] == ["a", "b", "c"]
+
+
+def test_a_large_array_is_never_in_memory_whole(tmp_path):
+    (path := tmp_path / "runs.json").write_text(json.dumps([{"messages": ["x" * 10_000]}] * 1000))
     tracemalloc.start()
-    problems = [str(row.value) if isinstance(row.value, ValueError) else None for row in rows_in(path, "messages")]
+    count = sum(1 for _ in rows_in(path, "messages"))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
 
+    assert count == 1000
     assert peak < path.stat().st_size / 10
-    assert problems[:-1] == [None] * 999
-    assert "cut off" in problems[-1]
+
+
+@pytest.mark.parametrize(
+    ("end", "cause"), [('{"messages": ["Bui', "cut off"), ("[" * 100_000, "too deep")], ids=range(2)
+)
+def test_an_array_gives_its_rows_up_to_a_fault(end, cause, tmp_path):
+    (path := tmp_path / "runs.json").write_text(json.dumps([[ASK]] * 20)[:-1] + ", " + end)
+    report = replay_many([], path)
+    assert (report.runs, report.skipped) == (20, 1)
+    assert cause in report.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("layout", "read_runs", "cause"),
+    [
+        ("{small}\n{large}\n{small}", 1, "line 2: this is over the limit of 100,000 characters for a line"),
+        ("[{small}, {large}]", 1, "has an item over the limit of 100,000 characters"),
+        ('{{\n "messages": [\n{lines} "Hi"]}}', 0, "is over the limit of 100,000 bytes"),
+    ],
+)
+def test_what_is_too_large_is_refused(layout, read_runs, cause, tmp_path, monkeypatch):
+    for module in ("_support.files", "_tools.logs.files"):
+        monkeypatch.setattr(f"langgraph_reminders.{module}.MAX_SIZE", 100_000)
+    small, large = (json.dumps({"messages": ["x" * size]}) for size in (1, 1_000_000))
+    text = layout.format(small=small, large=large, lines=' "Hi",\n' * 20_000)
+    (path := tmp_path / "runs.json.gz").write_bytes(gzip.compress(text.encode()))
+    report = replay_many([], path)
+
+    assert (report.runs, report.skipped) == (read_runs, 1)
+    assert cause in report.problems[0]
 
 
 def test_what_was_skipped_is_summed_over_many_runs():
