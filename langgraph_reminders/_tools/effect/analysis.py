@@ -39,7 +39,11 @@ def effect(
     """
     results = None if outcomes is None else read_outcomes(outcomes, column)
     log = Events([events] if isinstance(events, str | PathLike) else events)
-    rows, sets = {}, defaultdict(list)
+    threads = {firing.thread for firings in log.firings.values() for firing in firings.values()}
+    if results is not None:  # A spreadsheet's row of totals must not make successes look like amounts.
+        results = {thread: value for thread, value in results.items() if thread in threads}
+    rows = {}
+    sets = defaultdict(list)
     for name, firings in sorted(log.firings.items()):
         rows[name] = _row(log, [name], list(firings.values()), _own_draw, results)
         for firing in firings.values():
@@ -50,14 +54,23 @@ def effect(
         rows[f"{WHOLE_SET} {scope or ''}".strip()] = _row(log, names, members, attrgetter("set_draw"), results)
 
     warnings = [f"{name}: {warning}" for name, row in rows.items() for warning in row.warnings]
+    if rules := [name for name, firings in sorted(log.firings.items()) if all(map(_holds_all, firings.values()))]:
+        warnings.append(
+            f"No control group for {', '.join(rules)}: no rollout let a held call run. Reminders(rollout=) leaves "
+            "rules that deny or ask in force for everyone. To measure them, pass rollout_enforced=True."
+        )
     if log.skipped:
         warnings.append(f"Skipped {counted(len(log.skipped), 'line')}. The first: {log.skipped[0]}")
     if log.threadless:
         warnings.append(f"Left out {counted(log.threadless, 'firing')} with no thread id. Give each run a thread_id.")
-    threads = {firing.thread for firings in log.firings.values() for firing in firings.values()}
-    if results is not None and threads and threads.isdisjoint(results):
+    if threads and results == {}:
         warnings.append(f"No thread has an outcome. The events have ids such as {min(threads)!r}.")
     return EffectReport(rows=rows, threads=len(threads), skipped=len(log.skipped), warnings=warnings)
+
+
+def _holds_all(firing: Firing) -> bool:
+    """An enforced rule is outside its set's rollout, so its events look as if there were none."""
+    return firing.is_hold and firing.draw.share == 1 and firing.set_draw is None
 
 
 def _own_draw(firing: Firing) -> Draw | None:
@@ -75,15 +88,28 @@ def _row(
     lack_set = (one.set_draw and not (one.set_draw.treated or one.draw.treated) for one in groups.firings)
     if draw_of is _own_draw and len(log.in_a_set) > 1 and any(lack_set):
         groups.warnings.append("Its control threads lacked the whole set, so a difference may be another reminder's.")
-    followed = _means((one.thread, verdict[1]) for one in groups.firings if (verdict := log.followed.get(one.key)))
     treated = sum(groups.draws[unit].treated for unit in groups.units.values())
+    control = len(groups.units) - treated
+
+    # A reminder may end its own condition, and then comes up again only where it was withheld. So the groups are
+    # alike only the first time that it comes up. With one group there is nothing to keep alike, and all firings count.
+    measured = groups.firings
+    judged = {firing.name for firing in measured if firing.key in log.followed}
+    expecting = [firing for firing in measured if firing.name in judged]
+    if treated and control:
+        measured = groups.first_of_each_unit(measured)
+        expecting = groups.first_of_each_unit(expecting)
+    followed = _means((one.thread, verdict[1]) for one in expecting if (verdict := log.followed.get(one.key)))
+    threads = {firing.thread for firing in measured}
+    results = {thread: outcomes[thread] for thread in threads if thread in outcomes} if outcomes else {}
+
     return EffectRow(
         treated=treated,
-        control=len(groups.units) - treated,
+        control=control,
         users=len({unit for unit in groups.units.values() if groups.draws[unit].unit}),
         followed=groups.compare(followed, is_share=True),
-        outcome=groups.compare(outcomes or {}, is_share=set((outcomes or {}).values()) <= {0, 1}),
-        no_outcome=None if outcomes is None else len(groups.units.keys() - outcomes.keys()),
+        outcome=groups.compare(results, is_share=set((outcomes or {}).values()) <= {0, 1}),
+        no_outcome=None if outcomes is None else len(threads) - len(results),
         tokens=sum(log.tokens[name] for name in names),
         extra_calls=len(set().union(*(log.extra_calls[name] for name in names))),
         warnings=groups.warnings,
@@ -129,6 +155,12 @@ class _Groups:
                 f"The split is far from the rollout's share: {found:.0%} were treated, not {expected:.0%}. "
                 "Events may be missing, or the groups may differ already, so don't trust this row."
             )
+
+    def first_of_each_unit(self, firings: list[Firing]) -> list[Firing]:
+        firsts: dict[str, Firing] = {}
+        for firing in firings:
+            firsts.setdefault(self.units[firing.thread], firing)
+        return list(firsts.values())
 
     def compare(self, values: Mapping[str, float], *, is_share: bool) -> Comparison:
         by_unit = _means((unit, values[thread]) for thread, unit in self.units.items() if thread in values)

@@ -98,6 +98,8 @@ def _notes(report: "EffectReport") -> Iterator[str]:
             yield printable(f"{name}: it would take about {row.more_threads:,} more threads to tell.")
         elif row.verdict and not (row.followed.verdict or row.outcome.verdict):
             yield printable(f"{name}: nothing is measured in both groups. Give it expect=, or pass outcomes.")
+    if any(row.users and row.verdict for row in report.rows.values()):
+        yield "Each user is compared by the first thread in which the reminder came up."
     yield from (f"Warning: {printable(warning)}" for warning in report.warnings)
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
+from itertools import count
 from math import inf
 from os import PathLike
 from pathlib import Path
@@ -66,12 +67,14 @@ _draw = lru_cache(maxsize=1024)(Draw)  # A million copies would keep the garbage
 
 class Firing(NamedTuple):
     name: str
-    at: float
+    at: tuple[float, int]
+    """Its time, and its place among the events for where times are equal."""
     thread: str
     key: str
     draw: Draw
     set_draw: Draw | None
     scope: str | None
+    is_hold: bool
 
 
 class Events:
@@ -85,6 +88,7 @@ class Events:
         self.in_a_set: set[str] = set()
         self.skipped: list[str] = []
         self.threadless = 0
+        self._places = count()
         for number, item in enumerate(source, 1):
             if isinstance(item, str | PathLike):
                 self._add_file(Path(item).expanduser())
@@ -127,7 +131,16 @@ class Events:
         if kind in ("fired", "withheld") and key not in self.firings[name]:
             rollout, of_set, is_fired = event.get("rollout"), event.get("set_rollout"), kind == "fired"
             draw = _draw(**rollout) if rollout else _draw(is_fired, 1 if is_fired and "rollout" in event else None)
-            self.firings[name][key] = Firing(name, at, thread, key, draw, _draw(**of_set) if of_set else None, step[1])
+            self.firings[name][key] = Firing(
+                name=name,
+                at=(at, next(self._places)),
+                thread=thread,
+                key=key,
+                draw=draw,
+                set_draw=_draw(**of_set) if of_set else None,
+                scope=event.get("scope"),
+                is_hold=event.get("target") == "tool-call",
+            )
             if of_set:
                 self.in_a_set.add(name)
             if event.get("presumed") == "followed":  # A hold stays open across turns, and is kept until it is broken.

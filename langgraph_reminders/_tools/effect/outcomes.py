@@ -6,13 +6,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from io import StringIO
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from langgraph_reminders._support.files import UnreadableFileError, read_text
 from langgraph_reminders._tools.logs.files import unreadable, values_in
 
 Outcomes = Mapping[Any, Any] | str | PathLike[str]
-_Entry = tuple[str, Any, Any]  # A place, a thread id and a value.
+
+
+class _Entry(NamedTuple):
+    place: str
+    thread: Any
+    value: Any
+    delimiter: str | None = None
+
 
 _THREADS, _VALUES = ("threadid", "thread", "id"), ("outcome", "success", "resolved", "score", "reward", "value")
 _WORDS = {
@@ -20,28 +27,66 @@ _WORDS = {
     **dict.fromkeys(["false", "f", "no", "n", "failure", "fail", "failed"], 0.0),
     **dict.fromkeys(["", "-", "none", "null", "nan", "na", "n/a", "#n/a", "<na>"]),
 }
-# A comma before three digits may be a decimal mark or set off thousands, so it is refused.
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+|0,\d+|\d+,(?!\d{3}\b)\d+)(e[-+]?\d\d?)?")
+
+
+def _number_pattern(point: str, separators: str) -> re.Pattern[str]:
+    """Match `1234.5` and `1,234.5`, and India's `1,23,456.5`."""
+    grouped = rf"[1-9]\d{{0,2}}(?P<by>[{separators}])(?:\d{{2,3}}(?P=by))*\d{{3}}"
+    return re.compile(rf"[-+]?(?:(?:\d+|{grouped})(?:[{point}]\d*)?|[{point}]\d+)(?:e[-+]?\d\d?)?")
+
+
+_GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_NUMBERS = {".": _number_pattern(".", "," + _GAPS), ",": _number_pattern(",", "." + _GAPS)}
+"""By decimal mark."""
 
 
 def read_outcomes(source: Outcomes, column: str | None) -> dict[str, float]:
     """Return a number for each thread that has an outcome. Success is 1 and failure is 0."""
     if isinstance(source, str | PathLike):
-        entries = _in_file(Path(source).expanduser(), column)
+        entries = list(_in_file(Path(source).expanduser(), column))
     else:
-        entries = (("outcomes", thread, value) for thread, value in source.items())
+        entries = [_Entry("outcomes", thread, value) for thread, value in source.items()]
+    readings = [_readings(entry.value) for entry in entries]
+    mark = _decimal_mark(entries, readings)
+
     outcomes: dict[str, float] = {}
-    for place, given, value in entries:
-        thread, text = str(given).strip(), str(value).strip().lower()
-        if text not in _WORDS and not _NUMBER.fullmatch(text):
+    for (place, given, value, _), by_mark in zip(entries, readings, strict=True):
+        thread = str(given).strip()
+        meanings = {by_mark[mark]} if mark in by_mark else set(by_mark.values())
+        if len(meanings) != 1:
+            doubt = ", which can be read in two ways" if meanings else ""
             raise ValueError(
-                f"{place}: the outcome of thread {thread!r:.60} is {value!r:.60}. "
+                f"{place}: the outcome of thread {thread!r:.60} is {value!r:.60}{doubt}. "
                 "Write true, false, or a plain number such as 1234.5."
             )
-        number = _WORDS[text] if text in _WORDS else float(text.replace(",", "."))
+        number = meanings.pop()
         if number is not None and outcomes.setdefault(thread, number) != number:
             raise ValueError(f"{place}: thread {thread!r:.60} has another outcome already. Keep one of them.")
     return outcomes
+
+
+def _readings(value: object) -> dict[str, float | None]:
+    """Return what a value means under each decimal mark with which it can be read."""
+    text = str(value).strip().lower().replace("\N{MINUS SIGN}", "-")
+    if text in _WORDS:
+        return dict.fromkeys(_NUMBERS, _WORDS[text])
+    readings: dict[str, float | None] = {}
+    marks = list(_NUMBERS) if isinstance(value, str) else ["."]
+    for mark in marks:
+        if found := _NUMBERS[mark].fullmatch(text):
+            readings[mark] = float(text.replace(found["by"] or "", "").replace(mark, "."))
+    return readings
+
+
+def _decimal_mark(entries: list[_Entry], readings: list[dict[str, float | None]]) -> str | None:
+    """`1,234` and `1.234` can each be read in two ways. Go by the values that can't, such as `2.282,89` or `0.5`."""
+    shown = {mark for by_mark in readings if len(by_mark) == 1 for mark in by_mark}
+    if shown:
+        return shown.pop() if len(shown) == 1 else None
+    # With nothing to go by, a point is the decimal mark, as programs write it. But a comma may be either, and
+    # spreadsheets separate cells with semicolons in just those countries where a point sets off thousands.
+    is_in_doubt = any("," in str(entry.value) or entry.delimiter == ";" for entry in entries)
+    return None if is_in_doubt else "."
 
 
 def _in_file(path: Path, column: str | None) -> Iterator[_Entry]:
@@ -59,9 +104,9 @@ def _in_json(text: str, path: Path, column: str | None) -> Iterator[_Entry]:
         place = f"{path}, line {line}"
         for row in value if isinstance(value, list) else [value]:
             if isinstance(row, dict) and (thread := _find(row, _THREADS)):
-                yield place, row[thread], row[_outcome_in(row, thread, column, place)]
+                yield _Entry(place, row[thread], row[_outcome_in(row, thread, column, place)])
             elif isinstance(row, dict) and not _find(row, _VALUES):  # A mapping from ids to outcomes.
-                yield from ((place, *pair) for pair in row.items())
+                yield from (_Entry(place, *pair) for pair in row.items())
             else:
                 raise ValueError(f'{place}: this has no thread_id. Write {{"thread_id": "a", "outcome": true}}.')
 
@@ -80,7 +125,7 @@ def _in_csv(text: str, path: Path, column: str | None) -> Iterator[_Entry]:
         if any(row[len(header) :]):
             raise ValueError(f"{place} has more cells than the header. Put quotes around one that has {delimiter!r}.")
         if cells.get(thread) and row != header:
-            yield place, cells[thread], cells.get(outcome)
+            yield _Entry(place, cells[thread], cells.get(outcome), delimiter)
 
 
 def _outcome_in(names: Iterable[str], thread: str, column: str | None, place: str) -> str:

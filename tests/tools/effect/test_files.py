@@ -112,6 +112,7 @@ def test_events_may_be_saved_as_one_array(tmp_path, indent):
     [
         "thread_id,outcome\n7,1\nb,0\nc,\n",
         "\ufeffThread ID,Agent,Success\r\n7,x,TRUE\r\n\r\n,,\r\nb,x,No\r\nc,x,N/A\r\n",
+        "thread_id,outcome\n7,1\nb,0\nTotal,52\n",
         "Last week\n\nthread;CSAT\n7;1,0\nb;0,0\n",
         'id\tnote\tresolved\n7\t"two\nlines, quoted"\t yes \nb\t\tf\n7\t\t1\n',
         '{"thread_id": 7, "outcome": true}\n{"threadId": "b", "outcome": 0}\n{"thread_id": "c", "outcome": null}\n',
@@ -122,7 +123,27 @@ def test_events_may_be_saved_as_one_array(tmp_path, indent):
 def test_outcomes_are_read_as_people_save_them(tmp_path, text):
     (tmp_path / "outcomes").write_bytes(text.encode())
     row = effect([*firing("7"), *firing("b", False), *firing("c")], tmp_path / "outcomes").rows["r"]
-    assert (row.outcome.treated, row.outcome.control, row.no_outcome) == (1, 0, 1)
+    assert (row.outcome.treated, row.outcome.control, row.no_outcome, row.outcome.is_share) == (1, 0, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["7,415.06", "-12.5", "3,100"], [7415.06, -12.5, 3100]),
+        (["3.100", "7.415,06", "\u221212,5"], [3100, 7415.06, -12.5]),
+        (["3,100", "0,25"], [3.1, 0.25]),
+        (["3.100", "12"], [3.1, 12]),
+        (["1,200,300", "4,500"], [1200300, 4500]),
+        (["1.200.300", "4.500"], [1200300, 4500]),
+        (["7\u202f415,06", "7 415", "1,5E+03"], [7415.06, 7415, 1500]),
+        (["7'415.06", "12,34,567.5"], [7415.06, 1234567.5]),
+    ],
+)
+def test_numbers_are_read_with_the_files_own_separators(tmp_path, cells, numbers):
+    rows = "".join(f'{thread},"{cell}"\n' for thread, cell in enumerate(cells))
+    (path := tmp_path / "outcomes.csv").write_text("thread_id,amount\n" + rows, encoding="utf-8")
+    events = [event for thread in range(len(cells)) for event in firing(thread, name=str(thread))]
+    assert [row.outcome.treated for row in effect(events, path).rows.values()] == numbers
 
 
 @pytest.mark.parametrize(
@@ -130,7 +151,11 @@ def test_outcomes_are_read_as_people_save_them(tmp_path, text):
     [
         ("a,1\nb,0\n", "has no column of thread ids"),
         ("thread_id,success,score\na,1,4\n", r"among \['success', 'score'\]. Name one of them with column="),
-        ("thread_id;amount\na;1,234\n", "line 2: the outcome of thread 'a' is '1,234'"),
+        ("thread_id;amount\na;1,234\n", "line 2: the outcome of thread 'a' is '1,234', which can be read in two ways"),
+        ("thread_id;amount\na;15\nb;4.100\n", "line 3: .* two ways"),
+        ("thread_id;amount\na;1.5\nb;1,5\nc;1.500\n", "line 4: .* two ways"),
+        ("thread_id;amount\na;1,23.4\n", "line 2: the outcome of thread 'a' is '1,23.4'. Write"),
+        ("thread_id;amount\na;31.12.2024\n", "line 2: the outcome of thread 'a'"),
         ("thread_id,amount\na,1,5\n", "line 2 has more cells than the header"),
         ("thread_id,outcome\na,1\na,0\n", "line 3: thread 'a' has another outcome already"),
         ('{"thread_id": "a", "outcome": 1}\n{"outcome": 1}', "line 2: .* no thread_id"),
@@ -156,7 +181,7 @@ def command(tmp_path, monkeypatch):
 def test_the_command_prints_a_table_and_saves_the_page(command):
     result = command("events.jsonl", "--outcomes", "outcomes.csv", "--html", "effect.html")
     assert result.exit_code == 0
-    assert "outcome 80.0% 40.0% +40.0% +21.0% to +55.2% helps" in " ".join(result.stdout.split())
+    assert "outcome 80.0% 40.0% +40.0% +10.2% to +61.4% helps" in " ".join(result.stdout.split())
     assert Path("effect.html").read_text("utf-8") == effect("events.jsonl", "outcomes.csv").to_html()
 
 

@@ -1,30 +1,49 @@
 """Who is compared with whom, and what is claimed."""
 
 import json
+from math import sqrt
+from statistics import stdev
 from uuid import uuid4
 
 import pytest
 
 from langgraph_reminders import Reminders, effect, reminder
+from langgraph_reminders.predicates import tool_requested
+from langgraph_reminders.testing import Run, call
 from tests.tools.effect.generated import draw, firing, successes, trial
 
 NEW_FIELDS = ("firing_id", "rollout", "set_rollout", "call_id", "presumed")
 
 
-def test_success_gets_the_interval_of_newcombes_worked_example():
-    row = effect(*trial(successes(56, 70), successes(48, 80))).rows["r"]
+def test_success_gets_newcombes_interval_at_the_width_for_repeated_looks():
+    row = effect(*trial(successes(56, 70), successes(24, 80))).rows["r"]
     assert (row.treated, row.control, row.verdict, row.more_threads) == (70, 80, "helps", None)
     for found in row.followed, row.outcome:
-        assert (found.treated, found.control, found.difference) == pytest.approx((0.8, 0.6, 0.2))
-        assert found.interval == pytest.approx((0.0524, 0.3339), abs=1e-4)
+        assert (found.treated, found.control, found.difference) == pytest.approx((0.8, 0.3, 0.5))
+        assert found.interval == pytest.approx((0.256, 0.666), abs=1e-3)
 
 
-def test_numbers_get_welchs_interval_on_students_sleep_data():
+def test_an_interval_for_numbers_ends_where_the_likelihood_ratio_is_twenty():
     first = [0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0]
-    second = [1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4]
-    row = effect(*trial(first, second)).rows["r"]
-    assert row.outcome.interval == pytest.approx((-3.36548, 0.20548), abs=1e-4)
-    assert (row.verdict, row.more_threads) == ("can't tell yet", 33)
+    found = effect(*trial(first, [value + 1 for value in first])).rows["r"].outcome
+    error = stdev(first) * sqrt(2 / 10)
+    spread = sqrt(1 + 5 * 0.5**2)  # Of the t statistic, if effects have a standard deviation of 0.5.
+
+    def density(t):
+        return (1 + t**2 / 18) ** -9.5
+
+    for end in found.interval:
+        t = (found.difference - end) / error
+        assert density(t / spread) / spread / density(t) == pytest.approx(20)
+    assert (found.difference, found.verdict) == (pytest.approx(-1), "can't tell yet")
+
+
+def test_a_negated_cost_gets_the_same_interval_negated():
+    costs = [1, 2, 2, 3, 30] * 10, [1, 1, 2, 2, 9] * 10
+    low, high = effect(*trial(*costs)).rows["r"].outcome.interval
+    negated = effect(*trial(*([-cost for cost in group] for group in costs))).rows["r"].outcome
+    assert negated.interval == pytest.approx((-high, -low))
+    assert high - 4.6 > 4.6 - low
 
 
 def test_the_outcome_decides_if_there_is_one():
@@ -80,6 +99,43 @@ def test_a_user_counts_once_however_many_threads_they_have():
     events = [event for n in range(9) for event in firing(f"kim {n}", followed=False, user="kim")]
     row = effect([*events, *firing("ann", followed=True, user="ann")]).rows["r"]
     assert (row.treated, row.users, row.followed.treated) == (10, 2, 0.5)
+
+
+def test_a_user_is_compared_by_their_first_thread_even_if_it_has_no_outcome():
+    events = [
+        *firing("ann 2", False, True, user="ann", minute=9),
+        *firing("ann 1", False, False, user="ann"),
+        *firing("bo 1", False, user="bo"),
+        *firing("bo 2", False, True, user="bo"),
+        *firing("kim 1", True, True, user="kim"),
+    ]
+    report = effect(events, {"ann 1": 2, "ann 2": 50, "bo 2": 50, "kim 1": 3})
+    row = report.rows["r"]
+    assert (row.control, row.users, row.no_outcome, row.outcome.control, row.followed.control) == (4, 3, 1, 2, 0)
+    assert "Each user is compared by the first thread" in str(report)
+
+
+def test_a_thread_is_compared_by_its_first_firing():
+    again = [event for step in (1, 2, 3) for event in firing("c", False, step > 1, step=step)]
+    assert effect([*again, *firing("t", True, False)]).rows["r"].followed.difference == 0
+
+
+def test_the_set_is_followed_by_the_first_firing_that_expects_something():
+    events = []
+    for thread, treated in ("t", True), ("c", False):
+        events += firing(thread, treated, name="date", set_rollout=draw(treated))
+        events += firing(thread, treated, treated, name="check", step=2, set_rollout=draw(treated))
+    assert effect(events).rows["(whole set)"].followed.difference == 1
+
+
+@pytest.mark.parametrize("rollout_enforced", [False, True])
+def test_a_set_of_enforced_rules_says_why_it_has_no_control_group(rollout_enforced):
+    never = reminder("No refunds.", name="never", target="tool-call", when=tool_requested("refund"), enforce="deny")
+    reminders = Reminders(never, rollout=0.5, rollout_enforced=rollout_enforced)
+    runs = (Run(config={"configurable": {"thread_id": str(thread)}}) for thread in range(12))
+    report = effect([event for run in runs for event in run.events(reminders, ["Refund it.", call("refund")])])
+    assert bool(report.rows["never"].control) == rollout_enforced
+    assert ("pass rollout_enforced=True" in "".join(report.warnings)) != rollout_enforced
 
 
 def test_what_a_resume_repeated_counts_once_and_its_last_verdict_stands():
@@ -155,6 +211,13 @@ def test_events_their_dicts_and_those_of_0_2_0_give_the_same_rows():
     first, *others = (effect(given, outcomes).rows for given in (events, iter(dicts), released * 2))
     assert others == [first, first]
     assert (first["r"].treated + first["r"].control, first["r"].verdict) == (20, "helps")
+
+
+def test_events_of_0_1_0_are_counted():
+    fields = ("kind", "name", "target", "turn", "step", "at", "thread_id", "text", "tokens")
+    events = [{field: event[field] for field in fields} for event in [*firing("a"), *firing("a"), *firing("b")]]
+    row = effect(events, {"a": 1, "b": 0}).rows["r"]
+    assert (row.treated, row.tokens, row.outcome.treated, row.verdict) == (2, 20, 0.5, None)
 
 
 @pytest.mark.parametrize(
