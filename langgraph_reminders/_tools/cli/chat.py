@@ -46,9 +46,13 @@ def chat(
     if not thread.strip():
         raise UserError("--thread is blank. Give the conversation a name.")
     declared = _load(paths or [])
-    chat_model, screen = load_model(model), Screen(declared)
+    chat_model = load_model(model)
+    screen = Screen(declared)
     try:
-        reminders = Reminders(declared, model=chat_model, context_window=context_window, on_event=screen.event)
+        # /mute and /remind are switches, and here the only client is the user.
+        reminders = Reminders(
+            declared, model=chat_model, context_window=context_window, on_event=screen.event, allow_switches=True
+        )
     except ValueError as error:
         hint = " On the command line, that is --context-window." if "context_window" in str(error) else ""
         raise UserError(f"{error}{hint}") from None

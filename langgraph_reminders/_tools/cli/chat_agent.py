@@ -3,6 +3,8 @@
 import operator
 import random
 from collections.abc import Callable, Iterator
+from queue import Empty, SimpleQueue
+from threading import Event
 from typing import Any, Literal
 
 from langchain_core.language_models import BaseChatModel
@@ -16,9 +18,11 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import StateSnapshot
 
 from langgraph_reminders import Reminders, ReminderState
+from langgraph_reminders._support.steps import in_thread
 
 MAX_STEPS = 50
 _NODES_A_STEP = 4
+_SECONDS_TO_NOTICE_CTRL_C = 0.1
 _SYSTEM = "You are a helpful assistant in a terminal. Use your tools for arithmetic and dice."
 _OPERATIONS = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
 
@@ -40,6 +44,39 @@ def roll_die(sides: int = 6) -> str:
 TOOLS = [calculate, roll_die]
 
 
+def _interruptible(chunks: Iterator[BaseMessage]) -> Iterator[BaseMessage]:
+    """Read a model's answer in another thread, so that Ctrl-C always stops the wait for it.
+
+    Python acts on a signal only while the main thread runs Python code. A Ctrl-C that comes just before a read from
+    a socket doesn't end that read, so it would go unnoticed for as long as the provider is silent.
+    """
+    arrived: SimpleQueue[BaseMessage | None] = SimpleQueue()
+    abandoned = Event()
+
+    def read() -> None:
+        try:
+            for chunk in chunks:
+                if abandoned.is_set():
+                    break
+                arrived.put(chunk)
+        finally:
+            arrived.put(None)
+
+    try:
+        reading = in_thread(read)
+        while True:
+            try:
+                chunk = arrived.get(timeout=_SECONDS_TO_NOTICE_CTRL_C)
+            except Empty:
+                continue
+            if chunk is None:
+                break
+            yield chunk
+        reading.result()  # Raises the provider's error, if there was one.
+    finally:
+        abandoned.set()
+
+
 class Agent:
     """Runs turns that count whole or not at all.
 
@@ -56,13 +93,15 @@ class Agent:
         thread: str,
         on_text: Callable[[str], None],
     ) -> None:
-        self.reminders, self.thread = reminders, thread
+        self.reminders = reminders
+        self.thread = thread
         with_tools = model.bind_tools(TOOLS)
 
         # The "messages" stream mode would move this to a worker thread, where Ctrl-C can't stop a request.
         def call_model(state: ReminderState) -> dict[str, Any]:
             answer: Any = None
-            for chunk in with_tools.stream(reminders.view(state["messages"], _SYSTEM, model=model)):
+            request = reminders.view(state["messages"], _SYSTEM, model=model)
+            for chunk in _interruptible(with_tools.stream(request)):
                 on_text(chunk.text)
                 answer = chunk if answer is None else answer + chunk
             if answer.invalid_tool_calls:

@@ -1,8 +1,10 @@
+import _thread
 import json
 import os
 import signal
 import subprocess
 import sys
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Event, Thread
@@ -160,6 +162,33 @@ def test_a_failed_turn_leaves_no_trace(chat, failure, shown):
     assert said(chat("four").requests[0]) == ["two", "ok", "four"]
 
 
+def test_a_ctrl_c_that_does_not_wake_a_waiting_thread_still_stops_the_answer(chat):
+    released = Event()
+    returned = []
+
+    def ctrl_c():
+        time.sleep(0.2)
+        _thread.interrupt_main()  # Like a signal that came just before the wait, this ends no system call.
+
+    def silent_provider(request):
+        Thread(target=ctrl_c).start()
+        try:
+            released.wait(20)
+        finally:
+            returned.append(True)
+        return "Too late."
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        result = chat("hi", script=silent_provider)
+        assert returned == []  # The provider is still silent.
+    finally:
+        signal.signal(signal.SIGINT, before)
+        released.set()
+    assert "Stopped." in result.stdout
+    assert "Too late." not in result.stdout
+
+
 def test_a_vague_error_is_shown_with_its_cause(chat):
     failure = RuntimeError("Connection error.")
     failure.__cause__ = OSError("Connection refused")
@@ -172,12 +201,18 @@ def test_a_model_that_never_finishes_is_stopped(chat):
     assert len(result.requests) == 50
 
 
-def test_broken_reminders_are_shown_without_a_traceback(chat):
+def test_a_broken_file_in_a_folder_stops_the_start(chat):
     Path("rules").mkdir()
     Path("rules/a.toml").write_text("=")
+    result = chat("hi", options=("-r", "rules"))
+    assert (result.exit_code, result.requests) == (1, [])
+    assert "a.toml: line 1" in result.stderr
+
+
+def test_a_failing_reminder_is_shown_without_a_traceback(chat):
+    Path("rules").mkdir()
     Path("rules/b.py").write_text("from langgraph_reminders import reminder\nreminders = reminder(lambda ctx: 1 / 0)")
     result = chat("hi", options=("-r", "rules"))
-    assert "a.toml: line 1" in result.stderr
     assert "! b (user, step 1) failed: ZeroDivisionError" in result.stdout
     assert "Traceback" not in result.output
     assert len(result.requests) == 1
