@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 from langgraph_reminders._runtime.engine.events import ReminderEvent
 from langgraph_reminders._support.arguments import Flag, Must, checked
-from langgraph_reminders._support.steps import in_thread
+from langgraph_reminders._support.steps import in_thread, loop_is_running
 
 
 class EventLog:
@@ -23,23 +23,30 @@ class EventLog:
 
     Args:
         path: The file. It and its folder are made when needed, so it can be rotated at any time.
-        text: Turn it off to leave out each reminder's text, which may quote the user.
+        text: Also write each event's text and each error's message. Both may quote the user, so by default a line has
+            no text, and only the class of an error.
     """
 
     @checked
-    def __init__(self, path: Annotated[str | PathLike[str], Must("a path", str | PathLike)], *, text: Flag = True):
-        self._path, self._left_out, self._lock = Path(path).expanduser(), {} if text else {"text": None}, Lock()
+    def __init__(self, path: Annotated[str | PathLike[str], Must("a path", str | PathLike)], *, text: Flag = False):
+        self._path = Path(path).expanduser()
+        self._writes_text = text
+        self._lock = Lock()
 
     def __call__(self, event: ReminderEvent) -> Awaitable[None] | None:
-        line = json.dumps(event.as_dict() | self._left_out) + "\n"
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            pass
-        else:
+        line = json.dumps(self._fields(event)) + "\n"
+        if loop_is_running():
             return _Started(in_thread(lambda: self._append(line)))
         self._append(line)
         return None
+
+    def _fields(self, event: ReminderEvent) -> dict[str, Any]:
+        fields = event.as_dict()
+        if not self._writes_text:
+            fields["text"] = None
+            if event.error is not None:
+                fields["error"] = type(event.error).__name__
+        return fields
 
     def _append(self, line: str) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)

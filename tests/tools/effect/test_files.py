@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from langgraph_reminders import EventLog, Reminders, effect, reminder
 from langgraph_reminders._tools.cli import app
+from tests.support import Chat
 from tests.tools.effect.generated import firing, successes, trial
 
 STATE, CONFIG = {"messages": ["Hi"], "reminders": {}}, {"configurable": {"thread_id": "t"}}
@@ -23,7 +24,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from langgraph_reminders import EventLog, ReminderEvent
 
-log = EventLog(sys.argv[1])
+log = EventLog(sys.argv[1], text=True)
 children = [os.fork(), os.fork()]
 
 def write(n):
@@ -58,13 +59,23 @@ def test_the_line_is_there_when_the_node_returns_and_the_loop_did_not_write_it(t
     monkeypatch.setattr(Path, "open", lambda *args: writers.append(threading.current_thread()) or opened(*args))
 
     async def run():
-        logged = node(EventLog(path, text=False))
+        logged = node(EventLog(path))
         await logged.ainvoke(STATE, CONFIG) if is_async else logged.invoke(STATE, CONFIG)
 
     asyncio.run(run())
     monkeypatch.undo()
     assert [writer is threading.current_thread() for writer in writers] == [False]
     assert {"name": "r", "text": None}.items() <= json.loads(path.read_text()).items()
+
+
+@pytest.mark.parametrize("options", [{}, {"text": True}])
+def test_a_users_words_are_written_only_if_text_is_asked_for(tmp_path, options):
+    path = tmp_path / "events.jsonl"
+    declared = [reminder(lambda ctx: ctx.content, name="echo"), reminder(lambda ctx: int(ctx.content), name="parse")]
+    Chat(declared, on_event=EventLog(path, **options)).say("My PIN is QX-seven")
+    written = {json.loads(line)["kind"]: line for line in path.read_text().splitlines()}
+    assert ["QX-seven" in written[kind] for kind in ("fired", "error")] == [bool(options)] * 2
+    assert json.loads(written["error"])["error"].startswith("ValueError")
 
 
 def test_a_handler_that_wraps_it_need_not_await_it(tmp_path):
