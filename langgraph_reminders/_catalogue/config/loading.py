@@ -1,12 +1,10 @@
 """Finding the files, and laying each over those before it."""
 
-import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 from langgraph_reminders._catalogue.config.periodic import PERIODIC, combined, periodic
 from langgraph_reminders._catalogue.config.problems import BrokenFileError, Problem
@@ -22,14 +20,8 @@ from langgraph_reminders._runtime.words.reminder import MAX_NAME, Reminder, remi
 from langgraph_reminders._support.names import nearest
 from langgraph_reminders.predicates import always
 
-logger = logging.getLogger("langgraph_reminders")
 
-OnError = Literal["warn", "raise"] | Callable[[ValueError], object]
-
-
-def load_reminders(
-    *paths: str | os.PathLike[str], on_error: OnError = "warn", missing_ok: bool = False
-) -> list[Reminder]:
+def load_reminders(*paths: str | os.PathLike[str], missing_ok: bool = False) -> list[Reminder]:
     """Read reminders from TOML files and drop-in folders, for `Reminders`.
 
     In a folder, each `*.toml` is read and each `*.py` is **run**, in order of name. Subfolders, and names
@@ -37,29 +29,22 @@ def load_reminders(
 
     Args:
         *paths: Files and folders, from the most general to the most specific.
-        on_error: What to do about a broken file in a folder: log a warning and skip it, `"raise"`, or
-            skip it and call this function with the `ValueError`.
         missing_ok: Skip the paths that don't exist, such as a user's optional folder.
 
     Raises:
-        ValueError: One of `paths` is missing, or is a file with mistakes. The message has a line for
-            each, with the file, the entry, the cause and the nearest valid name.
+        ValueError: One of `paths` is missing, or a file has mistakes. The message has a line for each, with the
+            file, the entry, the cause and the nearest valid name.
 
     Example:
         >>> reminders = Reminders(load_reminders("~/.myapp/reminders", "reminders.toml"))  # doctest: +SKIP
     """
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise TypeError(f"load_reminders() takes one or more paths, not {paths!r}. For a list, write *paths.")
-    if on_error not in ("warn", "raise") and not callable(on_error):
-        raise ValueError(f"on_error must be 'warn', 'raise' or a function, not {on_error!r}.")
     layers = Layers()
-    for error, was_named in layers.read(paths, missing_ok=missing_ok):
-        if was_named or on_error == "raise":
-            raise error
-        if callable(on_error):
-            on_error(error)
-        else:
-            logger.warning("Skipped a broken reminder file. %s", error)
+    # Skipping a broken file would let through the calls that its rules forbid.
+    if errors := list(layers.read(paths, missing_ok=missing_ok)):
+        problems = [problem for error in errors for problem in error.problems]
+        raise BrokenFileError(*problems) from errors[0].__cause__
     return layers.reminders
 
 
@@ -107,22 +92,19 @@ class Layers:
         classify = errors_in_text() if setting is True else errors_in_text(*setting)
         return [replace(declared, classify_outcome=classify) for declared in reminders or [_CARRIER]]
 
-    def read(
-        self, paths: Iterable[str | os.PathLike[str]], *, missing_ok: bool = False
-    ) -> Iterator[tuple[BrokenFileError, bool]]:
-        """Add each file in turn. Yield the error of each broken one, and whether the caller named it."""
+    def read(self, paths: Iterable[str | os.PathLike[str]], *, missing_ok: bool = False) -> Iterator[BrokenFileError]:
+        """Add each file in turn, and yield the error of each broken one."""
         for given in paths:
             try:
-                path = _checked_path(given)
-                files = _files(path, missing_ok)
+                files = _files(_checked_path(given), missing_ok)
             except BrokenFileError as error:
-                yield error, True
+                yield error
                 continue
             for file in files:
                 try:
                     self.add(read_config(file), file)
                 except BrokenFileError as error:
-                    yield error, file == path
+                    yield error
 
     def add(self, text: str, path: Path) -> None:
         """Add one file, given its text, or raise `BrokenFileError` and change nothing."""

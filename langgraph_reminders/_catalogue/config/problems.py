@@ -20,7 +20,7 @@ class Problem:
 
 
 class BrokenFileError(ValueError):
-    """Every mistake in one file. Its message has a line for each of the first few."""
+    """The mistakes in one or more files. Its message has a line for each of the first few."""
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
@@ -28,6 +28,7 @@ class BrokenFileError(ValueError):
 
     def __str__(self) -> str:
         lines = [f"{problem!s:.2000}" for problem in self.problems[:MAX_SHOWN]]
-        if (left := len(self.problems) - MAX_SHOWN) > 0:
-            lines.append(f"{self.problems[0].path}: and {left:,} more.")
+        if left_out := self.problems[MAX_SHOWN:]:
+            files = ", ".join(dict.fromkeys(str(problem.path) for problem in left_out))
+            lines.append(f"{files:.2000}: and {len(left_out):,} more.")
         return "\n".join(lines)

@@ -50,7 +50,7 @@ def check(
 
     # What a Python file prints must not end up in the JSON.
     with warnings_to(lambda record: report(record.getMessage())), redirect_stdout(sys.stderr):
-        for error, _ in layers.read(paths or ()):
+        for error in layers.read(paths or ()):
             for problem in error.problems:
                 report(problem.cause, problem.path, problem.entry)
         try:

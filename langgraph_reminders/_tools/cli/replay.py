@@ -56,12 +56,9 @@ def replay(
 
     It shows what would have fired where, with counts and tokens for each reminder. No model is called.
     """
-    broken: list[ValueError] = []
     with as_user_errors():
         spare_inputs(html, path, transcript)
-        declared = load_reminders(path, on_error=broken.append)
-        for problem in broken:
-            print_skipped(problem)
+        declared = load_reminders(path)
         reminders = _built(declared, path, context_window, text_errors=text_errors)
         result = (_replay_many if holds_many(transcript) else _replay_one)(reminders, transcript, html, context)
 
@@ -75,7 +72,7 @@ def replay(
         written = "timeline" if isinstance(result, Replay) else "report"
         errors.print(plain(f"Wrote the {written} to {html}"), soft_wrap=True)
     is_incomplete = isinstance(result, ReplayReport) and (result.skipped or not result.runs)
-    if broken or is_incomplete or any(total.errors for total in result.totals.values()):
+    if is_incomplete or any(total.errors for total in result.totals.values()):
         raise typer.Exit(1)
 
 

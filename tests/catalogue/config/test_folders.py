@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from langgraph_reminders import load_reminders
@@ -46,26 +48,20 @@ def test_a_project_overrides_a_user_s_folder_by_name(write, tmp_path):
         ("b.py", IMPORT + "reminders = [reminder('B', name='n')] * 2", "2 reminders are named 'n'"),
     ],
 )
-def test_a_broken_file_is_logged_and_stops_no_other(write, tmp_path, caplog, name, content, complaint):
+def test_a_broken_file_in_a_folder_raises(write, tmp_path, name, content, complaint):
     write("a.toml", entry("A"))
     broken = write(name, content)
     write("c.toml", entry("C"))
-    assert Chat(load_reminders(tmp_path)).say() == [["A", "C"]]
-    (record,) = caplog.records
-    assert (record.name, record.levelname) == ("langgraph_reminders", "WARNING")
-    assert str(broken) in record.message
-    assert complaint in record.message
+    with pytest.raises(ValueError, match=re.escape(complaint)) as raised:
+        load_reminders(tmp_path)
+    assert str(raised.value).startswith(str(broken))
 
 
-def test_broken_files_can_be_raised_or_collected(write, tmp_path, caplog):
+def test_one_error_names_every_broken_file(write, tmp_path):
     write("a.toml", "=")
     (tmp_path / "b.toml").symlink_to(tmp_path / "gone")
-    with pytest.raises(ValueError, match=r"a\.toml: line 1"):
-        load_reminders(tmp_path, on_error="raise")
-    errors = []
-    assert load_reminders(tmp_path, on_error=errors.append) == []
-    assert [str(error).split(": ")[0] for error in errors] == [str(tmp_path / "a.toml"), str(tmp_path / "b.toml")]
-    assert not caplog.records
+    with pytest.raises(ValueError, match=r"a\.toml: line 1.*\n.*b\.toml: can't be read"):
+        load_reminders(tmp_path)
 
 
 def test_python_runs_only_where_the_caller_pointed(write, tmp_path, monkeypatch):
@@ -75,7 +71,7 @@ def test_python_runs_only_where_the_caller_pointed(write, tmp_path, monkeypatch)
     write("skills/s/SKILL.md", "---\ndescription: Ship\n---\n")
     write("app/r.toml", '[[prebuilt]]\nuse = "skills_reminder"\nskills = ["../skills"]')
     monkeypatch.chdir(tmp_path)
-    assert len(load_reminders("app", write("named.toml", entry("A")), on_error="raise")) == 2
+    assert len(load_reminders("app", write("named.toml", entry("A")))) == 2
     with pytest.raises(ValueError, match="is not a path"):
         load_reminders("")
     assert not marker.exists()
@@ -85,7 +81,7 @@ def test_a_python_file_is_read_afresh_and_shadows_no_module(write, tmp_path):
     source = IMPORT + "import json, dataclasses\n@dataclasses.dataclass\nclass A:\n    n: 'int'\n"
     for number in "12":
         write("json.py", source + f"reminders = reminder(lambda ctx: json.dumps(A({number}).n))")
-        assert Chat(load_reminders(tmp_path, on_error="raise")).say() == [[number]]
+        assert Chat(load_reminders(tmp_path)).say() == [[number]]
     assert [path.name for path in tmp_path.iterdir()] == ["json.py"]
 
 
@@ -100,8 +96,6 @@ def test_a_missing_path_is_a_mistake_unless_it_is_optional(write, tmp_path, monk
 def test_wrong_arguments_name_the_fix(tmp_path):
     with pytest.raises(TypeError, match=r"write \*paths"):
         load_reminders([tmp_path])
-    with pytest.raises(ValueError, match="on_error must be"):
-        load_reminders(tmp_path, on_error="ignore")
 
 
 def test_a_project_s_date_replaces_the_user_s_in_another_zone(write, tmp_path):
@@ -127,5 +121,5 @@ def test_one_text_under_two_functions_of_one_name_is_two_reminders(when, files, 
     ):
         imports = "from langgraph_reminders import reminder\nfrom langgraph_reminders.predicates import *"
         (tmp_path / f"{number}.py").write_text(f"{imports}\nreminders = [{', '.join(group)}]")
-    chat = Chat(load_reminders(tmp_path, on_error="raise"))
+    chat = Chat(load_reminders(tmp_path))
     assert chat.say("a") + chat.say("b") + chat.say("c") == [["Same."], ["Same."], []]

@@ -250,7 +250,7 @@ def test_a_file_or_a_text_can_say_it(tmp_path):
     (tmp_path / "1.toml").write_text(RECORDS)
     (tmp_path / "2.toml").write_text(RULE + 'enforce = "Ask"')
     for rules, enforce in (
-        (load_reminders(tmp_path, on_error="raise"), "ask"),
+        (load_reminders(tmp_path), "ask"),
         (parse_reminders(RULE + RECORDS), "deny"),
     ):
         assert [rule.enforce for rule in rules] == [enforce]

@@ -65,18 +65,18 @@ def test_a_long_file_shows_progress_and_a_short_list(monkeypatch):
     assert "and 60 more" in result.stdout
 
 
-@pytest.mark.parametrize(
-    ("source", "report"),
-    [
-        ("reminders = (", "b.py"),
-        ("from langgraph_reminders import reminder\nreminders = reminder(lambda ctx: 1 / 0)", "ZeroDivisionError"),
-    ],
-)
-def test_a_broken_reminder_is_reported_and_fails_the_command_but_stops_no_other(source, report):
-    Path("set/b.py").write_text(source)
+def test_a_broken_file_in_a_folder_stops_the_command():
+    Path("set/b.py").write_text("reminders = (")
+    result = run("set", "chat.jsonl")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "b.py: line 1" in result.stderr
+
+
+def test_a_failing_reminder_is_reported_and_fails_the_command_but_stops_no_other():
+    Path("set/b.py").write_text("from langgraph_reminders import reminder\nreminders = reminder(lambda ctx: 1 / 0)")
     result = run("set", "chat.jsonl")
     assert result.exit_code == 1
-    assert report in result.output
+    assert "ZeroDivisionError" in result.output
     assert "Be [/brief]." in result.stdout
 
 
