@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from auth import BACKEND
+from auth import BACKEND, SECRET
 from demo import SKILLS, TOOLS, scripted_model
 from langchain.agents import create_agent
 from langchain.chat_models import init_chat_model
@@ -34,8 +34,8 @@ reminders = Reminders(
         reminder("This user is new: say what you can do.", name="welcome", when=once("welcome")),
         reminder("This is a copy of another conversation. Files may have changed since.", name="copy", when=forked()),
         temporal_reminder(),
-        skills_reminder(load_skills(SKILLS), threshold="auto"),
-        inbox_reminder((BACKEND,), name="inbox"),
+        skills_reminder(load_skills(SKILLS)),
+        inbox_reminder((BACKEND,), secret=SECRET, name="inbox"),
         coding_reminders(),
     ],
     stream_events=True,

@@ -1,20 +1,20 @@
 """Outside events, delivered through LangGraph's store."""
 
-import re
-import time
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate, count
+from itertools import accumulate
 from typing import Annotated, Any, Unpack
-from uuid import UUID, uuid4
+from uuid import UUID
 
-from langgraph.store.base import BaseStore, PutOp
+from langgraph.store.base import BaseStore, Item, PutOp
 from langgraph_sdk.client import StoreClient, SyncStoreClient
 
 from langgraph_reminders import Reminder, ReminderContext, quote
 from langgraph_reminders._support.arguments import Must, check, checked
 from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
+from langgraph_reminders.prebuilt._inbox_store import Mailbox
 
 _MAX_TEXT = 10_000
 _MAX_DELIVERY = 50
@@ -37,45 +37,50 @@ _Event = Annotated[str, Must(f"1 to {_MAX_TEXT:,} characters", str, lambda text:
 _Thread = Annotated[str | int | UUID, Must("a thread's id", (str, int, UUID), lambda id: str(id).strip())]
 _Store = Annotated[Any, Must("a LangGraph store, or the `store` of a sync SDK client", (BaseStore, SyncStoreClient))]
 _AsyncStore = Annotated[Any, Must("a LangGraph store, or the `store` of an async SDK client", (BaseStore, StoreClient))]
+_Secret = Annotated[
+    str, Must("a string that isn't blank", str, str.strip, complaint="{name} must be {be}.")  # It shows no value.
+]
 
 _DEFAULT = ("reminders",)
-_tiebreak = count()
-
-
-def _address(namespace: Sequence[str], thread_id: object) -> tuple[str, ...]:
-    # Stores refuse "." in a label, and some match a prefix as text, so the last label is a fixed one.
-    labels = (*namespace, "inbox", str(thread_id), "events")
-    return tuple(label.replace("~", "~0").replace(".", "~1") for label in labels)
-
-
-def _new_key() -> str:
-    return f"{time.time_ns():020d}-{next(_tiebreak) % 1_000_000:06d}-{uuid4().hex[:8]}"
-
-
-def _event(text: str) -> dict[str, str]:
-    # Postgres refuses NUL, and a lone surrogate can't be encoded at all.
-    return {"text": re.sub("[\0\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", text)}
 
 
 @checked
-def notify(store: _Store, thread_id: _Thread, text: _Event, *, namespace: _Namespace = _DEFAULT) -> None:
+def notify(
+    store: _Store, thread_id: _Thread, text: _Event, *, namespace: _Namespace = _DEFAULT, secret: _Secret | None = None
+) -> None:
     """Queue an event for a thread's `inbox_reminder`. Call it from anywhere, during a run or between runs.
 
-    From outside LangGraph Server, `store` is the SDK's `client.store`.
+    Args:
+        store: The graph's store. From outside LangGraph Server, that is the SDK's `client.store`.
+        thread_id: The thread to tell.
+        text: What happened.
+        namespace: That of the `inbox_reminder`.
+        secret: That of the `inbox_reminder`. It signs the event, and is not stored.
     """
+    mailbox = Mailbox(namespace, thread_id, secret)
     put = store.put if isinstance(store, BaseStore) else store.put_item
-    put(_address(namespace, thread_id), _new_key(), _event(text), index=False)
+    put(mailbox.address, *mailbox.new_event(text), index=False)
 
 
 @checked
-async def anotify(store: _AsyncStore, thread_id: _Thread, text: _Event, *, namespace: _Namespace = _DEFAULT) -> None:
+async def anotify(
+    store: _AsyncStore,
+    thread_id: _Thread,
+    text: _Event,
+    *,
+    namespace: _Namespace = _DEFAULT,
+    secret: _Secret | None = None,
+) -> None:
     """The async form of `notify`."""
+    mailbox = Mailbox(namespace, thread_id, secret)
     put = store.aput if isinstance(store, BaseStore) else store.put_item
-    await put(_address(namespace, thread_id), _new_key(), _event(text), index=False)
+    await put(mailbox.address, *mailbox.new_event(text), index=False)
 
 
 @checked
-def inbox_reminder(namespace: _AnyNamespace = _DEFAULT, **options: Unpack[Options]) -> Reminder:
+def inbox_reminder(
+    namespace: _AnyNamespace = _DEFAULT, *, secret: _Secret | None = None, **options: Unpack[Options]
+) -> Reminder:
     """Deliver what `notify` queued for this thread at the next boundary, once and in order.
 
     What is over `Reminders(budget=)` waits for the next boundary, and an event that is too long comes in parts.
@@ -83,6 +88,8 @@ def inbox_reminder(namespace: _AnyNamespace = _DEFAULT, **options: Unpack[Option
 
     Args:
         namespace: The one given to `notify`, or a function of the context, to put the tenant in it.
+        secret: Deliver only what `notify` signed with this. Under a server that authenticates its users, the inbox
+            refuses to run without one, since they may be able to write to the store.
         **options: Those of `reminder()`.
     """
 
@@ -92,9 +99,17 @@ def inbox_reminder(namespace: _AnyNamespace = _DEFAULT, **options: Unpack[Option
             return None
         if store is None:
             raise ValueError("inbox_reminder needs a store. Compile the graph with store=.")
+        if secret is None and _server_authenticates(ctx):
+            raise ValueError(
+                "inbox_reminder needs a secret on a server with users, or one could write to another's inbox. "
+                'Pass secret=os.environ["INBOX_SECRET"] to inbox_reminder and to notify.'
+            )
         labels = namespace(ctx) if callable(namespace) else namespace
         check("inbox_reminder", "namespace", labels, _LABELS)
-        return (yield from _poll(ctx, store, _address(labels, ctx.thread_id)))
+        events = yield from _stored_events(ctx, store, Mailbox(labels, ctx.thread_id, secret))
+        if secret is None:
+            _forget_deleted(ctx, events)
+        return (yield from _waiting(ctx, store, events))
 
     inbox = build(
         "New events from outside this conversation:\n{events}",
@@ -106,28 +121,62 @@ def inbox_reminder(namespace: _AnyNamespace = _DEFAULT, **options: Unpack[Option
     return replace(inbox, text=lambda ctx: start(_what_fits(ctx, inbox.text)))
 
 
-def _poll(ctx: ReminderContext, store: BaseStore, address: tuple[str, ...]) -> Steps[Facts]:
-    """Find the events that wait, and delete old ones that were delivered.
+def _server_authenticates(ctx: ReminderContext) -> bool:
+    server = ctx.runtime.server_info if ctx.runtime else None
+    if server is None:
+        return False
+    # A run that the server starts by itself has no user, but the store is as open as in any other.
+    return bool(getattr(server.user, "identity", None) or os.environ.get("LANGGRAPH_AUTH"))
 
-    Memory lists the `delivered` keys, since a high-water mark would skip a write that lands late. A key leaves the
-    list once the store is seen to be without it. Only if deletes fail does the list overflow into such a mark.
-    """
+
+def _stored_events(ctx: ReminderContext, store: BaseStore, mailbox: Mailbox) -> Steps[list[Item]]:
+    """Return the events that the mailbox accepts. The others stay in the store, in case the secret is just mistyped."""
     search: Any = store.asearch if ctx.is_async else store.search
-    found = yield from settled(search(address, limit=_EVERYTHING))
-    texts = {item.key: item.value.get("text", "") for item in found if item.namespace == address}
-    passed = {key for key in texts if key <= ctx.memory.get("up_to", "")}
-    if not passed:
+    accepted: list[Item] = []
+    refused = 0
+    for address in mailbox.addresses():
+        for item in (yield from settled(search(address, limit=_EVERYTHING))):
+            if item.namespace != address:  # A search also finds what is in longer namespaces.
+                continue
+            if mailbox.accepts(item):
+                accepted.append(item)
+            elif not _was_delivered(ctx, item.key):
+                refused += 1
+    if refused and ctx.boundary == "user":
+        complaint = f"{refused} of this thread's events lack the inbox's signature, and are not delivered."
+        ctx.report_error(ValueError(f"{complaint} Give notify the same secret= as inbox_reminder."))
+    return accepted
+
+
+def _was_delivered(ctx: ReminderContext, key: str) -> bool:
+    """Memory lists the `delivered` keys, since a high-water mark alone would skip a write that lands late.
+
+    Only when the list overflows do its oldest keys become such a mark, `up_to`.
+    """
+    return key <= ctx.memory.get("up_to", "") or key in ctx.memory.get("delivered", ())
+
+
+def _forget_deleted(ctx: ReminderContext, events: list[Item]) -> None:
+    """Drop from memory what has left the store. A signed inbox can't: a user may have kept a copy to put back."""
+    stored = {event.key for event in events}
+    ctx.memory["delivered"] = [key for key in ctx.memory.get("delivered", []) if key in stored]
+    if all(key > ctx.memory.get("up_to", "") for key in stored):
         ctx.memory.pop("up_to", None)
-    delivered = ctx.memory["delivered"] = [key for key in ctx.memory.get("delivered", []) if key in texts]
-    old = [*passed, *delivered[: -max(_KEPT, ctx.memory.get("last", 0))]]
+
+
+def _waiting(ctx: ReminderContext, store: BaseStore, events: list[Item]) -> Steps[Facts]:
+    """Find the events that wait, and delete old ones that were delivered."""
+    kept = ctx.memory.get("delivered", [])[-max(_KEPT, ctx.memory.get("last", 0)) :]
+    old = [event for event in events if _was_delivered(ctx, event.key) and event.key not in kept]
     if old and not ctx.is_withheld:
         batch: Any = store.abatch if ctx.is_async else store.batch
         try:
-            yield from settled(batch([PutOp(address, key, None) for key in old]))
+            yield from settled(batch([PutOp(event.namespace, event.key, None) for event in old]))
         except Exception as error:
             ctx.report_error(error)
-    waiting = sorted(texts.keys() - passed - set(delivered))[:_MAX_DELIVERY]
-    return {"waiting": {key: str(texts[key]).strip() for key in waiting}} if waiting else None
+    texts = {event.key: event.value.get("text", "") for event in events if not _was_delivered(ctx, event.key)}
+    oldest = sorted(texts)[:_MAX_DELIVERY]
+    return {"waiting": {key: str(texts[key]).strip() for key in oldest}} if oldest else None
 
 
 def _what_fits(ctx: ReminderContext, wording: Any) -> Steps[Any]:
@@ -149,11 +198,12 @@ def _what_fits(ctx: ReminderContext, wording: Any) -> Steps[Any]:
         begun = {key: sent for key, sent in begun.items() if key in keys[taken:]}
     else:
         sent = begun.get(keys[0], 0)
-        opening, rest = "…" * bool(sent), waiting[keys[0]][sent:_MAX_TEXT]
+        opening = "…" if sent else ""
+        rest = waiting[keys[0]][sent:_MAX_TEXT]
         # If not even one character fits, the engine drops this text and reports that. Its memory is then not kept.
         size, text = yield from _longest(len(rest), lambda size: say([f"- {quote(f'{opening}{rest[:size]}…', None)}"]))
         begun = {**begun, keys[0]: sent + size}
-    delivered = [*ctx.memory["delivered"], *keys[:taken]]
+    delivered = [*ctx.memory.get("delivered", []), *keys[:taken]]
     if overflow := sorted(delivered)[:-_MAX_LISTED]:
         ctx.memory["up_to"] = overflow[-1]
     ctx.memory.update(delivered=[key for key in delivered if key not in overflow], last=taken, begun=begun)
@@ -162,10 +212,18 @@ def _what_fits(ctx: ReminderContext, wording: Any) -> Steps[Any]:
 
 def _longest(most: int, say: Callable[[int], Steps[tuple[Any, bool]]]) -> Steps[tuple[int, Any]]:
     """Return the largest size whose text fits, with that text, or else zero and the shortest text."""
-    low, high, size, best = 0, most, most, None
-    while True:
-        text, fits = yield from say(size)
-        low, high, best = (size, high, text) if fits else (low, size - 1, best)
-        if low >= high:
-            return low, best if low else text
-        size = (low + high + 1) // 2
+    text, fits = yield from say(most)
+    if fits:
+        return most, text
+    longest_that_fits = 0
+    shortest_too_long = most
+    while shortest_too_long - longest_that_fits > 1:
+        size = (longest_that_fits + shortest_too_long) // 2
+        tried, fits = yield from say(size)
+        if fits or not longest_that_fits:
+            text = tried
+        if fits:
+            longest_that_fits = size
+        else:
+            shortest_too_long = size
+    return longest_that_fits, text

@@ -195,7 +195,7 @@ def test_an_event_that_arrives_during_an_interrupt_is_delivered_once_on_resume(c
     paused = client.runs.wait(thread.id, thread.graph, input=said("Deploy the release"))
     assert paused["__interrupt__"][0]["value"] == "Deploy to production?"
 
-    notify(connect("backend").store, thread.id, "The build went red.", namespace=("backend",))
+    notify(connect("backend").store, thread.id, "The build went red.", namespace=("backend",), secret=SECRET)
     answer = client.runs.wait(thread.id, thread.graph, command={"resume": True})["messages"][-1]["content"]
 
     assert answer.startswith("The tool said 'Deployed.'")
@@ -207,16 +207,17 @@ def test_an_event_that_arrives_during_an_interrupt_is_delivered_once_on_resume(c
 def test_only_the_backend_reaches_the_inbox(server, connect, client, thread):
     async def send():
         async with get_client(url=server[0], **signed_in("backend")) as backend:
-            await anotify(backend.store, thread.id, "From the backend.", namespace=("backend",))
+            await anotify(backend.store, thread.id, "From the backend.", namespace=("backend",), secret=SECRET)
             with pytest.raises(TypeError, match="of a sync SDK client"):
                 notify(backend.store, thread.id, "Never awaited.")
 
     for sender in client, connect("backend", "acme"):
         notify(sender.store, thread.id, "From a client.", namespace=("backend",))
+    notify(connect("backend").store, thread.id, "Unsigned.", namespace=("backend",))
     assert "inbox" not in thread.say("Hi")
 
     asyncio.run(send())
-    assert client.store.search_items(["backend", "inbox", thread.id])["items"][0]["namespace"][0] == "acme:kim"
+    assert client.store.search_items(["reminders", "inbox"])["items"][0]["namespace"][0] == "acme:kim"
     assert names_in(thread.say("Hi")) == ["brief", "inbox"]
     assert [text in json.dumps(thread.messages) for text in ("From the backend.", "From a client.")] == [True, False]
 

@@ -72,12 +72,12 @@ def test_tenants_and_threads_get_only_their_own(store, thread):
 
 def test_a_backlog_is_spread_out_and_then_cleared_from_the_store(store, thread):
     chat, texts = Stage(inbox_reminder, store=store, thread=thread), [str(number) for number in range(130)]
+    others = len(store.search((), limit=9999))
     for text in texts:
         notify(store, thread, text, namespace=("reminders",))
     batches = [events(chat.say()), *(events(chat.run(OK)) for _ in range(4))]
     assert batches == [texts[:50], texts[50:100], texts[100:], [], []]
-    [namespace] = [labels for labels in store.list_namespaces() if labels[2].endswith(thread[-32:])]
-    assert len(store.search(namespace, limit=999)) == 30
+    assert len(store.search((), limit=9999)) == others + 30
 
 
 def test_an_event_stays_text_whatever_is_in_it(store, thread):
@@ -236,7 +236,7 @@ def test_polling_renews_events_only_if_the_store_is_set_to(refreshes, is_async):
     asked, store = [], Expiring()
     store.ttl_config = {"refresh_on_read": refreshes}
     Chat(inbox_reminder(), graph={"store": store}, is_async=is_async).say()
-    assert asked == [refreshes]
+    assert set(asked) == {refreshes}
 
 
 def test_the_first_formats_memory_and_items_are_understood():
