@@ -3,11 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from langgraph_reminders._support.files import read_text
 from langgraph_reminders.matching._project import Project
 
-MAX_FILE = 80_000
+MAX_FILE = 20_000_000
+MAX_SENT = 80_000
+"""The characters of one file that a model is sent. It is told where to read the rest."""
 MAX_DEPTH = 4
 MAX_IMPORTED = 200_000
 
@@ -15,13 +18,27 @@ _MENTION = re.compile(r"(?<![^\s(*])@([\w.~/+-]{0,254}\w)")
 _MARKDOWN = (".md", ".mdc")
 
 
-def imports(project: Project, path: str, text: str, folder: str) -> Iterator[tuple[str, str]]:
-    """Yield the path and the text of each file that a rule imports, nearest first, and each once."""
+class Body(NamedTuple):
+    """What a file says below its front matter, and the line where that starts."""
+
+    text: str
+    first_line: int
+
+
+def body_of(whole: str, below_front_matter: str) -> Body:
+    skipped = len(whole) - len(below_front_matter.lstrip())
+    return Body(below_front_matter.strip(), whole.count("\n", 0, skipped) + 1)
+
+
+def imports(project: Project, path: str, text: str, folder: str) -> Iterator[tuple[str, Body]]:
+    """Yield the path and the body of each file that a rule imports, nearest first, and each once."""
     from langgraph_reminders.matching._front_matter import split_as_written
 
-    seen, room, waiting = {path}, MAX_IMPORTED, [(path, text, 1)]
+    seen = {path}
+    room = MAX_IMPORTED
+    waiting = [(path, text, 1)]
     for importer, importing, depth in waiting:
-        for mention in _mentions(importing):
+        for mention in _mentions(importing[:MAX_SENT]):
             try:
                 target = _located(project, mention, [posixpath.dirname(importer), folder])
                 if target is None or target in seen:
@@ -29,15 +46,17 @@ def imports(project: Project, path: str, text: str, folder: str) -> Iterator[tup
                 seen.add(target)
                 if depth > MAX_DEPTH:
                     raise ValueError(f"it is more than {MAX_DEPTH} imports deep")
-                body = read_text(project.file(target), MAX_FILE)
-                body = (split_as_written(body).body if _is_markdown(target) else body).strip()
-                if len(body) > room:
+                whole = read_text(project.file(target), MAX_FILE)
+                body = body_of(whole, split_as_written(whole).body if _is_markdown(target) else whole)
+                size = min(len(body.text), MAX_SENT)
+                if size > room:
                     raise ValueError(f"the imports of {path} would pass {MAX_IMPORTED:,} characters")
             except (OSError, ValueError) as error:
                 project.problems.append(f"Skipped the import @{mention} in {project.roots[0]}{importer}: {error}")
                 continue
-            room -= len(body)
-            waiting += [(target, body, depth + 1)] if _is_markdown(target) else []
+            room -= size
+            if _is_markdown(target):
+                waiting.append((target, body.text, depth + 1))
             yield target, body
 
 

@@ -12,7 +12,7 @@ from langgraph_reminders._support.arguments import Must, checked
 from langgraph_reminders._support.files import read_text
 from langgraph_reminders.matching._backend import Backend, BackendFolder
 from langgraph_reminders.matching._globs import Globs, split_globs
-from langgraph_reminders.matching._imports import MAX_FILE, imports
+from langgraph_reminders.matching._imports import MAX_FILE, MAX_SENT, body_of, imports
 from langgraph_reminders.matching._project import Folder, Project
 
 logger = logging.getLogger("langgraph_reminders")
@@ -82,6 +82,8 @@ class Rule:
     """The subfolder that it is confined to, such as `"packages/web/"`."""
     imported_by: str = ""
     """The rule file that imports this one with `@`, and so says what it is for."""
+    first_line: int = field(default=1, compare=False)
+    """The line of the file where `text` starts."""
     _globs: Globs | None = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -102,7 +104,7 @@ def load_rules(root: Root, *, exclude: Exclude = ()) -> list[Rule]:
     """Read a project's rule files, outer folders first, each followed by the files that it imports.
 
     They are those of Cursor, Copilot, Claude Code, Codex and Gemini CLI, in any folder but dependencies and what git
-    ignores. A file that can't be read, is over 80,000 bytes or links out of `root` is skipped, with a warning on the
+    ignores. A file that can't be read, is over 20 MB or links out of `root` is skipped, with a warning on the
     `langgraph_reminders` logger.
 
     Args:
@@ -125,32 +127,48 @@ class Survey:
     Attributes:
         rules: What `load_rules` returns.
         skipped: The rule files that are left out on purpose, each with the reason.
-        notes: For a rule file that its own tool reads otherwise, the difference.
+        notes: What an author should know of a rule file, such as that its own tool reads it otherwise.
     """
 
     def __init__(self, root: Place, exclude: str | Collection[str]) -> None:
-        self._project = project = _opened(root)
-        self.roots, self.problems = project.roots, project.problems
-        self.skipped, self.notes = dict[str, str](), dict[str, str]()
+        self._project = _opened(root)
         self._excluded = Globs([exclude] if isinstance(exclude, str) else list(exclude))
+        self.roots = self._project.roots
+        self.problems = self._project.problems
+        self.skipped: dict[str, str] = {}
+        self.notes: dict[str, str] = {}
+        self.rules: list[Rule] = []
+
+        found = self._rule_files()
+        for rule in sorted(found.values(), key=lambda rule: rule.folder.count("/")):
+            self.rules.append(rule)
+            self._add_imports(rule, found)
+        for rule in self.rules:
+            if len(rule.text) > MAX_SENT:
+                note = f"It is over {MAX_SENT:,} characters, so the model gets its start, and is told to read the rest."
+                self.notes[rule.path] = f"{self.notes.get(rule.path, '')} {note}".strip()
+
+    def _rule_files(self) -> dict[str, Rule]:
         found: dict[str, Rule] = {}
-        for path in sorted(project.files()):
+        for path in sorted(self._project.files()):
             try:
-                found |= {path: rule} if (rule := self._read(path)) else {}
+                if rule := self._read(path):
+                    found[path] = rule
             except (OSError, ValueError) as error:
                 self.problems.append(f"Skipped the rule at {self.roots[0]}{path}: {error}")
         for override in [rule for rule in found.values() if rule.text and rule.path.endswith("AGENTS.override.md")]:
-            if found.pop(overridden := f"{override.folder}AGENTS.md", None):
+            overridden = f"{override.folder}AGENTS.md"
+            if found.pop(overridden, None):
                 self.skipped[overridden] = f"{override.path} takes its place"
-        self.rules: list[Rule] = []
-        for rule in sorted(found.values(), key=lambda rule: rule.folder.count("/")):
-            self.rules.append(rule)
-            for path, text in imports(project, rule.path, rule.text, rule.folder):
-                imported = replace(rule, path=path, text=text)
-                if self._excluded.match(path):
-                    self.skipped[path] = "it is excluded"
-                elif imported != found.get(path):
-                    self.rules.append(replace(imported, imported_by=rule.path))
+        return found
+
+    def _add_imports(self, rule: Rule, found: dict[str, Rule]) -> None:
+        for path, body in imports(self._project, rule.path, rule.text, rule.folder):
+            imported = replace(rule, path=path, text=body.text, first_line=body.first_line)
+            if self._excluded.match(path):
+                self.skipped[path] = "it is excluded"
+            elif imported != found.get(path):
+                self.rules.append(replace(imported, imported_by=rule.path))
 
     def _read(self, path: str) -> Rule | None:
         if not (place := _RULE_FILE.fullmatch(path)):
@@ -162,8 +180,10 @@ class Survey:
             return None
         from langgraph_reminders.matching._front_matter import split_as_written
 
-        tool, folder, text = place.lastgroup or "", place["folder"], read_text(self._project.file(path), MAX_FILE)
-        fields, body = split_as_written(text) if tool in _GLOBS_KEYS else ({}, text)
+        tool = place.lastgroup or ""
+        folder = place["folder"]
+        text = read_text(self._project.file(path), MAX_FILE)
+        fields, below_front_matter = split_as_written(text) if tool in _GLOBS_KEYS else ({}, text)
         if {"coding-agent", "cloud-agent"} & set(split_globs(fields.get("excludeagent", "").lower())):
             self.skipped[path] = "its excludeAgent names the coding agent"
             return None
@@ -175,8 +195,10 @@ class Survey:
             )
         always = _is_always(tool, globs, fields)
         if always and folder:
-            globs, always = [f"{folder}**"], False
-        return Rule(path, globs, always, body.strip(), folder)
+            globs = [f"{folder}**"]
+            always = False
+        body = body_of(text, below_front_matter)
+        return Rule(path, globs, always, body.text, folder, first_line=body.first_line)
 
     def _reason_to_skip(self, place: re.Match[str]) -> str | None:
         if self._excluded.match(place[0]):

@@ -12,6 +12,7 @@ from langgraph_reminders import ReminderContext, fingerprint, quote
 from langgraph_reminders._support.arguments import verify
 from langgraph_reminders._support.steps import Steps, loop_is_running, settled
 from langgraph_reminders.matching import Rule
+from langgraph_reminders.matching._imports import MAX_SENT
 from langgraph_reminders.matching._rules import Place, Root, Survey
 
 logger = logging.getLogger("langgraph_reminders")
@@ -20,6 +21,7 @@ RootOf = Callable[[ReminderContext], Place | Awaitable[Place]]
 
 _MAX_PATH = 1024
 _MAX_BOOKS = 256
+_LONGEST_WHOLE_LINE = 2000
 # A file that only points to others. Where git can't make a link, it writes the link's target into a file.
 _POINTER = re.compile(r"(@\S++\s*+)++|(\.{1,2}/)*(AGENTS|CLAUDE)\.md")
 
@@ -45,7 +47,8 @@ class RuleBook:
         self.sections = {id: sections[rule.text] for id, rule in self.rules.items()}
         self.always = [id for id, rule in self.rules.items() if rule.always]
         self.by_label = {label(rule.path): self.sections[id] for id, rule in self.rules.items()}
-        self.digest = fingerprint(repr((survey.roots, survey.rules)), *(rule.text for rule in survey.rules))
+        found = repr((survey.roots, survey.rules, survey.problems))
+        self.digest = fingerprint(found, *(rule.text for rule in survey.rules))
 
     def inside(self, paths: Iterable[str]) -> set[str]:
         """Return how the rules may spell these paths. A backslash may be Windows' slash, or part of a name."""
@@ -70,10 +73,14 @@ class Shelf:
     """
 
     def __init__(self, root: Place | RootOf, exclude: str | Collection[str]) -> None:
-        self._root, self._exclude, self._books = root, exclude, dict[str, RuleBook]()
+        self._root = root
+        self._exclude = exclude
+        self._books: dict[str, RuleBook] = {}
         self.first: RuleBook | None = None
         if isinstance(root, str | os.PathLike) and not loop_is_running():
-            self.first = self._read(root, None)
+            self.first = self._read(root)
+            for problem in self.first.survey.problems:
+                logger.warning("%s", problem)
             self._root = os.path.abspath(os.path.expanduser(root))
 
     def book(self, ctx: ReminderContext) -> Steps[RuleBook]:
@@ -81,16 +88,21 @@ class Shelf:
         turn, digest = ctx.memory.get("book", (None, ""))
         if (book := self._books.get(digest)) and turn == ctx.turn:
             return book
+        reported = book.survey.problems if book else []
         last = book or self.first
         try:
             root = (yield from _off_loop(ctx, self._root, ctx)) if callable(self._root) else self._root
             verify("What root= returns", root, Root)
-            book = yield from _off_loop(ctx, self._read, root, last)
+            book = yield from _off_loop(ctx, self._read, root)
         except Exception as error:
             if last is None:
                 raise
             ctx.report_error(error)
             book = last
+        # The agent is about to work without these rules, which the application must be able to see in each thread.
+        for problem in book.survey.problems:
+            if problem not in reported:
+                ctx.report_error(ValueError(problem))
         self._books.pop(book.digest, None)
         self._books[book.digest] = book
         for oldest in list(self._books)[:-_MAX_BOOKS]:
@@ -98,12 +110,8 @@ class Shelf:
         ctx.memory["book"] = [ctx.turn, book.digest]
         return book
 
-    def _read(self, root: Place, last: RuleBook | None) -> RuleBook:
-        survey = Survey(root, self._exclude)
-        for problem in survey.problems:
-            if not (last and problem in last.survey.problems):
-                logger.warning("%s", problem)
-        return RuleBook(survey)
+    def _read(self, root: Place) -> RuleBook:
+        return RuleBook(Survey(root, self._exclude))
 
 
 def _off_loop(ctx: ReminderContext, function: Callable[..., Any], *arguments: object) -> Steps[Any]:
@@ -128,4 +136,17 @@ def _section(alike: list[Rule]) -> Section:
     )
     scope = "all your work" if any(rule.always for rule in alike) else label("; ".join(scopes), 1000)
     mark = fingerprint(alike[0].text)[:8]
-    return Section(mark, f"Project rule {mark}, from {label(alike[0].path)}. Follow it for {scope}:", alike[0].text)
+    heading = f"Project rule {mark}, from {label(alike[0].path)}. Follow it for {scope}:"
+    return Section(mark, heading, _what_fits(alike[0]))
+
+
+def _what_fits(rule: Rule) -> str:
+    """Return a rule's text or, if that is too long, its start and where to find the rest."""
+    if len(rule.text) <= MAX_SENT:
+        return rule.text
+    # Half a line can say the opposite of the whole, so only a very long one is cut.
+    last_line_end = rule.text.rfind("\n", MAX_SENT - _LONGEST_WHOLE_LINE, MAX_SENT)
+    sent = rule.text[: last_line_end + 1] if last_line_end >= 0 else rule.text[:MAX_SENT]
+    next_line = rule.first_line + sent.count("\n")
+    rest = f"Read the rest in the project's file {label(rule.path)}, from line {next_line}, and follow that too."
+    return f"{sent.rstrip()}\n\nThis rule is too long to send whole. {rest}"

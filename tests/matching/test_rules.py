@@ -109,7 +109,7 @@ def test_a_rule_in_a_subfolder_stays_there(tmp_path):
     ("text", "cause"),
     [
         (b"caf\xe9 au lait", "UTF-8"),
-        ("x" * 80_001, "80,000 bytes"),
+        pytest.param("x" * 20_000_001, "20,000,000 bytes", id="huge"),
         ("---\nglobs: *.ts\nBody", "no closing '---'"),
         (cursor("[*.ts"), "no closing ']'"),
         (cursor("*.{ts, *.py"), "no closing '}'"),
@@ -252,7 +252,6 @@ def test_an_import_is_a_rule_for_the_same_files(tmp_path, caplog):
         ("@~/mine.md", 0, "outside the project"),
         ("@link.md", 0, "links out of the project"),
         ("@.env", 0, "git ignores it"),
-        ("@huge.md", 0, "80,000 bytes"),
         ("@0.md", 4, "more than 4 imports deep"),
         ("@a.md @b.md @c.md", 2, "200,000 characters"),
     ],
@@ -260,7 +259,7 @@ def test_an_import_is_a_rule_for_the_same_files(tmp_path, caplog):
 def test_an_import_that_is_refused_is_named(tmp_path, caplog, mention, loaded, cause):
     files = {"CLAUDE.md": mention.format(outside=tmp_path), ".env": "KEY", ".gitignore": ".env", "../secret.md": "x"}
     files |= {f"{n}.md": f"@{n + 1}.md" for n in range(5)} | {f"{name}.md": "x" * 70_000 for name in "abc"}
-    root = write(tmp_path / "repo", files | {"huge.md": "x" * 80_001})
+    root = write(tmp_path / "repo", files)
     (root / "link.md").symlink_to("../secret.md")
     assert len(load_rules(root)) == 1 + loaded
     [warning] = caplog.messages

@@ -56,7 +56,7 @@ def test_if_the_root_is_gone_that_is_reported_and_the_rules_stay(tmp_path):
 def test_a_bad_file_is_not_named_again_at_each_turn(tmp_path, caplog):
     chat = Chat(rule_files(write(tmp_path, {"AGENTS.md": b"caf\xe9 au lait"})))
     assert chat.say() == chat.say() == [[]]
-    assert len(caplog.messages) == 1
+    assert [record.levelname for record in caplog.records] == ["WARNING", "ERROR"]  # As declared, and in the thread.
 
 
 async def checkout(ctx):
