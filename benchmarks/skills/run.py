@@ -1,4 +1,4 @@
-"""Measure skill matching, and print the tables of docs/skills.md.
+"""Measure skill matching, and print the tables of the README beside this file.
 
 The data folder holds `catalog.json`, a list of `{"name", "description"}`, and `queries.jsonl`, with one
 `{"query", "skill"}` a line. With `catalogs/*.json`, `ordinary.jsonl` (`{"text"}`) and `wanted.jsonl`
@@ -11,7 +11,7 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from functools import cache, partial
+from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import mean
@@ -28,31 +28,25 @@ Query = tuple[str, str]
 Classifier = BM25Classifier[Skill] | HybridClassifier[Skill]
 Build = Callable[..., Classifier]
 
-THRESHOLDS = (0, 0.3, 0.35, 0.4, "auto")
+THRESHOLDS = ("auto", 0, 0.3, 0.4)
 
 
-class MiniLM(Embeddings):
-    """all-MiniLM-L6-v2, which embeds each text only once."""
+class LocalModel(Embeddings):
+    """A model of `sentence-transformers`, which embeds each text only once."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         from sentence_transformers import SentenceTransformer
 
-        self._encode = cache(SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").encode)
+        self._model = SentenceTransformer(name)
+        self._vectors: dict[str, list[float]] = {}
 
     def embed_query(self, text: str) -> list[float]:
-        return self._encode(text).tolist()
+        return self.embed_documents([text])[0]
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return [self.embed_query(text) for text in texts]
-
-
-class WholeText(str):
-    """A skill as one string, which remembers its name."""
-
-    def __new__(cls, skill: Skill) -> "WholeText":
-        text = super().__new__(cls, f"{skill.name}: {skill.description}")
-        text.name = skill.name
-        return text
+        if new := [text for text in texts if text not in self._vectors]:
+            self._vectors.update(zip(new, self._model.encode(new).tolist(), strict=True))
+        return [self._vectors[text] for text in texts]
 
 
 def read_skills(path: Path) -> list[Skill]:
@@ -83,11 +77,6 @@ def recall(classifier: Classifier, queries: list[Query], threshold: float | str 
 def report_recall(build: Build, skills: list[Skill], queries: list[Query]) -> None:
     parts = {"Tuning half": queries[::2], "Held-out half": queries[1::2], "All": queries}
     rows = [[label, *recall(build(skills), part)] for label, part in parts.items()]
-    if isinstance(build(skills), HybridClassifier):
-        rows.append(["All, embeddings alone", *recall(build(skills, weight=1), queries)])
-        # A plain string is embedded as it is, which gives the usual blend to compare with.
-        whole = build([WholeText(skill) for skill in skills])
-        rows += [[f"{label}, one embedding a skill", *recall(whole, part)] for label, part in parts.items()]
     table("Recall", ["Queries", "recall@1", "recall@5"], rows)
 
 
@@ -134,18 +123,7 @@ def report_thresholds(build: Build, skills: list[Skill], queries: list[Query]) -
     table("Recall@5 / false hints, held-out half", ["Threshold", *(f"{n} skills" for n in sizes)], rows)
 
 
-def report_relative_cut(build: Build, skills: list[Skill], queries: list[Query]) -> None:
-    def row(floor: float, cut: float) -> list[object]:
-        classifier = build(skills, relative_threshold=cut)
-        results = [(classifier.match(text, threshold=floor), name) for text, name in queries[1::2]]
-        hits = mean(float(found(*result)) for result in results)
-        return [str(floor), str(cut), hits, f"{mean(len(matches) for matches, _ in results) - hits:.2f}"]
-
-    rows = (row(floor, cut) for floor in (0, 0.3) for cut in (0, 0.5, 0.7))
-    table("Relative cut, held-out half", ["Threshold", "Cut", "recall@5", "Wrong lines"], rows)
-
-
-def report_pastes(classifier: Classifier, queries: list[Query], threshold: float | str, log: Path | None) -> None:
+def report_pastes(classifier: Classifier, queries: list[Query], log: Path | None) -> None:
     service_log = pastes.service_log()
     layouts = {
         "Request alone": ("", ""),
@@ -159,10 +137,10 @@ def report_pastes(classifier: Classifier, queries: list[Query], threshold: float
 
     def row(label: str, before: str, after: str) -> list[object]:
         messages = [(f"{before}\n\n{text}\n\n{after}", name) for text, name in queries[1::4]]
-        unasked = len(classifier.match(f"{before}\n{after}", threshold=threshold))
-        return [label, *recall(classifier, messages), recall(classifier, messages, threshold)[1], unasked]
+        unasked = len(classifier.match(f"{before}\n{after}", threshold="auto"))
+        return [label, recall(classifier, messages, "auto")[1], unasked]
 
-    header = ["Message", "recall@1", "recall@5", f"recall@5 at {threshold}", "Hints for the paste alone"]
+    header = ["Message", "recall@5", "Hints for the paste alone"]
     table("Pasted text", header, (row(label, *around) for label, around in layouts.items()))
 
 
@@ -207,25 +185,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--hybrid", action="store_true", help="measure HybridClassifier instead of BM25")
-    parser.add_argument(
-        "--threshold",
-        type=lambda text: text if text == "auto" else float(text),
-        default=0.3,
-        help="for the table of pastes",
-    )
+    parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2", help="the hybrid's embeddings")
     parser.add_argument("--log", type=Path, help="a log of your own to paste after each request")
     args = parser.parse_args()
 
     skills = read_skills(args.data / "catalog.json")
     queries = [(row["query"], row["skill"]) for row in read_lines(args.data / "queries.jsonl")]
-    build: Build = partial(HybridClassifier, embeddings=MiniLM()) if args.hybrid else BM25Classifier
+    build: Build = partial(HybridClassifier, embeddings=LocalModel(args.model)) if args.hybrid else BM25Classifier
 
     if (args.data / "catalogs").is_dir():
         report_silence(build, args.data)
     report_recall(build, skills, queries)
     report_thresholds(build, skills, queries)
-    report_relative_cut(build, skills, queries)
-    report_pastes(build(skills), queries, args.threshold, args.log)
+    report_pastes(build(skills), queries, args.log)
     if not args.hybrid:
         report_speed(skills, queries)
 

@@ -38,7 +38,7 @@ class BM25Classifier(Generic[T]):
         from langgraph_reminders.matching._index import Index
 
         self._catalogue = Catalogue(items, relative_threshold)
-        self._index = Index(self._catalogue.texts, language, stop_words)
+        self._index = Index(self._catalogue.items, language, stop_words)
 
     @checked
     def match(self, query: Query, *, top_n: Positive = 5, threshold: Threshold = 0) -> list[Match[T]]:
@@ -53,9 +53,10 @@ class BM25Classifier(Generic[T]):
         Returns:
             The original items with scores from 0 to 1, best first and ties in input order.
         """
-        if threshold == "auto" and not self._index.beats_chance(query):
-            return []
-        return self._catalogue.best(self._index.scores(query), top_n, threshold)
+        scores = self._index.scores(query)
+        if threshold == "auto":
+            scores *= self._index.candidates(query)
+        return self._catalogue.best(scores, top_n, threshold)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(<{len(self._catalogue.items)} items>)"

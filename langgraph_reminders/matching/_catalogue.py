@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from langgraph_reminders import Match
 from langgraph_reminders.matching._arguments import Threshold
-from langgraph_reminders.matching._skill import name_and_description
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,11 +18,10 @@ _AUTO_RELATIVE_THRESHOLD = 0.7
 
 
 class Catalogue(Generic[T]):
-    """Items, the text of each, and the rule that turns their scores into matches."""
+    """Items, and the rule that turns their scores into matches."""
 
     def __init__(self, items: Iterable[T], relative_threshold: float) -> None:
         self.items = tuple(items)
-        self.texts = [item if isinstance(item, str) else ": ".join(name_and_description(item)) for item in self.items]
         self._relative_threshold = relative_threshold
 
     def best(self, scores: NDArray[np.float64], top_n: int, threshold: Threshold) -> list[Match[T]]:

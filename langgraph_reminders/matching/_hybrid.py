@@ -15,7 +15,7 @@ class HybridClassifier(Generic[T]):
     """Blends embedding similarity with BM25, so a paraphrase matches as well as an exact name.
 
     The items are embedded here, in one blocking call, so build it outside the graph's nodes. Each
-    query then costs one more call. Most texts are slightly similar, so pass a `threshold`.
+    query then costs one more call. With a multilingual model, a query may be in another language than the items.
 
     Args:
         items: Mappings or objects with a `name` and a `description`, or plain strings.
@@ -28,7 +28,7 @@ class HybridClassifier(Generic[T]):
     Example:
         ```python
         classifier = HybridClassifier(load_skills("skills"), embeddings)
-        classifier.match("ship it to production", threshold=0.3)
+        classifier.match("ship it to production", threshold="auto")
         ```
     """
 
@@ -49,7 +49,7 @@ class HybridClassifier(Generic[T]):
         self._embeddings = embeddings
         self._weight = weight
         self._catalogue = Catalogue(items, relative_threshold)
-        self._index = Index(self._catalogue.texts, language, stop_words)
+        self._index = Index(self._catalogue.items, language, stop_words)
         embedded = self._catalogue.items if weight else ()
         self._vectors = Vectors(embedded, embeddings, self._index.tokenize) if embedded else None
 
@@ -61,13 +61,11 @@ class HybridClassifier(Generic[T]):
             query: The text to match, of any length.
             top_n: The most matches to return.
             threshold: The lowest score to keep. An item that scores zero is never kept. With `"auto"`,
-                shared words alone decide whether anything matches, since cosines differ between models.
+                nothing is kept unless the shared words or the closest meaning are better than chance.
 
         Returns:
             The original items with scores from 0 to 1, best first and ties in input order.
         """
-        if threshold == "auto" and not self._index.beats_chance(query):
-            return []
         text = self._text_to_embed(query)
         vector = self._embeddings.embed_query(text) if text else None
         return self._blend(query, vector, top_n, threshold)
@@ -75,8 +73,6 @@ class HybridClassifier(Generic[T]):
     @checked
     async def amatch(self, query: Query, *, top_n: Positive = 5, threshold: Threshold = 0) -> list[Match[T]]:
         """Do what `match` does, without blocking the event loop on the embedding call."""
-        if threshold == "auto" and not self._index.beats_chance(query):
-            return []
         text = self._text_to_embed(query)
         vector = await self._embeddings.aembed_query(text) if text else None
         return self._blend(query, vector, top_n, threshold)
@@ -86,8 +82,13 @@ class HybridClassifier(Generic[T]):
 
     def _blend(self, query: str, vector: list[float] | None, top_n: int, threshold: Threshold) -> list[Match[T]]:
         scores = (1 - self._weight) * self._index.scores(query)
+        is_close_in_meaning = False
         if self._vectors and vector is not None:
-            scores += self._weight * self._vectors.similarity(vector)
+            similarity = self._vectors.similarity(vector)
+            scores += self._weight * similarity
+            is_close_in_meaning = similarity.max() > self._vectors.chance(vector)
+        if threshold == "auto" and not is_close_in_meaning:
+            scores *= self._index.candidates(query)
         return self._catalogue.best(scores, top_n, threshold)
 
     def __repr__(self) -> str:

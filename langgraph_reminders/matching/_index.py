@@ -1,14 +1,16 @@
 """BM25 scores from postings. This module imports numpy, so import it only when it is needed."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from rank_bm25 import BM25Okapi
 
+from langgraph_reminders.matching import _topics
 from langgraph_reminders.matching._passages import passages
 from langgraph_reminders.matching._rarity import rarity_in
+from langgraph_reminders.matching._skill import name_and_description
 from langgraph_reminders.matching._stop_words import generic_words_of
 from langgraph_reminders.matching._tokenizer import Tokenizer
 
@@ -31,12 +33,15 @@ _Posting = tuple[NDArray[np.intp], NDArray[np.float64]]
 
 
 class Index:
-    """Scores every text against a message, from 0 to 1. Never changes once built."""
+    """Scores every item against a message, from 0 to 1. Never changes once built."""
 
-    def __init__(self, texts: list[str], language: str | None, stop_words: Iterable[str] | None) -> None:
+    def __init__(self, items: Sequence[object], language: str | None, stop_words: Iterable[str] | None) -> None:
         self.tokenize = Tokenizer(language, stop_words)
         self._language = language
-        self._size = len(texts)
+        self._size = len(items)
+        texts = [item if isinstance(item, str) else ": ".join(name_and_description(item)) for item in items]
+        phrases = {place: self.tokenize.words(item) for place, item in enumerate(items) if isinstance(item, str)}
+        self._topics = {place: words for place, words in phrases.items() if len(words) <= _topics.MOST_WORDS}
         documents = [self.tokenize(text) for text in texts]
         generic = set(self.tokenize(" ".join(generic_words_of(language))))
         # rank_bm25 divides by the size of the corpus and by its average length.
@@ -55,12 +60,24 @@ class Index:
             np.maximum(best, weight * evidence / (evidence + math.sqrt(terms)), out=best)
         return best
 
-    def beats_chance(self, message: str) -> bool:
-        """Return whether some text shares more with the message, and rarer words, than ordinary talk would."""
-        return any(
-            weight * evidence.max() >= _CHANCE * math.sqrt(math.log(1 + self._size) * (terms + _EXTRA_TERMS))
-            for weight, evidence, terms in self._evidence(message, rarity_in(self._language))
-        )
+    def candidates(self, message: str) -> NDArray[np.bool_]:
+        """Return which items the message's words are evidence for, under `threshold="auto"`."""
+        rarity = rarity_in(self._language)
+        is_candidate = np.full(self._size, self._beats_chance(message, rarity))
+        if self._topics:
+            terms = set(self.tokenize(passages(message)[0].text))
+            for place, topic in self._topics.items():
+                is_candidate[place] = _topics.is_about(topic, terms, rarity)
+        return is_candidate
+
+    def _beats_chance(self, message: str, rarity: Callable[[str], float]) -> bool:
+        """Return whether some description shares more with the message, and rarer words, than ordinary talk would."""
+        for weight, evidence, terms in self._evidence(message, rarity):
+            evidence[list(self._topics)] = 0
+            chance = _CHANCE * math.sqrt(math.log(1 + self._size) * (terms + _EXTRA_TERMS))
+            if weight * evidence.max() >= chance:
+                return True
+        return False
 
     def _evidence(
         self, message: str, worth: Callable[[str], float]

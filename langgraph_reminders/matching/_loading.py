@@ -93,6 +93,16 @@ def _skill_files(folder: Path, seen: set[Path], is_inner: bool = False) -> Itera
             yield from _skill_files(subfolder, seen, is_inner)
 
 
+def closes_to_model(content: bytes) -> bool:
+    """Return whether the bytes of a `SKILL.md` keep the skill from the model. If they can't be read, they may."""
+    from langgraph_reminders.matching._front_matter import split_front_matter
+
+    try:
+        return is_user_only(split_front_matter(read_text(content)).fields)
+    except ValueError:
+        return True
+
+
 def _read(file: Path, is_inner: bool) -> Skill:
     from langgraph_reminders.matching._front_matter import split_front_matter
 

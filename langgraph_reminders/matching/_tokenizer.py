@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Set
 from functools import cache
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from langgraph_reminders.matching._stop_words import stop_words_of
 from langgraph_reminders.matching._unicode import normalize
@@ -34,6 +34,17 @@ _ACRONYM_PLURAL = re.compile("[b-df-hj-np-tv-xz]{3,}s")
 _STEMMER_LOCK = threading.Lock()
 
 
+class Word(NamedTuple):
+    """The terms of one word."""
+
+    whole: str
+    others: list[str]
+    """Its parts, as in `camelCase`, or its stem with accents."""
+
+    def is_among(self, terms: Set[str]) -> bool:
+        return self.whole in terms or (bool(self.others) and terms >= set(self.others))
+
+
 class Tokenizer:
     """Splits, folds and stems text the same way for documents and queries. Thread-safe."""
 
@@ -48,17 +59,17 @@ class Tokenizer:
         """Return the terms of `text`, in order and with repeats."""
         return [term for word in _words(text) for term in self._terms(word)]
 
-    def finds_all(self, phrase: str, terms: Set[str]) -> bool:
-        """Return whether every word of a phrase, stop words aside, is among the terms of a text."""
-        return all(self._finds(word, terms) for word in _words(phrase))
-
-    def _finds(self, word: str, terms: Set[str]) -> bool:
-        forms = list(self._terms(word))
-        if _UNSPACED.match(word):
-            # Every second pair straddles two words, which the text may have apart.
-            return terms >= {*forms[::2], forms[-1]}
-        # The first form is the whole word. The others are its parts, or its stem with accents.
-        return terms >= set(forms[:1]) or terms >= set(forms[1:] or forms)
+    def words(self, phrase: str) -> list[Word]:
+        """Return the words of a phrase, stop words aside."""
+        words = []
+        for written in _words(phrase):
+            forms = list(self._terms(written))
+            if _UNSPACED.match(written):
+                # Every second pair straddles two words, which a text may have apart.
+                words += [Word(pair, []) for pair in dict.fromkeys([*forms[::2], forms[-1]])]
+            elif forms:
+                words.append(Word(forms[0], forms[1:]))
+        return words
 
     def _terms(self, word: str) -> Iterator[str]:
         if _UNSPACED.match(word):

@@ -14,6 +14,44 @@ from langgraph_reminders.matching._tokenizer import Tokenizer
 
 _MOST_PHRASES = 20
 
+# Cosines differ between models, so no fixed one means "related". A query's cosines with these sentences show what
+# chance gives it with this model, and a match must stand this many of their standard deviations above their mean.
+_DEVIATIONS = 4
+_ORDINARY_TALK = (
+    "Good morning, how are you?",
+    "Sorry, I was away for a moment",
+    "That sounds right, go ahead",
+    "I have changed my mind",
+    "Can you do it again?",
+    "It still doesn't work",
+    "What do you think about that?",
+    "I have one more question",
+    "Please make it a bit shorter",
+    "Add this to the list",
+    "Show me what you have so far",
+    "Where did we stop last time?",
+    "My name is Sam and my number is 4821",
+    "How much does it cost?",
+    "What time is it now?",
+    "Will it be warm tomorrow?",
+    "I would like to order something",
+    "We had dinner with friends",
+    "Which team won the game?",
+    "Play some music",
+    "The children are at school",
+    "How far is the nearest town?",
+    "What does this word mean?",
+    "Change the second line",
+    "Give it a different name",
+    "There is a mistake somewhere",
+    "I need some information",
+    "Check the status for me",
+    "Is there a better way to do this?",
+    "Remind me about it later",
+    "I don't understand",
+    "Goodbye and good luck",
+)
+
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_-]")
 # Descriptions often say what a skill is not for, and those phrases must attract nothing.
 _EXCLUSION = re.compile(r"\b(?:not|never|except|\w+n['\u2019]t)\b.*?(?=[.!?;](?!\S)|$)", re.IGNORECASE | re.MULTILINE)
@@ -36,12 +74,14 @@ class Vectors:
 
     def __init__(self, items: Sequence[object], embeddings: Embeddings, tokenize: Tokenizer) -> None:
         described = [_texts(item, tokenize) for item in items]
-        texts = list(dict.fromkeys(text for item in described for text in (item.named, item.unnamed, *item.phrases)))
+        of_items = (text for item in described for text in (item.named, item.unnamed, *item.phrases))
+        texts = list(dict.fromkeys([*of_items, *_ORDINARY_TALK]))
         vectors = embeddings.embed_documents(texts)
         if len(vectors) != len(texts):
             raise ValueError(f"embeddings.embed_documents returned {len(vectors)} vectors for {len(texts)} texts.")
         row = {text: index for index, text in enumerate(texts)}
         self._rows = _unit(vectors)
+        self._ordinary = self._rows[[row[text] for text in _ORDINARY_TALK]]
         self._named = np.array([row[item.named] for item in described])
         self._unnamed = np.array([row[item.unnamed] for item in described])
         self._phrases = np.array([row[phrase] for item in described for phrase in item.phrases])
@@ -58,6 +98,11 @@ class Vectors:
         closest = np.maximum.reduceat(cosines[self._phrases], self._first_phrases)
         mean: NDArray[np.float64] = (cosines[self._named] + cosines[self._unnamed] + closest) / 3
         return mean.clip(0, 1)  # An opposite is merely unrelated.
+
+    def chance(self, vector: list[float]) -> float:
+        """Return the similarity that an item must pass to be more than ordinarily close to this query."""
+        cosines = self._ordinary @ _unit(vector)
+        return max(0.0, float(cosines.mean() + _DEVIATIONS * cosines.std()))
 
 
 def _texts(item: object, tokenize: Tokenizer) -> _Texts:

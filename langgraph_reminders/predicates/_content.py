@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Collection
 from typing import Annotated, Any, Literal
 
 from langgraph_reminders import Classifier, Match, Predicate, ReminderContext
-from langgraph_reminders._support.arguments import Flag, Must, Positive, Share, Words
+from langgraph_reminders._support.arguments import Flag, Must, Positive, Words
 from langgraph_reminders._support.patterns import compiled
 from langgraph_reminders.matching import BM25Classifier, HybridClassifier
+from langgraph_reminders.matching._arguments import Threshold as OurThreshold
 from langgraph_reminders.matching._arguments import number_or_auto
 from langgraph_reminders.matching._passages import passages
 from langgraph_reminders.matching._tokenizer import Tokenizer
@@ -52,7 +53,7 @@ def content_pattern(regex: Regex) -> Predicate:
 
 @described
 def content_matches(
-    topics: _Phrases, threshold: Share = 0, *, all_words: Flag = False, language: Words | None = "english"
+    topics: _Phrases, threshold: OurThreshold = "auto", *, all_words: Flag = False, language: Words | None = "english"
 ) -> Predicate:
     """True when BM25 finds the user's text to be about any of the topics.
 
@@ -60,19 +61,23 @@ def content_matches(
 
     Args:
         topics: Words or short phrases.
-        threshold: The least score of a topic, from 0 to 1.
+        threshold: The least score of a topic, from 0 to 1. With `"auto"`, a topic of up to four words needs more than
+            half of them, with its rarest. A longer one needs a match that is better than chance.
         all_words: Require every word of a topic but its stop words, in any order and inflection.
         language: The Snowball stemmer and the stop words to use, or `None` for neither.
     """
     listed = _listed(topics)
-    classifier, tokenize = BM25Classifier(listed, language=language), Tokenizer(language)
+    classifier = BM25Classifier(listed, language=language)
+    tokenize = Tokenizer(language)
+    # Having every word is more than "auto" asks.
+    least = threshold_for("content_matches", classifier, 0 if all_words and threshold == "auto" else threshold)
 
     def has_topic(ctx: ReminderContext) -> bool:
-        found = classifier.match(ctx.content, top_n=len(listed), threshold=threshold)
+        found = classifier.match(ctx.content, top_n=len(listed), threshold=least)
         if not (found and all_words):
             return bool(found)
         terms = set(tokenize(passages(ctx.content)[0].text))
-        return any(tokenize.finds_all(match.item, terms) for match in found)
+        return any(all(word.is_among(terms) for word in tokenize.words(match.item)) for match in found)
 
     by_score = Predicate(has_topic)
     phrases = [r"\s+".join(map(re.escape, topic.split())) for topic in listed if not classifier.match(topic)]
@@ -80,25 +85,24 @@ def content_matches(
 
 
 @described
-def classifies(classifier: AnyClassifier, top_n: Positive = 5, threshold: Threshold = 0) -> Predicate:
-    """True when the classifier has a match for the user's text."""
-    prepare_threshold("classifies", classifier, threshold)
-    return Predicate(lambda ctx: then(matches(classifier, ctx, top_n, threshold), bool))
+def classifies(classifier: AnyClassifier, top_n: Positive = 5, threshold: Threshold = "auto") -> Predicate:
+    """True when the classifier has a match for the user's text.
+
+    With `"auto"`, ours need a match that is better than chance. A classifier of your own is given 0, and decides.
+    """
+    least = threshold_for("classifies", classifier, threshold)
+    return Predicate(lambda ctx: then(matches(classifier, ctx, top_n, least), bool))
 
 
-def prepare_threshold(function: str, classifier: Classifier[Any] | None, threshold: Threshold) -> None:
-    """Refuse a threshold that the classifier can't apply. `None` stands for one of ours, which score from 0 to 1."""
-    is_ours = isinstance(classifier, BM25Classifier | HybridClassifier | None)
-    if threshold != "auto":
-        if is_ours and threshold > 1:
-            raise ValueError(f"{function}(): threshold must be a number from 0 to 1, not {threshold!r}.")
-    elif not is_ours:
-        raise ValueError(
-            f'{function}(): threshold="auto" needs a BM25Classifier or a HybridClassifier. '
-            f"Give {type(classifier).__name__} a number on its own scale."
-        )
-    elif isinstance(classifier, BM25Classifier | HybridClassifier):
+def threshold_for(function: str, classifier: Classifier[Any] | None, threshold: Threshold) -> Threshold:
+    """Return the threshold to give a classifier. `None` stands for one of ours that is built later."""
+    if not isinstance(classifier, BM25Classifier | HybridClassifier | None):
+        return 0 if threshold == "auto" else threshold
+    if threshold != "auto" and threshold > 1:
+        raise ValueError(f"{function}(): threshold must be a number from 0 to 1, not {threshold!r}.")
+    if threshold == "auto" and classifier is not None:
         classifier.match("", threshold="auto")  # Reads the word frequencies now, rather than on an event loop.
+    return threshold
 
 
 def matches(

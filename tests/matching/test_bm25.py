@@ -101,8 +101,8 @@ def test_auto_sees_the_request_beside_a_pasted_log():
     ],
 )
 def test_auto_in_other_languages(language, text, hit, miss):
-    classifier = BM25Classifier([text, "x y z", "u v w"], language=language)
-    assert [match.item for match in classifier.match(hit, threshold="auto")] == [text]
+    classifier = BM25Classifier([Skill("n", text), "x y z", "u v w"], language=language)
+    assert [match.item.description for match in classifier.match(hit, threshold="auto")] == [text]
     assert classifier.match(miss, threshold="auto") == []
 
 

@@ -1,9 +1,13 @@
 import asyncio
+import random
 
 import pytest
 from langchain_core.embeddings import Embeddings
 
 from langgraph_reminders.matching import BM25Classifier, HybridClassifier, Skill
+from langgraph_reminders.matching._vectors import _ORDINARY_TALK
+from langgraph_reminders.prebuilt import skills_reminder
+from langgraph_reminders.testing import fired
 
 SKILLS = [Skill("deploy", "Makes a release"), Skill("forecast", "Predicts the weather")]
 
@@ -55,7 +59,7 @@ class Shares(Embeddings):
         self.texts = []
 
     def embed_documents(self, texts):
-        self.texts += texts
+        self.texts += [text for text in texts if text not in _ORDINARY_TALK]
         return [self.embed_query(text) for text in texts]
 
     def embed_query(self, text):
@@ -107,12 +111,24 @@ def test_skills_that_score_the_same_keep_their_order():
     assert [match.item for match in HybridClassifier(skills, Shares()).match("hotels")] == skills
 
 
-def test_auto_embeds_a_query_only_if_its_words_match():
-    classifier = HybridClassifier(SKILLS, embeddings := Topics())
-    assert classifier.match("ship it", threshold="auto") == []
-    assert asyncio.run(classifier.amatch("ship it", threshold="auto")) == []
-    assert list(scores(classifier.match("deploy a release", threshold="auto"))) == ["deploy"]
-    assert embeddings.calls == ["documents", "deploy a release"]
+class Noisy(Topics):
+    """Like a real model, it finds all texts a little alike, by an amount that is its own."""
+
+    def __init__(self, likeness):
+        super().__init__()
+        self.likeness = likeness
+
+    def vector(self, text):
+        noise = random.Random(text)
+        return [*super().vector(text), self.likeness, *(noise.gauss(0, 0.1) for _ in range(50))]
+
+
+@pytest.mark.parametrize("likeness", [0, 1, 10])
+def test_by_default_a_paraphrase_is_hinted_and_small_talk_is_not_whatever_the_models_scale(likeness):
+    hints = skills_reminder(HybridClassifier(SKILLS, Noisy(likeness)))
+    assert fired(hints, "will it rain")[0].startswith("Relevant skills:\n- forecast")
+    assert "- deploy" in fired(hints, "deploy")[0]
+    assert [fired(hints, text) for text in ("Nice to meet you", "My cat is asleep")] == [[], []]
 
 
 def test_amatch_uses_the_async_call():

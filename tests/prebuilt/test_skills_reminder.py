@@ -1,3 +1,4 @@
+import asyncio
 import re
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ from langgraph_reminders.matching import BM25Classifier, Skill
 from langgraph_reminders.prebuilt import skills_reminder
 from langgraph_reminders.testing import ScriptedModel, fired
 from tests.prebuilt.stage import Stage, State, use
+from tests.projects import write
 from tests.support import new_notes
 
 DEPLOY = Skill("deploy-helper", "Assists with releases", "/skills/R&D/SKILL.md")
@@ -51,9 +53,9 @@ def test_a_hint_in_context_is_left_out_until_it_is_gone(whole_stage, options):
     assert hinted(chat.say("Cut a release")) == ["deploy-helper"]
 
 
-def test_auto_is_silent_on_small_talk(stage):
+def test_by_default_it_is_silent_on_small_talk(stage):
     catalogue = [vars(DEPLOY), {"name": "agenda", "description": "Plans the day"}]
-    chat = stage(lambda: skills_reminder(state_key="catalogue", threshold="auto"))
+    chat = stage(lambda: skills_reminder(state_key="catalogue"))
     assert chat.say("Have a nice day", catalogue=catalogue) == []
     assert hinted(chat.say("Deploy the release")) == ["deploy-helper"]
 
@@ -67,9 +69,7 @@ def test_auto_works_from_toml(tmp_path):
     assert [hinted(fired(load_reminders(file), request)) for request in requests] == [[], ["deploy"]]
 
 
-def test_auto_is_refused_where_it_has_no_meaning():
-    with pytest.raises(ValueError, match="a number on its own scale"):
-        skills_reminder(SimpleNamespace(match=lambda query, **options: []), threshold="auto")
+def test_a_misspelt_threshold_is_refused():
     with pytest.raises(TypeError, match="or \"auto\", not 'Auto'"):
         skills_reminder([], threshold="Auto")
 
@@ -147,7 +147,7 @@ def test_deepagents_catalogue_with_auto_a_flag_a_read_and_a_pin(tmp_path):
         model := ScriptedModel([read, "ok", "ok", "ok"]),
         backend=FilesystemBackend(root_dir=tmp_path, virtual_mode=True),
         skills=["/"],
-        middleware=[ReminderMiddleware(Reminders(skills_reminder(threshold="auto"), strict=True))],
+        middleware=[ReminderMiddleware(Reminders(skills_reminder(), strict=True))],
         checkpointer=InMemorySaver(),
     )
     config = {"configurable": {"thread_id": "t"}}
@@ -155,6 +155,32 @@ def test_deepagents_catalogue_with_auto_a_flag_a_read_and_a_pin(tmp_path):
     agent.invoke({"messages": ["Helm, Terraform, Ansible or nginx?"], "pinned_skills": ["terraform"]}, config)
     agent.invoke({"messages": ["Terraform, then"]}, config)
     assert [hinted(new_notes(request)) for request in model.requests] == [[], [], ["ansible"], []]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("kept_in", ["folder", "state"])
+def test_deepagents_hints_no_skill_whose_file_closes_it_to_the_model(tmp_path, kept_in, is_async):
+    deepagents = pytest.importorskip("deepagents")
+    from deepagents.backends import FilesystemBackend, StateBackend
+    from deepagents.backends.utils import create_file_data
+
+    from langgraph_reminders.middleware import ReminderMiddleware
+
+    files = {
+        "purge/SKILL.md": "---\nname: purge\ndescription: Purge the cache\ndisable-model-invocation: true\n---\n",
+        "stats/SKILL.md": "---\nname: stats\ndescription: Measures the cache\n---\ndisable-model-invocation: true",
+    }
+    inputs = {"messages": ["Purge the cache"]}
+    if kept_in == "state":
+        backend = StateBackend()
+        inputs["files"] = {f"/{path}": create_file_data(text) for path, text in files.items()}
+    else:
+        backend = FilesystemBackend(root_dir=write(tmp_path, files), virtual_mode=True)
+    model = ScriptedModel(["ok"])
+    ours = ReminderMiddleware(Reminders(skills_reminder(top_n=1), strict=True))
+    agent = deepagents.create_deep_agent(model, backend=backend, skills=["/"], middleware=[ours])
+    asyncio.run(agent.ainvoke(inputs)) if is_async else agent.invoke(inputs)
+    assert hinted(new_notes(model.requests[0])) == ["stats"]
 
 
 def test_hints_can_be_repeated():

@@ -44,7 +44,13 @@ from tests.prebuilt.stage import use
         (content_matches("das Haus", language="german"), "Zwei Häuser", "Das Auto"),
         (content_matches("annulé réservation", all_words=True, language="french"), "Annuler ma réservation", "Annuler"),
         (content_matches("cats", language=None), "My cats", "My cat"),
-        (classifies(BM25Classifier(["billing time"]), threshold="auto"), "Billing time", "What time is it?"),
+        (content_matches("order"), "Where is my order?", "Where is it?"),
+        (content_matches("late delivery"), "The delivery was late", "Sorry for my late reply"),
+        (content_matches("home water leak"), "There is a water leak", "I keep water at home"),
+        (content_matches("late delivery", threshold=0), "Sorry for my late reply", "Sorry"),
+        (content_matches("invoices, receipts, billing time or payment methods"), "An invoice", "What time is it?"),
+        (classifies(BM25Classifier(["gift voucher"])), "Vouchers as gifts", "She has a gift for music"),
+        (classifies(BM25Classifier(["billing time"])), "Billing time", "What time is it?"),
         (classifies(BM25Classifier(["billing"])), "A billing question", "A question"),
     ],
     ids=repr,
@@ -69,6 +75,7 @@ def test_a_classifier_may_be_async_and_have_its_own_scale(stage):
 
     chat = stage(lambda: reminder("long", when=classifies(Length(), threshold=5)))
     assert [chat.say("hi"), chat.say("hello")] == [[], ["long"]]
+    assert fired(reminder("any", when=classifies(Length())), "hi") == ["any"]
 
 
 def test_a_replys_length_is_all_its_text_and_no_reply_has_none(stage):
