@@ -197,8 +197,8 @@ def main() -> None:
         report_silence(build, args.data)
     report_recall(build, skills, queries)
     report_thresholds(build, skills, queries)
-    report_pastes(build(skills), queries, args.log)
     if not args.hybrid:
+        report_pastes(build(skills), queries, args.log)
         report_speed(skills, queries)
 
 

@@ -45,4 +45,4 @@ Embedder = Annotated[
 Query = Annotated[str, Must("a string (for a message, pass its .text)", str)]
 # Unlike `Share`, this takes numpy's numbers, which a threshold computed from scores may be.
 Fraction = Annotated[float, Must("from 0 to 1", Real, lambda share: 0 <= share <= 1)]
-Threshold = Annotated[float | Literal["auto"], number_or_auto("from 0 to 1", highest=1)]
+Threshold = Annotated[float | Literal["auto"], number_or_auto("a number from 0 to 1", highest=1)]
