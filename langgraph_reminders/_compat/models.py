@@ -17,6 +17,8 @@ class Model(NamedTuple):
     client: str
     names: list[str]
     thinks: bool = False
+    keeps_one_turn: bool = False
+    """Whether OpenAI's `reasoning.context` is set to drop the reasoning of earlier turns."""
 
 
 def models_behind(model: Any, config: RunnableConfig | None, bound: Mapping[str, Any] = {}) -> list[Model]:
@@ -36,17 +38,21 @@ def models_behind(model: Any, config: RunnableConfig | None, bound: Mapping[str,
         client = settings.get("model_provider") or ""
     else:
         settings = {key: getattr(model, key, None) for key in (*_NAMES, *_EXTRAS, *_SWITCHES)}
-    return [Model(client, _names(bound) or _names(settings), _thinks({**settings, **bound}))]
+    switches = _switches({**settings, **bound})
+    keeps_one_turn = any(isinstance(each, Mapping) and each.get("context") == "current_turn" for each in switches)
+    return [Model(client, _names(bound) or _names(settings), any(map(_is_on, switches)), keeps_one_turn)]
 
 
 def _names(settings: Mapping[str, Any]) -> list[str]:
     return [name for key in _NAMES if isinstance(name := settings.get(key), str) and name]
 
 
-def _thinks(settings: Any) -> bool:
+def _switches(settings: Any) -> list[Any]:
+    """Return the settings about reasoning, which a client may pass on among its extras."""
     if not isinstance(settings, Mapping):
-        return False
-    return any(map(_is_on, map(settings.get, _SWITCHES))) or any(map(_thinks, map(settings.get, _EXTRAS)))
+        return []
+    nested = [switch for extra in _EXTRAS for switch in _switches(settings.get(extra))]
+    return [*map(settings.get, _SWITCHES), *nested]
 
 
 def _is_on(switch: Any) -> bool:

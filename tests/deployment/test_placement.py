@@ -92,6 +92,17 @@ def test_thinking_is_seen_as_gateways_switch_it_on(endpoint, settings, placement
     assert placement_for(SimpleNamespace(invoke=print, model=name, model_kwargs=settings)) == placement
 
 
+@pytest.mark.parametrize(("context", "placement"), [("current_turn", "tool"), ("all_turns", "user"), ("auto", "user")])
+def test_a_newer_gpt_needs_it_when_told_to_keep_one_turns_reasoning(context, placement):
+    settings = {"reasoning": {"effort": "low", "context": context}}
+    models = [
+        ChatOpenAI(model="gpt-5.6-mini", api_key="dummy", **settings),
+        openai("gpt-5.6").bind(**settings),
+        openai("gpt-5.7").bind(extra_body=settings),
+    ]
+    assert [placement_for(model) for model in models] == [placement] * 3
+
+
 THOUGHTS = [
     {"content": "", "additional_kwargs": {"reasoning_content": "Hm."}},
     {"content": "", "additional_kwargs": {"reasoning_details": [{"type": "reasoning.text", "text": "Hm."}]}},

@@ -81,6 +81,8 @@ def _choice(model: Model, own: Mapping[str, Placement]) -> Choice:
         for clue in clues:
             if part.lower() in clue.lower():
                 return Choice(placement, f"{clue} matches {part!r} in placements=")
+    if model.keeps_one_turn:
+        return Choice("tool", f'{clues[0]} {_FORGETS}, since its reasoning.context is "current_turn"')
     for family in FAMILIES:
         for clue in clues:
             if re.search(family.pattern, clue.lower()) and (model.thinks or not family.only_if_thinking):
