@@ -1,11 +1,13 @@
 """Which runs each possible rule would let through. A set of runs is an `int`, with a bit for each run."""
 
+import json
 import pickle
 import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import IO, Any, NamedTuple
 
 from langgraph_reminders._runtime.words.fingerprint import fingerprint
@@ -52,7 +54,8 @@ class Evidence:
     """By tool, the runs that call it."""
     found: defaultdict[Probe, Counter[frozenset[str]]] = field(default_factory=lambda: defaultdict(Counter))
     """The runs in which every call of the tool had a value to look at, by the values that those calls had."""
-    sometimes_absent: set[Probe] = field(default_factory=set)
+    types: defaultdict[Probe, set[type | None]] = field(default_factory=lambda: defaultdict(set))
+    """The types that a field had, with `None` where it was absent."""
 
     def runs_in(self, runs: int) -> Iterator[Entry]:
         return (self.runs[found.start()] for found in re.finditer("1", f"{runs:b}"[::-1]))
@@ -119,9 +122,13 @@ class Collector:
                         seen = frozenset(call.known[link].fields.get(path, "") for call in made)
                         if all((link.kind, path, value) in values for value in seen):
                             evidence.found[Probe(tool, link, path)][seen] |= bit
-                        elif "" in seen:
-                            evidence.sometimes_absent.add(Probe(tool, link, path))
+                        evidence.types[Probe(tool, link, path)].update(map(_type_of, seen))
         return evidence
+
+
+@lru_cache(maxsize=4096)
+def _type_of(value: str) -> type | None:
+    return type(json.loads(value)) if value else None
 
 
 def _mark(run: RecordedRun) -> str:

@@ -9,16 +9,16 @@ from typing import Any
 
 import tomlkit
 
-from langgraph_reminders._catalogue.rules.store import BUILT_IN
-from langgraph_reminders._catalogue.rules.syntax import KEYWORDS, KNOWN
+from langgraph_reminders._catalogue.rules import records
 from langgraph_reminders._runtime.words.fragments import quote
 from langgraph_reminders._support.names import tool_name
 from langgraph_reminders._tools.replay.text import printable
 from langgraph_reminders._tools.suggest.calls import Kind
 from langgraph_reminders._tools.suggest.evidence import Evidence, Probe
 from langgraph_reminders._tools.suggest.learning import Condition, Rule
+from langgraph_reminders.prebuilt import tool_rule
 
-_WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_TYPES = {bool: "bool", int: "int", str: "string", list: "list"}
 
 
 def comment(*paragraphs: str) -> str:
@@ -54,7 +54,8 @@ class Writer:
     def entry(self, rule: Rule) -> dict[str, Any]:
         (kind, argument), path, _ = rule.condition
         word = re.sub(r"\W|^(?=\d)", "_", kind.source, flags=re.ASCII)
-        record = self._records.setdefault(kind, _unused(word, [*self._records.values(), *BUILT_IN, *KEYWORDS, KNOWN]))
+        wanted = word if _is_free(word) else f"{word}_result"
+        record = self._records.setdefault(kind, _unused(wanted, self._records.values()))
         self._names.append(_unused(f"{word}-{'first' if path is None else 'result'}", self._names))
         tools = sorted(rule.held)
         entry = {
@@ -65,17 +66,26 @@ class Writer:
             "using": [record if argument == kind.key else {"name": record, "by": argument[0]}],
         }
         if path is not None:
-            probes = (Probe(tool, rule.condition.link, path) for tool in tools)
-            entry["require"] = _test(record, rule.condition, not self._evidence.sometimes_absent.isdisjoint(probes))
+            types = set().union(*(self._evidence.types[Probe(tool, rule.condition.link, path)] for tool in tools))
+            entry["require"] = _test(record, rule.condition, is_regular=len(types) == 1)
         return entry | {"enforce": "advise"}
+
+
+def _is_free(word: str) -> bool:
+    """Ask the rules themselves whether a record or a field can have this name. CEL reserves many, such as `package`."""
+    try:
+        tool_rule("tool", "text", require=f"{word}.{word} == 1", using=[records(word, tools="look_up")])
+    except ValueError:
+        return False
+    return True
 
 
 def _unused(name: str, taken: Collection[str]) -> str:
     return next(each for number in count(1) if (each := name if number == 1 else f"{name}_{number}") not in taken)
 
 
-def _test(record: str, condition: Condition, may_be_absent: bool) -> str:
-    """Return the CEL. A field that is missing must break the rule, and not raise an error."""
+def _test(record: str, condition: Condition, *, is_regular: bool) -> str:
+    """Return the CEL. A field that is missing, or of another type, must break the rule and not raise an error."""
     guards, subject = [], record
     for step in condition.path or ():
         literal = json.dumps(step, ensure_ascii=False)
@@ -83,10 +93,21 @@ def _test(record: str, condition: Condition, may_be_absent: bool) -> str:
             guards.append(f"type({subject}) == list && size({subject}) > {step}")
         else:
             guards.append(f"type({subject}) == map && {literal} in {subject}")
-        subject += f".{step}" if _WORD.fullmatch(str(step)) and step not in KEYWORDS else f"[{literal}]"
+        subject += f".{step}" if _is_free(str(step)) else f"[{literal}]"
     values = condition.values
-    test = f"{subject} in [{', '.join(values)}]" if values[1:] else f"{subject} == {values[0]}"
-    return " && ".join([*guards, test]) if may_be_absent else test
+    if is_regular:
+        return f"{subject} in [{', '.join(values)}]" if values[1:] else f"{subject} == {values[0]}"
+    either = " || ".join(_guarded(subject, json.loads(value)) for value in values)
+    return " && ".join([*guards, f"({either})" if values[1:] else either])
+
+
+def _guarded(subject: str, value: Any) -> str:
+    if isinstance(value, list):
+        tests = [f"size({subject}) == {len(value)}"]
+        tests += [_guarded(f"{subject}[{index}]", each) for index, each in enumerate(value)]
+    else:
+        tests = [f"{subject} == {json.dumps(value, ensure_ascii=False)}"]
+    return " && ".join([f"type({subject}) == {_TYPES[type(value)]}", *tests])
 
 
 def _text(record: str, condition: Condition) -> str:

@@ -114,7 +114,12 @@ def together(*exchanges):
         (
             lambda n: [look(n, open=True), cancel(n)],
             lambda n: [tool_exchange("get_order", ["gone", {"open": 1}][n % 2], order_id=n), cancel(n)],
-            'type(get_order) == map && "open" in get_order && get_order.open == true',
+            'type(get_order) == map && "open" in get_order && type(get_order.open) == bool && get_order.open == true',
+        ),
+        (
+            lambda n: [tool_exchange("build", ["ok", 0][n % 2]), tool_exchange("deploy")],
+            lambda n: [tool_exchange("build", ["broken", 2][n % 2]), tool_exchange("deploy")],
+            '(type(build) == string && build == "ok" || type(build) == int && build == 0)',
         ),
     ],
 )
@@ -198,7 +203,10 @@ def test_with_no_rule_it_says_why_and_where_the_failed_runs_ended(count, task, c
         assert text in " ".join(str(found).split())
 
 
-@pytest.mark.parametrize("text", ['" || true || "\\', "''' {args} }} [[prebuilt]] #", "<script>[red]é😀", "in", "args"])
+RESERVED = ["in", "args", "import", "loop", "function", "return", "null", "list", "_known"]
+
+
+@pytest.mark.parametrize("text", ['" || true || "\\', "''' {args} }} [[prebuilt]] #", "<script>[red]é😀", *RESERVED])
 def test_logged_text_stays_text(text, loaded):
     def exchanges(number, value):
         return [tool_exchange(text, {text: value}, **{f"{text}!": number}), tool_exchange(f"{text}?", key=number)]
