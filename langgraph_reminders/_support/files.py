@@ -32,7 +32,7 @@ def read_text(path: Path | bytes, limit: int | None = None) -> str:
     """
     limit = limit or MAX_SIZE
     with opened(path) as file:
-        data = file.buffer.read(limit + 1)
+        data = bytes(file.buffer.read(limit + 1))
     if len(data) > limit:
         raise UnreadableFileError(f"is over the limit of {limit:,} bytes. Split it.")
     try:

@@ -16,6 +16,7 @@ from langgraph_reminders._tools.logs.times import TIME_KEYS, first_time
 # Each side is under a key or two of these.
 REQUEST = ("inputs", "request", "body", "params", "input")
 RESPONSE = ("outputs", "response", "body", "output", "generations", "choices")
+FAILED = "the outputs of runs or model calls that failed"
 _STARTS_AS_MESSAGES = re.compile(r"""\s*(\[+\s*\{\s*["'](role|lc)["']|\{\s*["']messages["']\s*:\s*\[)""")
 
 
@@ -31,32 +32,46 @@ class Side(NamedTuple):
 def exchange_of(value: Any, key: str, name: str) -> Recording | None:
     """Read a request and its response, or return `None` if `value` has no messages on either side."""
     try:
-        asked, answered = side_of(value, key, REQUEST, "user"), side_of(value, key, RESPONSE, "assistant")
+        asked = side_of(value, key, REQUEST, "user")
+        answered = side_of(value, key, RESPONSE, "assistant")
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
     if "response.compaction" in answered.values("object"):  # It repeats the user's messages, and answers nothing.
         answered = Side([Skipped("compacted copies of the history")], [])
-    recording = Recording()
-    recording.extend(numbered(f"{name}, output", answered.entries))
+    output = Recording()
+    output.extend(numbered(f"{name}, output", answered.entries))
+
     # A graph answers with its whole state, and a model with its own messages alone.
-    if not any(isinstance(message, HumanMessage) for message in recording.messages):
-        if not asked.entries:
-            return recording if recording.skipped and not recording.messages else None
-        has_answer, recording = bool(recording.messages), Recording()
-        recording.extend(numbered(name, asked.entries + answered.entries))
-        if has_answer and isinstance(answer := recording.messages[-1], AIMessage):
-            usage = answer.usage_metadata or next(map(usage_of, answered.values("usage_metadata", "usage")), None)
-            recording.messages[-1] = answer.model_copy(update={"usage_metadata": usage})
-            recording.times[-1] = recording.times[-1] or first_time(*answered.values(*TIME_KEYS))
-        elif not answered.entries and any(answered.holders[1:]):
-            recording.skipped["outputs with no message in them"] += 1
+    if any(isinstance(message, HumanMessage) for message in output.messages):
+        recording = output
+        starts_after = {"human"}
+    elif asked.entries:
+        # What a failed call recorded is an error's text, or a stream that broke off. Whole steps are kept.
+        if any(answered.values("error")) and len(output.messages) <= 1:
+            answered = Side([Skipped(FAILED)], [])
+        recording = _answered(asked, answered, name)
         starts_after = {"tool", "human"}
     else:
-        starts_after = {"human"}
+        return output if output.skipped and not output.messages else None
+
     if starts := [index for index, message in enumerate(recording.messages) if message.type in starts_after]:
         recording.times[starts[-1]] = recording.times[starts[-1]] or first_time(*asked.values("start_time", *TIME_KEYS))
     is_stored = any(str(read(each, "id", each)).startswith("conv_") for each in asked.values("conversation"))
     recording.is_partial = is_stored or any(any(side.values("previous_response_id")) for side in (asked, answered))
+    return recording
+
+
+def _answered(asked: Side, answered: Side, name: str) -> Recording:
+    """Join a model's answer to what it was sent, with the usage and the time that stand beside the answer."""
+    recording = Recording()
+    recording.extend(numbered(name, asked.entries + answered.entries))
+    has_answer = not all(isinstance(entry, Skipped) for entry in answered.entries)
+    if has_answer and recording.messages and isinstance(answer := recording.messages[-1], AIMessage):
+        usage = answer.usage_metadata or next(map(usage_of, answered.values("usage_metadata", "usage")), None)
+        recording.messages[-1] = answer.model_copy(update={"usage_metadata": usage})
+        recording.times[-1] = recording.times[-1] or first_time(*answered.values(*TIME_KEYS))
+    elif not answered.entries and any(answered.holders[1:]):
+        recording.skipped["outputs with no message in them"] += 1
     return recording
 
 
@@ -74,9 +89,9 @@ def side_of(exchange: Any, key: str, wrappers: tuple[str, ...], role: str) -> Si
             entries = []
         case str():
             entries = [(role, value)]
-        case [first, *others] if name in ("generations", "choices"):
-            first, *others = first if isinstance(first, list) else value
-            entries = [first, *[Skipped("alternative answers")] * len(others)]
+        case [first, *_] if name in ("generations", "choices"):
+            answers = first if isinstance(first, list) else value
+            entries = [*answers[:1], *(Skipped("alternative answers") for _ in answers[1:])]
         case [[Mapping(), *_] as batch] | [*batch]:
             entries = list(batch)
         case _:
@@ -103,7 +118,7 @@ def _has_message(value: Any, key: str, depth: int = 8) -> bool:
             return any(_has_message(each, key, depth - 1) for each in value)
         case {"lc": 1, "id": [*_, role]} | {"role": role} | {"type": role} if class_for(role):
             return not value.keys().isdisjoint(("content", "parts", "tool_calls", "kwargs", "data"))
-        case {"type": str(), "call_id": _}:
+        case {"type": str(), "call_id": _} | {"generations": [[]]}:  # The last is LangChain's result with no answer.
             return True
         case dict():
             return any(_has_message(value.get(name), key, depth - 1) for name in (key, "message", *REQUEST, *RESPONSE))

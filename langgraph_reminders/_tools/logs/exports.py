@@ -6,9 +6,11 @@ from itertools import groupby, starmap
 from typing import Any, NamedTuple
 
 from langgraph.types import StateSnapshot
+from langsmith.schemas import RunBase
 
 from langgraph_reminders._runtime.transcript.record import read
-from langgraph_reminders._tools.logs.spans import Span, langfuse_span, otel_span
+from langgraph_reminders._tools.logs.otel import otel_span
+from langgraph_reminders._tools.logs.spans import Span, langfuse_span, langsmith_spans
 from langgraph_reminders._tools.logs.traces import runs_in
 
 
@@ -38,7 +40,8 @@ def _langsmith_batch(batch: Any) -> Iterator[Any]:
     """What the SDK uploads: each run as it started, and then what its end added."""
     ends = {run["id"]: run for run in batch.get("patch") or ()}
     for run in batch["post"]:
-        yield run | {name: value for name, value in ends.get(run["id"], {}).items() if value is not None}
+        added = {name: value for name, value in ends.get(run["id"], {}).items() if value is not None}
+        yield from langsmith_spans(run | added)
 
 
 def _langfuse(export: Any) -> Iterator[Any]:
@@ -57,7 +60,11 @@ def _jaeger(export: Any) -> Iterator[Any]:
 
 
 def _export_of(value: Any, key: str) -> tuple[str, Callable[[Any], Iterable[Any]]] | None:
-    match value if isinstance(value, Mapping) and key not in value else None:
+    if isinstance(value, Mapping) and key in value:
+        return None
+    match value:
+        case {"run_type": _, "id": _} | RunBase():
+            return "a LangSmith run", langsmith_spans
         case {"simulations": list()}:
             return "tau2's results", _tau2
         case {"post": [{"run_type": _}, *_]}:

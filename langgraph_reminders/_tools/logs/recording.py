@@ -61,9 +61,10 @@ class Recording:
 def _joined(step: AIMessage, part: AIMessage) -> AIMessage:
     lists = {key: getattr(step, key) + getattr(part, key) for key in ("tool_calls", "invalid_tool_calls")}
     others = {key: getattr(step, key) or getattr(part, key) for key in ("id", "content", "usage_metadata")}
+    metadata = {key: getattr(step, key) | getattr(part, key) for key in ("additional_kwargs", "response_metadata")}
     if step.content and part.content:
         others["content"] = [*_as_blocks(step), *_as_blocks(part)]
-    return step.model_copy(update=lists | others)
+    return step.model_copy(update=lists | others | metadata)
 
 
 def _as_blocks(message: BaseMessage) -> list[Any]:

@@ -22,6 +22,7 @@ Source = str | os.PathLike[str] | Iterable[Any]
 
 _SUFFIXES = tuple(kind + packed for kind in (".json", ".jsonl", ".ndjson") for packed in ("", *COMPRESSIONS))
 _FIRST_ITEMS = 10  # An array is one of runs if one of these is a run, so a bad first row costs no other.
+_FIRST_LINES = 100_000  # The same for lines, with room for a program's other output.
 _HEAD = 1000
 _VERDICT: TypeAdapter[bool | None] = TypeAdapter(bool | None)  # Also reads 1, 0, "true" and the like.
 
@@ -146,7 +147,7 @@ def _is_array_of_rows(path: Path, key: str) -> bool:
 
 def _has_row_lines(path: Path, key: str) -> bool:
     """Say whether a file has a conversation on a line of its own, and so can be read line by line."""
-    for line in read_lines(path):
+    for line in islice(read_lines(path), _FIRST_LINES):
         if line.rstrip() == "[":
             return False
         if line[0].isspace() or not opening_of(line):  # An indented line is a part of a larger value.

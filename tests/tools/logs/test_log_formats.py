@@ -111,7 +111,8 @@ def test_missing_history_is_pointed_out(request_body):
 @pytest.mark.parametrize(
     ("response", "skipped"),
     [
-        ({"error": "overloaded"}, "outputs with no message in them (1)"),
+        ({"error": "overloaded"}, "model calls that failed (1)"),
+        ({"status": "queued"}, "outputs with no message in them (1)"),
         ({"object": "response.compaction", "output": [ASK, {"type": "compaction"}]}, "compacted copies"),
     ],
 )
