@@ -14,7 +14,7 @@ from langgraph_reminders.prebuilt._reads import file_empty, file_truncated, part
 from langgraph_reminders.prebuilt._tools import denied_reminder
 from langgraph_reminders.prebuilt._versions import Version, file_changed
 from langgraph_reminders.predicates._arguments import Tools, name_test
-from langgraph_reminders.predicates._toolset import EffectsOf, Toolset
+from langgraph_reminders.predicates._toolset import SHELLS, EffectsOf, Toolset
 
 
 @checked
@@ -23,9 +23,9 @@ def coding_reminders(
     read: Tools = "read_file",
     write: Tools = "write_file",
     edit: Tools = "edit_file",
-    shell: Tools = "execute",
+    shell: Tools = SHELLS,
     path_key: Words = "file_path",
-    root: Words = "/",
+    root: Words | None = None,
     effects: EffectsOf | None = None,
     version: Version | None = None,
     hold: Flag = False,
@@ -38,7 +38,9 @@ def coding_reminders(
     """
     if clashing := options.keys() & {"name", "text", "target"}:
         raise TypeError(f"coding_reminders(): {min(clashing)} can't apply to a whole set. Declare that reminder alone.")
-    reads, writes, edits = name_test(read), name_test(write), name_test(edit)
+    reads = name_test(read)
+    writes = name_test(write)
+    edits = name_test(edit)
 
     def changes(name: str) -> bool:
         return bool(writes(name) or edits(name))

@@ -1,22 +1,18 @@
 """How a coding agent changes files. The defaults fit the tools of `deepagents`."""
 
-import posixpath
-from collections.abc import Iterator
 from typing import Unpack
 
 from langgraph_reminders import Reminder, ToolOutcome
+from langgraph_reminders._catalogue.shell.commands import is_unknown
 from langgraph_reminders._catalogue.shell.effects import merged
-from langgraph_reminders._catalogue.shell.programs import is_unknown
-from langgraph_reminders._catalogue.shell.shell import Step
 from langgraph_reminders._support.arguments import Flag, Positive, Words, checked
 from langgraph_reminders.prebuilt._build import Options, build
-from langgraph_reminders.prebuilt._paths import PathCounter, normalised, was_read
-from langgraph_reminders.prebuilt._prior import KnownKeys, Use, missed_prior
+from langgraph_reminders.prebuilt._known_files import KnownFiles
+from langgraph_reminders.prebuilt._paths import PathCounter, was_read
+from langgraph_reminders.prebuilt._prior import missed_prior
 from langgraph_reminders.predicates import tool_output
 from langgraph_reminders.predicates._arguments import Tools
-from langgraph_reminders.predicates._toolset import SHELLS, Call, EffectsOf, Toolset
-
-_KNOWN_FILES = 650
+from langgraph_reminders.predicates._toolset import SHELLS, EffectsOf, Toolset
 
 
 @checked
@@ -27,36 +23,22 @@ def read_before_edit(
     edit: Tools = "edit_file",
     shell: Tools = SHELLS,
     path_key: Words = "file_path",
-    root: Words = "/",
+    root: Words | None = None,
     effects: EffectsOf | None = None,
     hold: Flag = False,
     **options: Unpack[Options],
 ) -> Reminder:
-    """Speak up at an edit of a path that was never read or written. Relative paths start from `root`.
+    """Speak up at an edit of a path that was never read or written.
 
-    With `hold`, the edit is held before it runs.
+    With `hold`, the edit is held before it runs. Relative paths start from `root`, or where the agent's backend says.
     """
     toolset = Toolset(read=read, write=write, edit=edit, shell=shell, path_key=path_key, effects=effects)
-
-    def uses(call: Call) -> Iterator[Use]:
-        for step in toolset.steps(call):
-            for path in (normalised(path, root) for path in step.edits if "*" not in path):
-                yield Use(path, needs_prior=True, group=_any_beside(path))
-            if isinstance(step, Step) or not isinstance(call, ToolOutcome) or call.succeeded:
-                for path in (normalised(path, root) for path in (*step.reads, *step.writes, *step.touches)):
-                    yield Use(_any_beside(path) if "*" in path else path, needs_prior=False)
-
-    known = KnownKeys(options.get("name") or "read-before-edit", uses, _KNOWN_FILES)
+    known = KnownFiles(options.get("name") or "read-before-edit", toolset, root)
     template = "You haven't read {path}, but went to edit it. Read it, and check that the edit fits."
     return missed_prior("read-before-edit", template, known, None, "a read", hold, was_read(toolset, root), options)
 
 
-def _any_beside(path: str) -> str:
-    """After `cat src/*.py`, any file of that folder may have been read."""
-    return posixpath.join(posixpath.dirname(path), "*")
-
-
-def _changes(name: str, toolset: Toolset, field: str, after: int, root: str) -> PathCounter:
+def _changes(name: str, toolset: Toolset, field: str, after: int, root: str | None) -> PathCounter:
     def changed(outcome: ToolOutcome) -> list[str]:
         return [path for step in toolset.done(outcome) for path in getattr(step, field)]
 
@@ -75,9 +57,9 @@ def file_churn(
     *,
     read: Tools = "read_file",
     edit: Tools = "edit_file",
-    shell: Tools = "execute",
+    shell: Tools = SHELLS,
     path_key: Words = "file_path",
-    root: Words = "/",
+    root: Words | None = None,
     effects: EffectsOf | None = None,
     **options: Unpack[Options],
 ) -> Reminder:
@@ -93,9 +75,9 @@ def prefer_edit(
     after: Positive = 3,
     *,
     write: Tools = "write_file",
-    shell: Tools = "execute",
+    shell: Tools = SHELLS,
     path_key: Words = "file_path",
-    root: Words = "/",
+    root: Words | None = None,
     effects: EffectsOf | None = None,
     **options: Unpack[Options],
 ) -> Reminder:

@@ -3,7 +3,8 @@
 from collections.abc import MutableMapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
-from langgraph_reminders import Reminder, ReminderContext, ResultTable, ToolOutcome
+from langgraph_reminders import Effects, Reminder, ReminderContext, ResultTable, ToolOutcome
+from langgraph_reminders._catalogue.shell.shell import Step
 from langgraph_reminders._support.arguments import Positive, checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, on_outcome, tool_name
 from langgraph_reminders.prebuilt._expects import NO_REPEAT, subject_of
@@ -20,7 +21,8 @@ from langgraph_reminders.predicates import tool_output
 from langgraph_reminders.predicates._arguments import Tools
 from langgraph_reminders.predicates._toolset import EffectsOf, Toolset
 
-_FAILURES, _ERRORS_OF_A_STREAK = 1000, 4
+_FAILURES = 1000
+_ERRORS_OF_A_STREAK = 4
 
 
 @checked
@@ -29,8 +31,9 @@ def failure_spiral(
 ) -> Reminder:
     """Speak up at each failure of a tool from its `after`th in a row, and more firmly from twice that.
 
-    Failures in one batch count as one. Exit code 1 from a command such as `grep` or `diff` is no failure. A new error
-    after a change to a file is progress, and starts the count again. `effects` says what your own tools change.
+    Failures in one batch count as one. Exit code 1 from a command such as `grep` or `diff` is no failure, and a
+    check that fails behind a pipe is one. A new error after a change to a file is progress, and starts the count again.
+    `effects` says what your own tools change.
     """
     name = named("failure-spiral", tool, None if after == 3 else after)
     streaks = _Streaks("shared" if effects is None else options.get("name") or name, effects)
@@ -52,7 +55,7 @@ def failure_spiral(
     return build(
         "{tool} has failed {times}. {advice}",
         options,
-        when=tool_output(tool, state="output-error"),
+        when=tool_output(tool),
         found=finding("the tool has failed" + f" {after} times in a row" * (after > 1), find),
         placeholders=["tool", "count", "advice"],
         expects=NO_REPEAT,
@@ -95,7 +98,7 @@ class _Streaks(ResultTable):
 
     def _count(self, rows: MutableMapping[str, Any], batch: Sequence[ToolOutcome]) -> None:
         waiting = {key: streak for key, row in rows.items() if not (streak := _Streak(*row)).has_changed}
-        if waiting and any(step.changes for outcome in batch for step in self._toolset.done(outcome)):
+        if waiting and any(_changes_files(step) for outcome in batch for step in self._toolset.done(outcome)):
             rows.update({key: streak._replace(has_changed=True) for key, streak in waiting.items()})
         by_tool: dict[str, list[ToolOutcome]] = {}
         for outcome in batch:
@@ -103,12 +106,17 @@ class _Streaks(ResultTable):
                 by_tool.setdefault(key_of(outcome.name), []).append(outcome)
         for key, outcomes in by_tool.items():
             before = rows.pop(key, ())
-            if outcomes[-1].state == "output-error":
+            if outcomes[-1].state == "output-error" or is_failure(outcomes[-1]):
                 rows[key] = _continued(_Streak(*before), outcomes)
 
 
+def _changes_files(step: Effects) -> bool:
+    return bool(step.changes or (isinstance(step, Step) and step.unresolved))
+
+
 def _continued(streak: _Streak, outcomes: Sequence[ToolOutcome]) -> _Streak:
-    failures, error = list(map(is_failure, outcomes)), key_of(without_times(outcomes[-1].text))
+    failures = list(map(is_failure, outcomes))
+    error = key_of(without_times(outcomes[-1].text))
     errors = [*streak.errors, error][-_ERRORS_OF_A_STREAK:]
     is_progress = streak.has_changed and streak.errors and error not in streak.errors
     if is_progress or not all(failures):
@@ -143,6 +151,8 @@ def repeated_failure(tool: Tools | None = None, **options: Unpack[Options]) -> R
 
     @on_outcome
     def find(ctx: ReminderContext, outcome: ToolOutcome) -> Facts:
+        if not is_failure(outcome):
+            return None
         count = failures.rows(ctx).get(key_of(exchange_mark(outcome)), 0)
         if count < 2 or count.bit_count() > 1:
             return None
@@ -152,7 +162,7 @@ def repeated_failure(tool: Tools | None = None, **options: Unpack[Options]) -> R
         "This call to {tool} has now failed {count} times with the same arguments and the same error. "
         "Deal with the cause before you make it again, or tell the user what is blocking you.",
         options,
-        when=tool_output(tool, state="output-error"),
+        when=tool_output(tool),
         found=finding("the same call got the same error before", find),
         expects=NO_REPEAT,
         within=1,

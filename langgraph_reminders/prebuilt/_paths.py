@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, MutableMapping, Sequence
 from typing import Any
 
 from langgraph_reminders import Predicate, Reminder, ReminderContext, ResultTable, ToolOutcome, quote
+from langgraph_reminders._compat.backends import running_workspace
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding
 from langgraph_reminders.prebuilt._expects import concerns
 from langgraph_reminders.prebuilt._released import take_counts
@@ -16,12 +17,36 @@ _WARNED = "warned"
 Paths = Callable[[ToolOutcome], Collection[str]]
 
 
-def normalised(path: str, root: str = "/") -> str:
+def normalised(path: str, root: str | None = None) -> str:
+    """Return a path as the agent's file tools spell it. With no `root`, the running agent's backend is asked."""
+    workspace = running_workspace() if root is None else None
+    if workspace is None:
+        return _absolute(path, root or "/")
+    absolute = _absolute(path, workspace.root)
+    folder = _absolute(workspace.root, "/").rstrip("/")
+    if workspace.is_virtual and absolute.startswith(f"{folder}/"):
+        return absolute.removeprefix(folder)
+    return absolute
+
+
+def _absolute(path: str, root: str) -> str:
     path = path.strip().replace("\\", "/")
     return posixpath.normpath("/" + (path if path.startswith("/") else f"{root}/{path}").lstrip("/"))
 
 
-def was_read(toolset: Toolset, root: str) -> Predicate:
+def is_root_known(root: str | None) -> bool:
+    return root is not None or running_workspace() is not None
+
+
+def same_file(one: str, other: str, root: str | None) -> bool:
+    """Compare two paths. Where nothing tells the root, a relative one is any absolute one that ends with it."""
+    if one.startswith("/") == other.startswith("/") or is_root_known(root):
+        return normalised(one, root) == normalised(other, root)
+    absolute, relative = (one, other) if one.startswith("/") else (other, one)
+    return normalised(absolute).endswith(normalised(relative))
+
+
+def was_read(toolset: Toolset, root: str | None) -> Predicate:
     """Return the expectation that a file of the subject is read."""
 
     def shown(outcome: ToolOutcome) -> list[str]:
@@ -49,14 +74,17 @@ class PathCounter(ResultTable):
         self,
         name: str,
         limit: int,
-        root: str,
+        root: str | None,
         counted: Paths,
         cleared: Paths = lambda outcome: (),
         passes: Callable[[ToolOutcome], bool] = lambda outcome: False,
     ) -> None:
         super().__init__(f"counts:{name}", self._count, max_bytes=_PATHS * ROW_BYTES)
-        self._limit, self._root = limit, root
-        self._counted, self._cleared, self._passes = counted, cleared, passes
+        self._limit = limit
+        self._root = root
+        self._counted = counted
+        self._cleared = cleared
+        self._passes = passes
 
     def reminder(self, name: str, template: str, options: Options, expects: Predicate | None = None) -> Reminder:
         found = finding(f"the count for this path has reached {self._limit}", self._find)
@@ -74,7 +102,8 @@ class PathCounter(ResultTable):
         return {key_of(path): path for path in (normalised(path, self._root) for path in paths)}
 
     def _count(self, rows: MutableMapping[str, Any], batch: Sequence[ToolOutcome]) -> None:
-        has_warned, reached = rows.pop(_WARNED, False), set()
+        has_warned = rows.pop(_WARNED, False)
+        reached = set()
         for outcome in batch:
             for key in self._keys(self._cleared(outcome)):
                 rows.pop(key, None)

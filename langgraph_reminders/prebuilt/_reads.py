@@ -21,7 +21,8 @@ _MENTIONED_PATHS = 50
 
 def _first_time(ctx: ReminderContext, outcome: ToolOutcome, path_key: str) -> Facts:
     """Memory lists the paths that this reminder has spoken of, since a write counts only if it is delivered."""
-    given, mentioned = outcome.input.get(path_key), ctx.memory.get("recent", "").split()
+    given = outcome.input.get(path_key)
+    mentioned = ctx.memory.get("recent", "").split()
     path = normalised(given) if isinstance(given, str) and given.strip() else None
     if fingerprint(path) in mentioned:
         return None
@@ -58,7 +59,7 @@ def file_truncated(
     limit_key: Words = "limit",
     pattern: Regex = TRUNCATED_READ,
     shell: Tools = SHELLS,
-    root: Words = "/",
+    root: Words | None = None,
     effects: EffectsOf | None = None,
     **options: Unpack[Options],
 ) -> Reminder:
@@ -66,7 +67,8 @@ def file_truncated(
 
     A read that set no limit and got only the first page counts too, unless this reminder is in context already.
     """
-    truncated, reads = compiled(pattern), name_test(read)
+    truncated = compiled(pattern)
+    reads = name_test(read)
     toolset = Toolset(
         read=lambda name: name == "grep" or bool(reads(name)), shell=shell, path_key=(path_key, "path"), effects=effects
     )
@@ -98,7 +100,7 @@ def partial_reads(
     read: Tools = "read_file",
     changes: Tools = ("edit_file", "write_file"),
     path_key: Words = "file_path",
-    root: Words = "/",
+    root: Words | None = None,
     limit_key: Words = "limit",
     shell: Tools = SHELLS,
     effects: EffectsOf | None = None,

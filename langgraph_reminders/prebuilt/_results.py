@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 
 from langgraph_reminders import ToolOutcome, fingerprint
-from langgraph_reminders._catalogue.shell.programs import name_of
+from langgraph_reminders._catalogue.shell.checks import is_check, reports_failure
+from langgraph_reminders._catalogue.shell.commands import name_of
 from langgraph_reminders._compat.deepagents import SUBAGENT_TOOL
 from langgraph_reminders.predicates._toolset import Toolset
 
@@ -40,7 +41,8 @@ _COMPLAINT = re.compile(r"(?:^(?:\[stderr\] )?|\\n|<output>|\")(?:/[\w/]{1,40}/)
 # Arguments in which a model explains a call. To a tool that stores what it is given, they are the content.
 _REMARK = re.compile(r"notes?|comment|description|explanation|justification|rationale|reason(?:ing)?|thought")
 _STORING = re.compile(r"add|append|create|insert|log|post|record|remember|reply|save|send|set|store|think|update|write")
-_MAX_WRAPPING, _EDGE = 2000, 200
+_MAX_WRAPPING = 2000
+_EDGE = 200
 _ANY_SHELL = Toolset(shell=None)
 
 
@@ -51,7 +53,8 @@ def key_of(value: object) -> str:
 
 def exchange_mark(outcome: ToolOutcome, ignoring: Collection[str] = ()) -> str:
     """Fingerprint a call and its result, images included. Durations and timestamps count only if they stand alone."""
-    content, timeless = outcome.message.content, without_times(outcome.text)
+    content = outcome.message.content
+    timeless = without_times(outcome.text)
     blocks = content if isinstance(content, list) else []
     media = [block for block in blocks if isinstance(block, dict) and block.get("type") != "text"]
     text = timeless if re.search(r"\w\w", timeless) else outcome.text
@@ -81,11 +84,22 @@ def without_times(text: str) -> str:
 
 def is_failure(outcome: ToolOutcome) -> bool:
     """Return whether a tool ran and failed. From a command such as `grep` or `diff`, exit code 1 is an answer."""
-    return outcome.state == "output-error" and outcome.executed and not _is_answer(outcome)
+    if not outcome.executed:
+        return False
+    if outcome.state == "output-error" and not _is_answer(outcome):
+        return True
+    return _hides_a_failed_check(outcome)
+
+
+def _hides_a_failed_check(outcome: ToolOutcome) -> bool:
+    """A script's exit code is that of its last command, as in `pytest | tail` and `pytest || true`."""
+    earlier = _ANY_SHELL.script(outcome)[:-1]
+    return any(is_check(words) for step in earlier for words in step.commands) and reports_failure(outcome.text)
 
 
 def _is_answer(outcome: ToolOutcome) -> bool:
-    text, artifact = outcome.text, outcome.artifact
+    text = outcome.text
+    artifact = outcome.artifact
     code = artifact.get("exit_code") if isinstance(artifact, dict) else getattr(artifact, "exit_code", None)
     if not (code == 1 if code is not None else _EXIT_1.search(f"{text[:_EDGE]}\n{text[-_EDGE:]}")):
         return False

@@ -5,8 +5,10 @@ from collections.abc import Awaitable, Callable, Collection, Iterator
 from typing import Annotated, Any, Unpack
 
 from langgraph_reminders import Effects, Predicate, Reminder, ReminderContext, ToolOutcome
+from langgraph_reminders._catalogue.shell.checks import is_check, only_tells, reports_failure
+from langgraph_reminders._catalogue.shell.commands import is_unknown
 from langgraph_reminders._catalogue.shell.effects import merged
-from langgraph_reminders._catalogue.shell.programs import CHECKS, is_unknown
+from langgraph_reminders._catalogue.shell.scripts import may_write
 from langgraph_reminders._catalogue.shell.shell import Step
 from langgraph_reminders._support.arguments import Must, checked, verify
 from langgraph_reminders._support.steps import Steps, settled, start
@@ -19,13 +21,16 @@ from langgraph_reminders.predicates._commands import command_test, is_command
 from langgraph_reminders.predicates._toolset import SHELLS, EffectsOf, Toolset
 
 _UNCHECKED = (
-    "You made changes and haven't checked them since. Please call a tool now to run the relevant tests or checks."
+    "You made changes and haven't checked them since. Unless the user has told you not to, please call a tool now to "
+    "run the relevant tests or checks. Otherwise, say that the changes are unchecked."
 )
-_FAILED = "{} that you ran after your changes failed. Fix that, or tell the user plainly what still fails."
+_FAILED = (
+    "{} that you ran after your changes failed. Unless the user has told you to stop, fix that. Otherwise, say plainly "
+    "what still fails."
+)
 _TEXTS = {True: _UNCHECKED, "failed": _FAILED.format("The tests or checks"), "erred": _FAILED.format("A command")}
 _FILE_TOOLS = ("write_file", "edit_file", "delete")
 _SCRATCH_FILES = 20
-_is_known_check = command_test(CHECKS)
 
 _NOTES_OR_DATA = re.compile(
     r"(?:\.(?:md|markdown|rst|txt|log|out|csv|tsv|json|jsonl|ndjson|png|jpe?g|pdf|bak|tmp|pyc|diff|patch)"
@@ -35,12 +40,14 @@ _NOTES_OR_DATA = re.compile(
 _BUILD_FILE = re.compile(
     r"(?:package|composer|config|requirements|constraints|cmakelists|rc\.)[^/]*(?:json|txt)$", re.I
 )
-_TOOL_NAME = re.compile(r"\w*_\w*|\S*\*\S*|execute|delete|task")
-# A pipe such as `pytest | tail` hides the exit code, but not a test runner's summary.
-_FAILING_SUMMARY = re.compile(r"\b[1-9]\d* (?:failed|failing)\b|^(?:FAILED|FAIL)\b", re.MULTILINE)
+_TOOL_NAME = re.compile(r"\w*_\w*|\S*\*\S*|delete|task")
 # A question in the last paragraph, or just ahead of a closing list of choices.
-_QUESTION = re.compile(r"[?？؟](?=[\s*_)\"”]|$).*(?:\n\s*(?:[-*•]|\w[.)]) .*)*\Z|？.*\Z")  # noqa: RUF001
-_COURTESY = re.compile(r"\b(?:anything|something) else\b", re.IGNORECASE)
+_QUESTION = re.compile(
+    r"(?P<question>[^.!?。？؟\n]*+(?:\.\w[^.!?。？؟\n]*+)*+(?:[?؟](?=[\s*_)\"”]|$)|？))"  # noqa: RUF001
+    r".*(?P<choices>(?:\n\s*(?:[-*•]|\w[.)]) .*)*)\Z"
+)
+_OFFER = re.compile(r"\b(?:shall I|(?:like|want|need) me to|else|next|you think)\b|^\W*should I\b(?!.* or )", re.I)
+_OPEN_QUESTION = re.compile(r"^\W*(?:what|where|when|who|how|(?:can|could) you)\b|\b(?:which|or)\b", re.I)
 
 
 def _are_calls(given: Any) -> bool:
@@ -55,6 +62,10 @@ _Calls = Annotated[
 ]
 
 
+def _is_tool_name(text: str) -> bool:
+    return text in SHELLS or _TOOL_NAME.fullmatch(text) is not None
+
+
 class _Selection:
     """The calls that `changed=` or `verified=` stands for. A string may be a tool's name or a command."""
 
@@ -65,7 +76,7 @@ class _Selection:
         self.picks = any_of(*self.predicates) if self.predicates else lambda ctx: False
         self._names = [name_test(part) for part in parts if not isinstance(part, Predicate)]
         texts = (part for part in parts if isinstance(part, str))
-        self.commands = [text for text in texts if is_command(text) and not _TOOL_NAME.fullmatch(text)]
+        self.commands = [text for text in texts if is_command(text) and not _is_tool_name(text)]
         self.runs = command_test(self.commands)
 
     def names(self, tool: str) -> bool:
@@ -75,7 +86,7 @@ class _Selection:
 @checked
 def verify_before_finish(
     changed: _Calls = ("write_file", "edit_file", "delete", "task"),
-    verified: _Calls = ("execute",),
+    verified: _Calls = SHELLS,
     *,
     shell: Tools = SHELLS,
     effects: EffectsOf | None = None,
@@ -83,13 +94,13 @@ def verify_before_finish(
 ) -> Reminder:
     """Send the model back when it answers after a change that it has not checked, or whose last check failed.
 
-    Notes and data need no check, and an answer that ends in a question only puts it off. In an agent, it is silent
-    if no tool could verify.
+    It speaks only in the turn that made the change. Notes and data need no check, and nor does an answer that asks the
+    user for something. In an agent, it is silent if no tool could verify.
 
     Args:
         changed: The tools, commands or predicates that make a change. With `edit_file` or `write_file`, a change to a
             file through the shell or a patch counts too. A subagent's `task` counts if it used one of the tools.
-        verified: Those that check it. In a shell tool, a command that only looks, such as `ls`, is no check.
+        verified: Those that check it. A shell tool stands for the known checks in it, such as `pytest` or `tsc`.
         shell: The tools that run commands.
         effects: Says what a call to a tool of your own does.
         **options: Those of `reminder()`.
@@ -110,16 +121,18 @@ def verify_before_finish(
 
 
 class _Work:
-    """Follows changes and checks. In memory, `unverified` is true after a change, and then false or `"failed"`.
+    """Follows the changes and checks of one turn.
 
-    A command that we don't know may be a check. So its success settles the change, but its failure, `"erred"`, is not
-    called that of a test, and overrules no earlier result.
+    In memory, `unverified` is true after a change. After a check it is false, or `"failed"`, or `"erred"` if the script
+    failed and the fault may be another command's, as in `pytest; ls missing`.
     """
 
     def __init__(
         self, changed: _Selection, verified: _Selection, is_shell: Callable[[str], object], effects: EffectsOf | None
     ) -> None:
-        self.changed, self.verified, self._is_shell = changed, verified, is_shell
+        self.changed = changed
+        self.verified = verified
+        self._is_shell = is_shell
         self._follows_files = effects is not None or changed.names("edit_file") or changed.names("write_file")
         self._toolset = Toolset(
             edit=changed.names, shell=lambda name: bool(is_shell(name)) or verified.names(name), effects=effects
@@ -140,31 +153,37 @@ class _Work:
     def watch(self, ctx: ReminderContext) -> Awaitable[None] | None:
         if ctx.tool_outcome and ctx.tool_outcome.executed:
             return start(self._note(ctx, ctx.tool_outcome))
-        if ctx.boundary == "user" and not ctx.memory.get("unverified"):
+        if ctx.boundary == "user":  # The user may have said "Stop", or moved on.
             ctx.memory.pop("unverified", None)
         return None
 
     def _note(self, ctx: ReminderContext, outcome: ToolOutcome) -> Steps[None]:
         is_change = yield from settled(self.changed.picks(ctx))
-        is_check = yield from settled(self.verified.picks(ctx))
+        is_picked = yield from settled(self.verified.picks(ctx))
         events = list(self._events(ctx, outcome))
         if is_change and outcome.succeeded:
             events.append("change")
-        if is_check:
+        if is_picked:
             events.append("check")
         for event in events:
             if event == "change":
                 ctx.memory["unverified"] = True
-            elif "unverified" not in ctx.memory:
-                continue
-            elif not self._has_failed(outcome):
-                ctx.memory["unverified"] = False
-            elif event == "check" or ctx.memory["unverified"] is True:
-                ctx.memory["unverified"] = "failed" if event == "check" else "erred"
+            elif "unverified" in ctx.memory:
+                ctx.memory["unverified"] = self._verdict(outcome, is_last=event == "check")
+
+    def _verdict(self, outcome: ToolOutcome, *, is_last: bool) -> str | bool:
+        # `is_failure` reads the output of known checks alone, and this may be one of the user's.
+        is_compound = len(self._toolset.script(outcome)) > 1
+        if is_compound and (not is_last or self.verified.predicates) and reports_failure(outcome.text):
+            return "failed"
+        if not is_failure(outcome):
+            return False
+        return "failed" if is_last else "erred"
 
     def _events(self, ctx: ReminderContext, outcome: ToolOutcome) -> Iterator[str]:
-        """Yield each change, check and unknown command of a call, in order."""
-        name, done = outcome.name, self._toolset.done(outcome)
+        """Yield each change and check of a call, in order. The exit code is not that of an "earlier check"."""
+        name = outcome.name
+        done = self._toolset.done(outcome)
         steps = done if outcome.succeeded else self._toolset.script(outcome)
         is_named = self.changed.names(name) and outcome.succeeded
         has_changed = outcome.delegated is None or any(map(self.changed.names, outcome.delegated))
@@ -174,31 +193,48 @@ class _Work:
         for step, effect in zip(steps, done, strict=True):
             if self.changed.runs(effect) or (counts_files and _changes_code(ctx, effect)):
                 yield "change"
-            may_check = self.verified.names(name) and not self.changed.runs(step)
-            if any(words[-1] in ("--help", "--version", "--collect-only") for words in step.commands):
-                continue
-            if self.verified.runs(step) or (may_check and _is_known_check(step)):
-                # After `pytest; ls missing`, the exit code is that of another command.
-                yield "check" if step is steps[-1] or _FAILING_SUMMARY.search(outcome.text) else "unknown"
-            elif may_check and any(map(is_unknown, step.commands)):
-                yield "unknown" if self._is_shell(name) else "check"
-        if self.verified.names(name) and not any(step.commands for step in steps):
+            _note_written(ctx, outcome, effect)
+            if self._is_check(name, step):
+                yield "check" if step is steps[-1] else "earlier check"
+        if self.verified.names(name) and not any(isinstance(step, Step) or step.commands for step in steps):
             yield "check"
 
-    def _has_failed(self, outcome: ToolOutcome) -> bool:
-        is_compound = len(self._toolset.script(outcome)) > 1
-        return is_failure(outcome) or (is_compound and bool(_FAILING_SUMMARY.search(outcome.text)))
+    def _is_check(self, tool: str, step: Effects) -> bool:
+        if not step.commands or any(map(only_tells, step.commands)):
+            return False
+        if self.verified.runs(step):
+            return True
+        if not self.verified.names(tool) or self.changed.runs(step):
+            return False
+        # A tool such as `run_tests` checks, whatever command it is given.
+        return any(map(is_check if self._is_shell(tool) else is_unknown, step.commands))
+
+
+def _note_written(ctx: ReminderContext, outcome: ToolOutcome, step: Effects) -> None:
+    """Remember the last files that the agent wrote whole, and those of them that are scripts which write."""
+    if not step.writes:
+        return
+    is_writer = any(may_write(value) for value in outcome.input.values() if isinstance(value, str))
+    for key in ("written", "writers") if is_writer else ("written",):
+        marks = dict.fromkeys([*ctx.memory.get(key, ()), *map(_mark, step.writes)])
+        ctx.memory[key] = list(marks)[-_SCRATCH_FILES:]
 
 
 def _changes_code(ctx: ReminderContext, step: Effects) -> bool:
-    """To delete a file that the agent wrote itself, such as a script to reproduce a fault, is only tidying up."""
-    if isinstance(step, Step) and step.program and step.program.role in ("edits", "patches") and not step.changes:
-        return True  # As in `xargs sed -i`, which names no file.
-    written = ctx.memory.get("written", [])
-    if step.writes:
-        ctx.memory["written"] = list(dict.fromkeys([*written, *map(_mark, step.writes)]))[-_SCRATCH_FILES:]
-    paths = [*step.writes, *step.edits, *step.touches, *(path for path in step.deletes if _mark(path) not in written)]
+    # To delete a file that the agent wrote itself, such as a script to reproduce a fault, is only tidying up.
+    deleted = [path for path in step.deletes if _mark(path) not in ctx.memory.get("written", ())]
+    paths = [*step.writes, *step.edits, *step.touches, *deleted]
+    if isinstance(step, Step):
+        if step.program is None and _runs_a_writer(ctx, step):
+            return True
+        if step.program is None or step.program.role != "deletes":  # `rm -r "$scratch"` is tidying up too.
+            paths += step.unresolved
     return any(_BUILD_FILE.search(path[-200:]) or not _NOTES_OR_DATA.search(path[-200:]) for path in paths)
+
+
+def _runs_a_writer(ctx: ReminderContext, step: Step) -> bool:
+    writers = ctx.memory.get("writers", ())
+    return bool(writers) and any(_mark(word) in writers for words in step.commands for word in words[:2])
 
 
 def _mark(path: str) -> str:
@@ -206,5 +242,13 @@ def _mark(path: str) -> str:
 
 
 def _asks_the_user(ctx: ReminderContext) -> bool:
-    answer = ctx.last_assistant_message.text.strip()[-1000:] if ctx.last_assistant_message else ""
-    return bool(_QUESTION.search(answer)) and not _COURTESY.search(answer.rpartition("\n")[2])
+    """Return whether the answer waits for something from the user. An offer after finished work doesn't."""
+    message = ctx.last_assistant_message
+    if message is None or message.tool_calls:  # A call to a tool such as `Done` says that the work is finished.
+        return False
+    answer = message.text.strip()[-1000:]
+    asked = _QUESTION.search(answer)
+    if asked is None or _OFFER.search(asked["question"]):
+        return False
+    # In any language, an answer that is only a question reports no finished work.
+    return asked["question"] == answer or bool(asked["choices"] or _OPEN_QUESTION.search(asked["question"]))

@@ -10,7 +10,7 @@ from langgraph_reminders._catalogue.shell.shell import Step
 from langgraph_reminders._support.arguments import Must, Words, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, on_outcome
 from langgraph_reminders.prebuilt._expects import subject_of
-from langgraph_reminders.prebuilt._paths import normalised, was_read
+from langgraph_reminders.prebuilt._paths import normalised, same_file, was_read
 from langgraph_reminders.predicates._arguments import Tools, name_test, then
 from langgraph_reminders.predicates._toolset import SHELLS, EffectsOf, Toolset
 
@@ -28,7 +28,7 @@ def file_changed(
     tools: Tools = ("read_file", "edit_file", "write_file", "delete"),
     path_key: Words = "file_path",
     shell: Tools = SHELLS,
-    root: Words = "/",
+    root: Words | None = None,
     effects: EffectsOf | None = None,
     **options: Unpack[Options],
 ) -> Reminder:
@@ -40,21 +40,23 @@ def file_changed(
         tools: The tools after which the agent knows a file.
         path_key: Their argument with the path.
         shell: The tools that run commands. A file that one of them shows counts as read again.
-        root: Where relative paths start.
+        root: Where relative paths start. By default, the agent's backend tells.
         effects: Says what a call to a tool of your own does.
         **options: Those of `reminder()`.
     """
-    shows_file, toolset = name_test(tools), Toolset(shell=shell, path_key=path_key, effects=effects)
+    shows_file = name_test(tools)
+    toolset = Toolset(shell=shell, path_key=path_key, effects=effects)
 
     @on_outcome
     def watch(ctx: ReminderContext, outcome: ToolOutcome) -> Awaitable[None] | None:
-        path, files = outcome.input.get(path_key), ctx.memory.get("files", [])
+        path = outcome.input.get(path_key)
+        files = ctx.memory.get("files", [])
         if outcome.succeeded and shows_file(outcome.name) and _is_watchable(path):
             paths = [str(path)]
         else:  # A shell spells paths its own way, so it only renews files that are watched. Its changes are news.
             shown = (step.reads if isinstance(step, Step) else step.paths for step in toolset.done(outcome))
-            seen = {normalised(path, root) for paths in shown for path in paths}
-            paths = [file[0] for file in files if seen and normalised(file[0], root) in seen]
+            seen = {path for paths in shown for path in paths}
+            paths = [file[0] for file in files if any(same_file(file[0], path, root) for path in seen)]
 
         def remember(versions: list[str]) -> None:
             same = {normalised(path, root) for path in paths}

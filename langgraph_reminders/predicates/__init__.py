@@ -11,6 +11,7 @@ from langgraph_reminders.predicates._calls import (
     tool_failed_streak,
     tool_idle,
 )
+from langgraph_reminders.predicates._changes import changes_path
 from langgraph_reminders.predicates._commands import runs_command
 from langgraph_reminders.predicates._content import classifies, content_includes, content_matches, content_pattern
 from langgraph_reminders.predicates._judge import judge
@@ -50,6 +51,7 @@ __all__ = [
     "any_of",
     "any_tool_called",
     "chance",
+    "changes_path",
     "classifies",
     "compacted",
     "content_includes",

@@ -3,17 +3,21 @@
 import shlex
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
+from posixpath import normpath
 from typing import Annotated
 
 from langgraph_reminders import Effects, Predicate, ReminderContext
+from langgraph_reminders._catalogue.shell.commands import name_of, read_command
 from langgraph_reminders._catalogue.shell.effects import FILE_FIELDS
-from langgraph_reminders._catalogue.shell.programs import PROGRAMS, Program, name_of, split
+from langgraph_reminders._catalogue.shell.operands import inner_commands
 from langgraph_reminders._catalogue.shell.shell import Step
+from langgraph_reminders._catalogue.shell.syntax import rough_commands
 from langgraph_reminders._support.arguments import Must
 from langgraph_reminders.predicates._arguments import Tools, described
-from langgraph_reminders.predicates._toolset import EffectsOf, Toolset
+from langgraph_reminders.predicates._toolset import EffectsOf, Toolset, call_at
 
-_UNKNOWN = Program("other")
+_TAKE_FILES = (*FILE_FIELDS, "adjusts", "copies", "moves")
+_ROUGH_WORDS = 30
 
 
 def is_command(text: str) -> bool:
@@ -38,7 +42,8 @@ _Commands = Annotated[
 def runs_command(command: _Commands, *, tool: Tools | None = None, effects: EffectsOf | None = None) -> Predicate:
     """True when the call that is asked for, or the one that ran, has this command anywhere in its script.
 
-    The program and its first operands must match, and the options that you give must be there, in any order.
+    The program and its first operands must match, and the options that you give must be there, in any order
+    and, for common programs, in any spelling: `git push --force` covers `git push -f` and `git push origin +main`.
     A shell can hide a command from any parser, in a variable, an alias or a file, so this is no sandbox.
 
     Args:
@@ -46,10 +51,11 @@ def runs_command(command: _Commands, *, tool: Tools | None = None, effects: Effe
         tool: The shell tools. By default, any that takes a `command` or a `cmd`.
         effects: Says what a call to a tool of your own does.
     """
-    toolset, matches = Toolset(shell=tool, effects=effects), command_test(command)
+    toolset = Toolset(shell=tool, effects=effects)
+    matches = command_test(command)
 
     def test(ctx: ReminderContext) -> bool:
-        call = ctx.tool_request or (ctx.tool_outcome if ctx.tool_outcome and ctx.tool_outcome.executed else None)
+        call = call_at(ctx)
         return call is not None and any(map(matches, toolset.steps(call)))
 
     return Predicate(test)
@@ -59,23 +65,44 @@ def command_test(commands: str | Collection[str]) -> Callable[[Effects], bool]:
     patterns = [shlex.split(command) for command in ([commands] if isinstance(commands, str) else commands)]
 
     def test(step: Effects) -> bool:
-        if isinstance(step, Step) and step.unparsed:  # What can't be parsed counts if it has all the words.
-            return any(all(word in step.unparsed for word in pattern) for pattern in patterns)
+        if isinstance(step, Step) and step.unparsed:
+            return any(_may_be_in(pattern, step.unparsed) for pattern in patterns)
         return any(_matches(pattern, words) for pattern in patterns for words in step.commands)
 
     return test
 
 
+def _may_be_in(pattern: Sequence[str], text: str) -> bool:
+    """What can't be parsed counts if it has all the words, or another spelling of them in a row."""
+    if all(word in text for word in pattern):
+        return True
+    return any(
+        _matches(pattern, words[start : start + _ROUGH_WORDS])
+        for words in rough_commands(text)
+        for start, word in enumerate(words)
+        if name_of(word) == name_of(pattern[0])
+    )
+
+
 def _matches(pattern: Sequence[str], words: Sequence[str]) -> bool:
-    if (name := name_of(pattern[0])) != name_of(words[0]):
+    wanted = read_command(pattern)
+    command = read_command(words)
+    if wanted.executable != command.executable:
         return False
-    program = PROGRAMS.get(name, _UNKNOWN)
-    (wanted_options, wanted), (options, operands) = split(pattern[1:], program), split(words[1:], program)
-    if not all(option in options and value in ("", options[option]) for option, value in wanted_options.items()):
+    if not all(command.has(option, values) for option, values in wanted.options.items()):
         return False
-    if program.role in (*FILE_FIELDS, "copies", "moves"):
-        return set(wanted) <= set(operands)
-    if program is _UNKNOWN:  # What follows an option may be its value, as in `kubectl -n prod delete`.
+
+    program = command.program
+    if program and program.role == "runs" and (wanted_inner := inner_commands(wanted, pattern)):
+        # `sudo rm -rf` is `sudo rm -fr` too.
+        same_wrapper = wanted.name == command.name
+        return same_wrapper and any(_matches(wanted_inner[0], inner) for inner in inner_commands(command, words))
+    if program and program.role in _TAKE_FILES and wanted.name == command.name:
+        return set(map(normpath, wanted.operands)) <= set(map(normpath, command.operands))
+
+    leading = [*wanted.name.split(), *wanted.operands]
+    operands = command.operands
+    if program is None:  # What follows an option may be its value, as in `helm -n prod uninstall`.
         values = {word for option, word in pairwise(words) if option.startswith("-") and "=" not in option}
-        operands = [word for word in operands if word in wanted or word not in values]
-    return operands[: len(wanted)] == wanted
+        operands = [word for word in operands if word in leading or word not in values]
+    return [*command.name.split(), *operands][: len(leading)] == leading

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
-from langgraph_reminders import Effects, ToolOutcome, ToolRequest
+from langgraph_reminders import Effects, ReminderContext, ToolOutcome, ToolRequest
 from langgraph_reminders._catalogue.shell.effects import by_field, merged
 from langgraph_reminders._catalogue.shell.patches import patched
 from langgraph_reminders._catalogue.shell.shell import Step, steps_of
@@ -19,6 +19,13 @@ SHELLS = ("execute", "bash", "Bash", "shell", "exec_command", "run_command", "ru
 _DELETERS = ("delete", "delete_file")
 _PATCHER = re.compile(r"(?<![a-z])patch|Patch")
 _OPERATIONS = {"create_file": "writes", "delete_file": "deletes"}  # OpenAI's `apply_patch` tool.
+
+
+def call_at(ctx: ReminderContext) -> Call | None:
+    """Return the call that is asked for, or the one that ran."""
+    if ctx.tool_outcome and ctx.tool_outcome.executed:
+        return ctx.tool_request or ctx.tool_outcome
+    return ctx.tool_request
 
 
 class Toolset:
@@ -37,7 +44,8 @@ class Toolset:
         tools = {"reads": read, "writes": write, "edits": edit, "deletes": _DELETERS}
         self._tests = {field: name_test(names) for field, names in tools.items()}
         self._keys = [path_key] if isinstance(path_key, str) else list(path_key)
-        self._own, self.is_shell = effects, name_test(shell)
+        self._own = effects
+        self.is_shell = name_test(shell)
 
     def __call__(self, call: Call) -> Effects:
         """Return all that a call sets out to do. Paths are spelled as in the call, after any `cd`."""
@@ -69,10 +77,12 @@ class Toolset:
         return [*steps[:-1], Effects(reads=steps[-1].reads)] if steps else []
 
     def _files(self, call: Call) -> Iterator[tuple[str, str]]:
-        arguments, is_patch = call.input, bool(_PATCHER.search(call.name))
+        arguments = call.input
+        is_patch = bool(_PATCHER.search(call.name))
         fields = [field for field, test in self._tests.items() if test(call.name)]
         if not fields and isinstance(arguments.get("edits"), list):
-            fields, keys = ["edits"], [*self._keys, "path"]
+            fields = ["edits"]
+            keys = [*self._keys, "path"]
         else:
             keys = self._keys
         paths = _paths(arguments, keys)

@@ -148,6 +148,13 @@ def test_work_done_wholly_in_the_shell(work):
     }
 
 
+def test_the_backend_tells_the_root(work, tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/b.py").write_text("version = 0")
+    lines = [shell(f"cat {tmp_path.resolve()}/a.py b.py"), bump("/a.py"), bump("/sub/b.py")]
+    assert list(work(lines, coding_reminders())) == [3]
+
+
 TESTS = "./python -m unittest"
 CHECK_A = "import unittest, a\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(a.version, 9)\n"
 
@@ -160,9 +167,9 @@ CHECK_A = "import unittest, a\nclass T(unittest.TestCase):\n    def test(self): 
         ([f"{TESTS} 2>&1 | tail -3"], "The tests or checks"),
         ([TESTS, "./publish"], "The tests or checks"),
         ([f"sed -i.bak 1s/1/9/ a.py && {TESTS}; ls missing"], "A command that you ran"),
-        (["./publish"], "A command that you ran"),
+        (["./publish"], "haven't checked"),
         (["sed -i.bak 1s/1/9/ a.py", TESTS, "./publish"], None),
-        ([TESTS, "./python a.py"], None),
+        ([TESTS, "./python a.py"], "The tests or checks"),
     ],
 )
 def test_only_a_known_check_is_said_to_have_failed(work, tmp_path, commands, told):

@@ -55,6 +55,9 @@ def steps_that_fire(declare, uses):
         (read_before_edit, [shell("ls a.py"), shell(SED), shell(SED)], [2]),
         (read_before_edit, [shell(f"cat a.py && {SED}"), shell("echo x >> log"), shell("sed -i 1d *.c")], []),
         (lambda: read_before_edit(root="/repo"), [use("read_file", file_path="/repo/a.py"), shell(SED)], []),
+        (read_before_edit, [shell("cd web && cat b.ts"), edit("/srv/shop/web/b.ts"), edit("/srv/shop/b.ts")], [3]),
+        (read_before_edit, [use("read_file", file_path="/srv/shop/a.py"), shell(SED), shell(f"cd x; {SED}")], [3]),
+        (read_before_edit, [use("read_file", file_path="/a.py"), edit("/web/a.py")], [2]),
         (lambda: file_churn(3), [shell(SED), edit(), shell(SED, code=1), shell(f"{SED} && pytest", code=1)], [4]),
         (lambda: file_churn(2), [shell(SED)] * 4 + [shell(SED), shell("pytest"), shell(SED)], [2, 4]),
         (prefer_edit, [shell("cat > a.py <<EOF\nx\nEOF")] * 3, [3]),
@@ -117,9 +120,13 @@ def test_a_read_that_the_table_dropped_is_looked_up_in_the_history_or_unknown(co
         ("make && diff a b", "Undefined symbol", 1, True),
         ("diff a b; pytest", "1 failed", 1, True),
         ("python find.py", "", 1, True),
+        ("go test ./... 2>&1 | tail", "--- FAIL: TestTax (0.00s)", 0, True),
+        ("npx tsc | head -3", "a.ts(1,1): error TS2304: Cannot find name 'x'.", 0, True),
+        ("pytest | tail -1", "4 passed, 1 xfailed in 0.1s", 0, False),
+        ("cat ci.log | tail -1", "2 failed in 0.1s", 0, False),
     ],
 )
-def test_an_exit_code_may_be_an_answer(command, output, code, is_failure):
+def test_an_exit_code_may_mislead(command, output, code, is_failure):
     uses = [shell(command, output, code)] * 3
     assert steps_that_fire(lambda: [failure_spiral(), repeated_failure()], uses) == [2, 3] * is_failure
 

@@ -6,6 +6,7 @@ from langgraph_reminders.predicates import predicate, runs_command, state_change
 from tests.prebuilt.stage import Stage, use
 
 EDIT = use("edit_file", file_path="/a.py")
+REWRITE = 'open(os.path.join(top, "a.py"), mode="w").write(text)'
 UNCHECKED, FAILED = "haven't checked", "after your changes failed"
 
 
@@ -13,8 +14,8 @@ def shell(command, result="ok", failed=False):
     return use("execute", result, failed=failed, command=command)
 
 
-def write(path):
-    return use("write_file", file_path=path)
+def write(path, content=""):
+    return use("write_file", file_path=path, content=content)
 
 
 def verdict(chat, uses):
@@ -45,8 +46,23 @@ def verdict(chat, uses):
         ([write("/progress.json"), write("/NOTES.md"), shell("echo x >> log.txt")], None),
         ([write("/package.json")], UNCHECKED),
         ([write("/requirements-dev.txt")], UNCHECKED),
-        ([write("/try.py"), shell("python try.py"), shell("rm try.py")], None),
+        ([write("/try.py"), shell("pytest"), shell("rm try.py")], None),
         ([shell("rm a.py")], UNCHECKED),
+        ([EDIT, shell("./release.sh"), shell("python a.py"), shell("npm install jest"), shell("test -f a")], UNCHECKED),
+        ([EDIT, shell("pytest", failed=True), shell("node build.js")], FAILED),
+        ([EDIT, use("bash", command="pnpm run test:unit")], None),
+        ([EDIT, shell("python manage.py test shop")], None),
+        ([EDIT, shell("npx tsc --noEmit")], None),
+        ([EDIT, shell("yarn tsc | head", "a.ts(1,7): error TS2322: Type 'string' is not assignable")], FAILED),
+        ([EDIT, shell("mypy . || true", "Found 2 errors in 1 file (checked 3 source files)")], FAILED),
+        ([EDIT, shell("pytest 2>&1 | tail", "sh: 1: pytest: not found")], FAILED),
+        ([EDIT, shell("pytest"), shell(f"python -c '{REWRITE}'")], UNCHECKED),
+        ([shell("node -e \"fs.writeFileSync(name, '')\"")], UNCHECKED),
+        ([write("/mend.py", REWRITE), shell("pytest"), shell("python mend.py")], UNCHECKED),
+        ([write("/show.py", "print(1)"), shell("pytest"), shell("python show.py")], None),
+        ([shell("python -c 'print(open(\"a.py\").read())'")], None),
+        ([shell('python -c \'open("totals.csv", "w").write(rows)\'')], None),
+        ([EDIT, shell("pytest"), shell("black . && find . -name '*.pyc' -delete && rm -r $scratch")], None),
     ],
 )
 def test_what_is_owed(uses, told):
@@ -101,15 +117,37 @@ def test_a_function_describes_tools_of_ones_own():
         ("Why did it fail? A typo.\n\nIt is fixed now.", False),
         ("It now calls `/a?b=1`.", False),
         ("Done. Is there anything else?", False),
+        ("I started on a.py. Could you give me the table's name?", True),
+        ("The limit is now 5. Shall I commit?", False),
+        ("Should I open a pull request?", False),
+        ("It is done.\n\nDo you want me to commit it, or to add a test?", False),
+        ("All set. What would you like to do next?", False),
+        ("Ya está. ¿Quieres que haga el commit?", False),
     ],
 )
-def test_a_question_only_puts_the_check_off(whole_stage, answer, is_question):
-    chat = whole_stage(verify_before_finish)
+def test_only_a_question_that_waits_for_the_user_is_an_excuse(answer, is_question):
+    chat = Stage(verify_before_finish)
     chat.say()
     chat.run(EDIT)
     assert bool(chat.answer(answer)) is not is_question
-    chat.say("Use the first.")
-    assert bool(chat.answer()) is is_question
+
+
+@pytest.mark.parametrize(("later", "is_sent_back"), [([], False), ([shell("ls")], False), ([EDIT], True)])
+def test_a_later_turn_owes_only_for_its_own_changes(whole_stage, later, is_sent_back):
+    chat = whole_stage(verify_before_finish)
+    chat.say()
+    chat.run(EDIT)
+    assert not chat.answer("Which port should it use?")
+    chat.say("Never mind. Leave it there.")
+    chat.steps(later)
+    assert bool(chat.answer()) is is_sent_back
+
+
+def test_its_words_give_way_to_the_user():
+    chat = Stage(verify_before_finish)
+    chat.say("Rename it, and run nothing.")
+    chat.run(EDIT)
+    assert "Unless the user has told you not to" in chat.answer()[0]
 
 
 def test_a_failure_in_a_later_turn_is_not_laid_on_a_change_that_passed():

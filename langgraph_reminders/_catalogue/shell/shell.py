@@ -4,22 +4,20 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from itertools import dropwhile, takewhile
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from langgraph_reminders._catalogue.shell.effects import FILE_FIELDS, Effects, by_field
-from langgraph_reminders._catalogue.shell.patches import patched
-from langgraph_reminders._catalogue.shell.programs import Invocation, Program, invocation, name_of
+from langgraph_reminders._catalogue.shell.commands import Command, read_command
+from langgraph_reminders._catalogue.shell.effects import Effects, by_field
+from langgraph_reminders._catalogue.shell.operands import files_of, inner_commands, inner_script
+from langgraph_reminders._catalogue.shell.programs import FOLDER_OPTIONS, Program
+from langgraph_reminders._catalogue.shell.syntax import Unknown, parse, text_of, word_of, words_of
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+    from tree_sitter import Node
 
-MAX_LENGTH, MAX_DEPTH = 200_000, 200
-MAX_EXPANSIONS = 500  # In one line. The parser goes back to the line's start for each.
-_LITERAL = {"word", "number", "string_content", "raw_string", "ansi_c_string"}
-_ESCAPE, _QUOTED_ESCAPE = re.compile(r"\\\n|\\(.)"), re.compile(r'\\\n|\\([$`"\\])')
-_ASSIGNMENT = re.compile(r"\w+=")
+MAX_DEPTH = 200
+_NO_FILE = re.compile(r"-|/dev/(?:null|zero|u?random|std(?:in|out|err)|tty|fd/\d+)|[<>]\(.*", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,12 +25,12 @@ class Step(Effects):
     """The effects of one simple command. A wrapper such as `sudo` is a step, and so is the command inside it."""
 
     program: Program | None = None
+    adjusts: Sequence[str] = ()
+    """The files whose layout or permissions it changes, and the folders that it makes."""
+    unresolved: Sequence[str] = ()
+    """The files that it changes and that the script doesn't spell out, as far as it does: `$dir/a.py`."""
     unparsed: str = ""
-    """Text that has a syntax error or is past the limits, in place of a command."""
-
-
-class _Unknown(str):
-    """A word whose value the shell works out as it runs."""
+    """Text that has a syntax error, that the parser misread or that is past the limits, in place of a command."""
 
 
 @lru_cache(maxsize=16)  # Several reminders ask about each call.
@@ -42,33 +40,24 @@ def steps_of(script: str, folder: str = ".") -> tuple[Step, ...]:
     return tuple(shell.steps)
 
 
-@cache
-def _bash() -> "Language":
-    import tree_sitter
-    import tree_sitter_bash
-
-    return tree_sitter.Language(tree_sitter_bash.language())
-
-
 class _Shell:
     def __init__(self, folder: str) -> None:
         self.steps: list[Step] = []
         self._folder: str | None = folder  # `None` after a `cd` that we can't follow.
-        self._input = self._output = ""  # What goes through a pipe, where the script spells it out.
+        # What goes through a pipe, where the script spells it out.
+        self._input = ""
+        self._output = ""
 
     def interpret(self, script: str, depth: int) -> None:
-        from tree_sitter import Parser
-
-        fits = len(script) <= MAX_LENGTH and all(line.count("$") <= MAX_EXPANSIONS for line in script.split("\n"))
-        if fits:
-            tree = Parser(_bash()).parse(script.replace("\r\n", "\n").encode(errors="replace"))
-            self._walk(tree.root_node, depth + 1)
-        if not fits or tree.root_node.has_error:
+        root, is_sure = parse(script)
+        if root is not None:
+            self._walk(root, depth + 1)
+        if not is_sure:
             self.steps.append(Step(unparsed=script))
 
     def _walk(self, node: "Node", depth: int, redirects: Sequence["Node"] = ()) -> None:
         if depth > MAX_DEPTH:
-            self.steps.append(Step(unparsed=_text(node)))
+            self.steps.append(Step(unparsed=text_of(node)))
         elif node.type in ("|", "|&"):
             self._input = self._output
         elif node.type == "redirected_statement" and (body := node.child_by_field_name("body")):
@@ -93,19 +82,21 @@ class _Shell:
         # The grammar puts the rest of a heredoc's first line inside the heredoc.
         parts += [child for part in parts if part.type == "heredoc_redirect" for child in part.children]
         named = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")] if node else []
-        words = [_text(parts[0])] if node and node.type == "test_command" else list(map(_word, named))
-        stdin, self._input = self._input, ""
-        files, following = [], []
+        words = [text_of(parts[0])] if node and node.type == "test_command" else _words(named)
+        stdin = self._input
+        self._input = ""
+        files = []
+        following = []
         for part in parts:
             if part.type == "file_redirect" and (targets := part.children_by_field_name("destination")):
-                files.append((next(child.type for child in part.children if not child.is_named), _word(targets[0])))
-                words += map(_word, targets[1:] if not part.has_error else ())
+                files.append((next(child.type for child in part.children if not child.is_named), word_of(targets[0])))
+                words += _words(targets[1:] if not part.has_error else ())
             elif part.type == "herestring_redirect":
-                stdin = _word(part.children[-1])
+                stdin = word_of(part.children[-1])
             elif part.type == "heredoc_body":
-                stdin = _text(part)
+                stdin = text_of(part)
             elif part.type == "heredoc_redirect":
-                words += map(_word, part.children_by_field_name("argument"))
+                words += _words(part.children_by_field_name("argument"))
                 following += [child for child in part.children if child.type == "pipeline"]
                 following += part.children_by_field_name("right")
         for part in parts:  # Substitutions run first.
@@ -119,98 +110,65 @@ class _Shell:
         if depth > MAX_DEPTH:
             self.steps.append(Step(unparsed=" ".join(words)))
             return
-        name = name_of(words[0]) if words else ""
-        call = invocation(words) if words else Invocation(Program("other"), {}, [])
-        role, outer = call.program and call.program.role, self._folder
-        spells_out = name in ("echo", "printf") or (name == "cat" and not call.operands)
-        self._output = (" ".join(call.operands) or stdin) if spells_out else ""
+        command = read_command(words or [":"])  # A redirection with no command.
+        program = command.program
+        role = program.role if program else None
+        spells_out = command.name in ("echo", "printf") or (command.name == "cat" and not command.operands)
+        self._output = (" ".join(command.operands) or stdin) if spells_out else ""
 
-        files = [(field, self._resolve(path)) for field, path in _redirected(redirects, spells_out)]
-        self._folder = self._resolve(call.folder)
-        files += [(field, self._resolve(path)) for field, path in _operated(call, stdin)]
-        self.steps.append(Step(**by_field(files), commands=[words] if words else [], program=call.program))
+        # The shell opens a redirection before a program such as `git -C web` goes to its own folder.
+        files = self._located(_redirected(redirects, spells_out))
+        outer = self._folder
+        for folder in _folders(command):
+            self._folder = self._resolve(folder)
+        files += self._located(files_of(command, words, stdin))
+        self.steps.append(Step(**by_field(files), commands=[words] if words else [], program=program))
 
-        if inner := _inner_command(name, call, words):
+        for inner in inner_commands(command, words):
             self._run(inner, stdin, (), depth + 1)
-        elif role == "interprets" and (script := _inner_script(name, call, stdin)):
+        if role == "interprets" and (script := inner_script(command, stdin)):
             self.interpret(script, depth + 10)
-        elif role == "enters":
-            outer = self._resolve(call.operands[0]) if call.operands else None
-        self._folder = outer
+
+        if role == "enters":
+            self._folder = self._resolve(command.operands[0]) if command.operands else None
+        elif command.name not in ("eval", "builtin", "command"):  # Only these run a `cd` in this very shell.
+            self._folder = outer
+
+    def _located(self, files: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+        located = []
+        for field, path in files:
+            resolved = self._resolve(path)
+            if not path or _NO_FILE.fullmatch(resolved or path):
+                continue
+            if resolved is not None:
+                located.append((field, resolved))
+            elif field != "reads":
+                located.append(("unresolved", self._from_folder(path)))
+        return located
+
+    def _from_folder(self, path: str) -> str:
+        may_be_absolute = path.startswith(("$", "`", "~"))
+        return path if may_be_absolute else posixpath.normpath(posixpath.join(self._folder or "", path))
 
     def _resolve(self, path: str) -> str | None:
-        is_unknown = isinstance(path, _Unknown) or (self._folder is None and not path.startswith("/"))
-        if is_unknown or not path or path.startswith(("~", "/dev/")):
+        if isinstance(path, Unknown) or path == "-" or path.startswith("~"):
+            return None
+        if self._folder is None and not path.startswith("/"):
             return None
         return posixpath.normpath(posixpath.join(self._folder or "", path))
+
+
+def _words(nodes: Iterable["Node"]) -> list[str]:
+    return [word for node in nodes for word in words_of(node)]
+
+
+def _folders(command: Command) -> Sequence[str]:
+    return command.options.get(FOLDER_OPTIONS.get(command.executable, ""), ())
 
 
 def _redirected(redirects: Sequence[tuple[str, str]], spells_out: bool) -> Iterable[tuple[str, str]]:
     for operator, path in redirects:
         if operator == "<":
             yield "reads", path
-        elif not operator.endswith("&"):  # `2>&1` names no file.
+        elif not (operator.endswith("&") and path.isdecimal()):  # `2>&1` names no file.
             yield "writes" if spells_out and operator in (">", ">|") else "touches", path
-
-
-def _operated(call: Invocation, stdin: str) -> list[tuple[str, str]]:
-    """Return the files among a command's operands, each after its field of `Effects`."""
-    if call.program is None:
-        return []
-    role, operands = call.program.role, call.operands
-    if role == "patches":
-        return patched("\n".join([*operands, stdin]))
-    if role in ("copies", "moves") and operands:
-        folder = call.options.get("-t") or call.options.get("--target-directory")
-        *sources, target = [*operands, folder] if folder else operands
-        is_folder = folder or len(sources) > 1 or target.endswith(("/", "."))
-        targets = [_inside(target, source) for source in sources] if is_folder else [target]
-        return [("touches", path) for path in targets] + [("deletes", path) for path in sources if role == "moves"]
-    if role == "writes" and not stdin:
-        role = "touches"
-    has_script = not call.options.keys().isdisjoint(("-e", "-f", "--expression", "--regexp", "--file"))
-    return [(role, path) for path in operands[0 if has_script else call.program.skips :] if role in FILE_FIELDS]
-
-
-def _inside(folder: str, source: str) -> str:
-    path = posixpath.join(folder, posixpath.basename(source))
-    return _Unknown(path) if _Unknown in (type(folder), type(source)) else path
-
-
-def _inner_command(name: str, call: Invocation, words: Sequence[str]) -> list[str]:
-    if name == "find":
-        action = list(dropwhile(lambda word: word not in ("-exec", "-execdir"), words))[1:]
-        inner = list(takewhile(lambda word: word not in (";", "+"), action))
-    elif call.program and call.program.role == "runs":
-        inner = list(dropwhile(_ASSIGNMENT.match, call.operands[call.program.skips :]))
-    elif call.program and call.program.role == "interprets" and name != "eval" and "-c" not in call.options:
-        inner = call.operands  # A script in a file.
-    else:
-        return []
-    return [_Unknown(word) if "{}" in word else word for word in inner]
-
-
-def _inner_script(name: str, call: Invocation, stdin: str) -> str:
-    if name == "eval":
-        return " ".join(call.operands)
-    return call.operands[0] if call.operands else stdin
-
-
-def _text(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _word(node: "Node") -> str:
-    """Return a word without its quotes."""
-    text = _text(node)
-    match node.type:
-        case "command_name" | "concatenation":
-            pieces = list(map(_word, node.children))
-            is_known = not any(isinstance(piece, _Unknown) or piece == "{" for piece in pieces)
-            return "".join(pieces) if is_known else _Unknown("".join(pieces))
-        case "string":
-            text = _QUOTED_ESCAPE.sub(r"\1", text[1:-1])
-            return text if all(child.type in _LITERAL for child in node.named_children) else _Unknown(text)
-        case "raw_string" | "ansi_c_string":
-            return text.removeprefix("$")[1:-1]
-    return _ESCAPE.sub(r"\1", text) if node.type in _LITERAL else _Unknown(text)
