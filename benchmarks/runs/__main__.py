@@ -14,6 +14,7 @@ from pathlib import Path
 
 from langchain_core.messages import ToolMessage
 
+from benchmarks.runs.coding import print_coding
 from benchmarks.runs.holds import print_airline, print_holds
 from langgraph_reminders import Reminders, errors_in_text, prebuilt, replay_many
 from langgraph_reminders._tools.logs.runs import rows_in, run_of
@@ -91,6 +92,9 @@ def main() -> int:
     print()
     print_detectors(sources)
     print()
+    if "mini-swe" in sources:
+        print_coding(sources["mini-swe"])
+        print()
     print_holds(sources)
     print()
     rules_hold = print_airline(list(sources.values()))

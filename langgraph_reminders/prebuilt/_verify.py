@@ -1,20 +1,19 @@
 """An agent that says "done" without checking its changes."""
 
 import re
-from collections.abc import Awaitable, Callable, Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Annotated, Any, Unpack
 
 from langgraph_reminders import Effects, Predicate, Reminder, ReminderContext, ToolOutcome
 from langgraph_reminders._catalogue.shell.checks import is_check, only_tells, reports_failure
 from langgraph_reminders._catalogue.shell.commands import is_unknown
 from langgraph_reminders._catalogue.shell.effects import merged
-from langgraph_reminders._catalogue.shell.scripts import may_write
 from langgraph_reminders._catalogue.shell.shell import Step
 from langgraph_reminders._support.arguments import Must, checked, verify
 from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding
-from langgraph_reminders.prebuilt._paths import normalised
-from langgraph_reminders.prebuilt._results import is_failure, key_of
+from langgraph_reminders.prebuilt._results import is_failure
+from langgraph_reminders.prebuilt._unchecked import note_files
 from langgraph_reminders.predicates import always, any_of
 from langgraph_reminders.predicates._arguments import Tools, name_test
 from langgraph_reminders.predicates._commands import command_test, is_command
@@ -30,16 +29,7 @@ _FAILED = (
 )
 _TEXTS = {True: _UNCHECKED, "failed": _FAILED.format("The tests or checks"), "erred": _FAILED.format("A command")}
 _FILE_TOOLS = ("write_file", "edit_file", "delete")
-_SCRATCH_FILES = 20
 
-_NOTES_OR_DATA = re.compile(
-    r"(?:\.(?:md|markdown|rst|txt|log|out|csv|tsv|json|jsonl|ndjson|png|jpe?g|pdf|bak|tmp|pyc|diff|patch)"
-    r"|(?:^|/)(?:notes|todo|readme|changelog|__pycache__|\.\w+_cache))$",
-    re.IGNORECASE,
-)
-_BUILD_FILE = re.compile(
-    r"(?:package|composer|config|requirements|constraints|cmakelists|rc\.)[^/]*(?:json|txt)$", re.I
-)
 _TOOL_NAME = re.compile(r"\w*_\w*|\S*\*\S*|delete|task")
 # A question in the last paragraph, or just ahead of a closing list of choices.
 _QUESTION = re.compile(
@@ -124,7 +114,7 @@ class _Work:
     """Follows the changes and checks of one turn.
 
     In memory, `unverified` is true after a change. After a check it is false, or `"failed"`, or `"erred"` if the script
-    failed and the fault may be another command's, as in `pytest; ls missing`.
+    failed and the fault may be another command's, as in `pytest; ls missing`. `note_files` explains the rest.
     """
 
     def __init__(
@@ -139,12 +129,18 @@ class _Work:
         )
 
     def find(self, ctx: ReminderContext) -> Facts:
-        if not ctx.memory.get("unverified") or not self._can_verify(ctx) or _asks_the_user(ctx):
+        owed = True if ctx.memory.get("drafts") else ctx.memory.get("unverified")
+        if not owed or not self._can_verify(ctx) or _asks_the_user(ctx):
             return None
-        return {"unverified": ctx.memory.pop("unverified")}
+        _forget(ctx)
+        return {"unverified": owed}
 
     def checks(self, ctx: ReminderContext) -> bool:
-        return any(event != "change" for one in ctx.batch if one.executed for event in self._events(ctx, one))
+        for outcome in (outcome for outcome in ctx.batch if outcome.executed):
+            steps = self._steps(outcome)
+            if self._is_checking_tool(outcome.name, steps) or any(self._is_check(outcome.name, step) for step in steps):
+                return True
+        return False
 
     def _can_verify(self, ctx: ReminderContext) -> bool:
         can = self._toolset.is_shell if self.verified.commands else self.verified.names
@@ -154,22 +150,42 @@ class _Work:
         if ctx.tool_outcome and ctx.tool_outcome.executed:
             return start(self._note(ctx, ctx.tool_outcome))
         if ctx.boundary == "user":  # The user may have said "Stop", or moved on.
-            ctx.memory.pop("unverified", None)
+            _forget(ctx)
         return None
 
     def _note(self, ctx: ReminderContext, outcome: ToolOutcome) -> Steps[None]:
         is_change = yield from settled(self.changed.picks(ctx))
         is_picked = yield from settled(self.verified.picks(ctx))
-        events = list(self._events(ctx, outcome))
+        self._note_steps(ctx, outcome)
         if is_change and outcome.succeeded:
-            events.append("change")
+            ctx.memory["unverified"] = True
         if is_picked:
-            events.append("check")
-        for event in events:
-            if event == "change":
+            self._note_check(ctx, outcome, is_last=True)
+
+    def _note_steps(self, ctx: ReminderContext, outcome: ToolOutcome) -> None:
+        name = outcome.name
+        steps = self._steps(outcome)
+        done = self._toolset.done(outcome)
+        is_named = self.changed.names(name) and outcome.succeeded
+        has_changed = outcome.delegated is None or any(map(self.changed.names, outcome.delegated))
+        if is_named and has_changed and not merged(done).changes:
+            ctx.memory["unverified"] = True
+        counts_files = is_named or (self._follows_files and name not in _FILE_TOOLS)
+        for step, effect in zip(steps, done, strict=True):
+            if self.changed.runs(effect):
                 ctx.memory["unverified"] = True
-            elif "unverified" in ctx.memory:
-                ctx.memory["unverified"] = self._verdict(outcome, is_last=event == "check")
+            if counts_files:
+                note_files(ctx.memory, outcome, effect)
+            if self._is_check(name, step):
+                self._note_check(ctx, outcome, is_last=step is steps[-1])
+        if self._is_checking_tool(name, steps):
+            self._note_check(ctx, outcome, is_last=True)
+
+    def _note_check(self, ctx: ReminderContext, outcome: ToolOutcome, *, is_last: bool) -> None:
+        """The call's exit code is the check's only if that is its last command."""
+        has_drafts = bool(ctx.memory.pop("drafts", None))
+        if has_drafts or "unverified" in ctx.memory:
+            ctx.memory["unverified"] = self._verdict(outcome, is_last=is_last)
 
     def _verdict(self, outcome: ToolOutcome, *, is_last: bool) -> str | bool:
         # `is_failure` reads the output of known checks alone, and this may be one of the user's.
@@ -180,24 +196,11 @@ class _Work:
             return False
         return "failed" if is_last else "erred"
 
-    def _events(self, ctx: ReminderContext, outcome: ToolOutcome) -> Iterator[str]:
-        """Yield each change and check of a call, in order. The exit code is not that of an "earlier check"."""
-        name = outcome.name
-        done = self._toolset.done(outcome)
-        steps = done if outcome.succeeded else self._toolset.script(outcome)
-        is_named = self.changed.names(name) and outcome.succeeded
-        has_changed = outcome.delegated is None or any(map(self.changed.names, outcome.delegated))
-        if is_named and has_changed and not merged(done).changes:
-            yield "change"
-        counts_files = is_named or (self._follows_files and name not in _FILE_TOOLS)
-        for step, effect in zip(steps, done, strict=True):
-            if self.changed.runs(effect) or (counts_files and _changes_code(ctx, effect)):
-                yield "change"
-            _note_written(ctx, outcome, effect)
-            if self._is_check(name, step):
-                yield "check" if step is steps[-1] else "earlier check"
-        if self.verified.names(name) and not any(isinstance(step, Step) or step.commands for step in steps):
-            yield "check"
+    def _steps(self, outcome: ToolOutcome) -> Sequence[Effects]:
+        return self._toolset.steps(outcome) if outcome.succeeded else self._toolset.script(outcome)
+
+    def _is_checking_tool(self, tool: str, steps: Sequence[Effects]) -> bool:
+        return self.verified.names(tool) and not any(isinstance(step, Step) or step.commands for step in steps)
 
     def _is_check(self, tool: str, step: Effects) -> bool:
         if not step.commands or any(map(only_tells, step.commands)):
@@ -210,35 +213,9 @@ class _Work:
         return any(map(is_check if self._is_shell(tool) else is_unknown, step.commands))
 
 
-def _note_written(ctx: ReminderContext, outcome: ToolOutcome, step: Effects) -> None:
-    """Remember the last files that the agent wrote whole, and those of them that are scripts which write."""
-    if not step.writes:
-        return
-    is_writer = any(may_write(value) for value in outcome.input.values() if isinstance(value, str))
-    for key in ("written", "writers") if is_writer else ("written",):
-        marks = dict.fromkeys([*ctx.memory.get(key, ()), *map(_mark, step.writes)])
-        ctx.memory[key] = list(marks)[-_SCRATCH_FILES:]
-
-
-def _changes_code(ctx: ReminderContext, step: Effects) -> bool:
-    # To delete a file that the agent wrote itself, such as a script to reproduce a fault, is only tidying up.
-    deleted = [path for path in step.deletes if _mark(path) not in ctx.memory.get("written", ())]
-    paths = [*step.writes, *step.edits, *step.touches, *deleted]
-    if isinstance(step, Step):
-        if step.program is None and _runs_a_writer(ctx, step):
-            return True
-        if step.program is None or step.program.role != "deletes":  # `rm -r "$scratch"` is tidying up too.
-            paths += step.unresolved
-    return any(_BUILD_FILE.search(path[-200:]) or not _NOTES_OR_DATA.search(path[-200:]) for path in paths)
-
-
-def _runs_a_writer(ctx: ReminderContext, step: Step) -> bool:
-    writers = ctx.memory.get("writers", ())
-    return bool(writers) and any(_mark(word) in writers for words in step.commands for word in words[:2])
-
-
-def _mark(path: str) -> str:
-    return key_of(normalised(path))
+def _forget(ctx: ReminderContext) -> None:
+    ctx.memory.pop("unverified", None)
+    ctx.memory.pop("drafts", None)
 
 
 def _asks_the_user(ctx: ReminderContext) -> bool:

@@ -40,7 +40,7 @@ def test_explain_gives_the_reason_for_silence():
     chat.run(FAILED)
     assert chat.explain() == [
         "<the tool has failed 3 times in a row> is false",
-        "tool_output('search', state='output-error') is false",
+        "tool_output('search') is false",
         "<the latest calls make a new loop> is false",
         "compacted() is false",
     ]

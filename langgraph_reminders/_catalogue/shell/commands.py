@@ -93,6 +93,8 @@ def read_command(words: Sequence[str]) -> Command:
     name = name_of(words[0])
     command = Command(SAME_COMMANDS.get(name, name))
     rest = words[1:]
+    if name == "tar" and rest and not rest[0].startswith("-"):  # `tar xzf` needs no dash.
+        rest = [f"-{rest[0]}", *rest[1:]]
     while command.name in _PARENTS:
         ahead = Command(command.name)
         _read_arguments(ahead, rest, options_first=True)

@@ -13,6 +13,7 @@ from langgraph_reminders._catalogue.shell.scripts import files_written_by
 from langgraph_reminders._catalogue.shell.syntax import Unknown
 
 _SOME_FILE = Unknown("$file")
+_MAX_FOLDERS = 20  # Each `{}` becomes a word for each of them.
 _ASSIGNMENT = re.compile(r"\w+=")
 _SCRIPT_OPTIONS = ("-e", "--expression", "--regexp", "--source", "--file", "--reference")
 _CODE_OPTIONS = {"python": "-c", "node": "--eval", "perl": "-e", "ruby": "-e", "php": "-r"}
@@ -145,6 +146,8 @@ def _found(find: Command, words: Sequence[str]) -> list[str]:
     """Return globs that cover what `find` finds."""
     after_options = dropwhile(lambda word: word in ("-H", "-L", "-P"), words[1:])
     folders = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), after_options)) or ["."]
+    if len(folders) > _MAX_FOLDERS:
+        return [_SOME_FILE]
     is_plain = {"!", "-not", "-o", "-or"}.isdisjoint(words)
     name = (find.value("-name") if is_plain else None) or "*"
     return [type(folder)(posixpath.join(folder, "**", name)) for folder in folders]

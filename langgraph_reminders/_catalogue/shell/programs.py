@@ -35,7 +35,7 @@ _TABLE = {
     "git restore --staged, git rm --cached, git rm --dry-run, git mv --dry-run, git clean --dry-run, rsync --dry-run, "
     "patch --dry-run, git apply --check, git apply --stat, git apply --cached, black --check, black --diff, "
     "isort --check, isort --check-only, isort --diff, ruff format --check, ruff format --diff, cargo fmt --check, "
-    "command -v, command -V": Program("other", answers=True),
+    "wget --output-document, unzip -l": Program("other"),
     "rm, unlink, git rm": Program("deletes"),
     "cp, ln, install, rsync": Program("copies"),
     "mv, git mv": Program("moves"),
@@ -43,9 +43,7 @@ _TABLE = {
     "cargo fmt": Program("adjusts"),
     "chmod, chown, chgrp": Program("adjusts", skips=1),
     "apply_patch, patch, git apply": Program("patches"),
-    "git reset --hard, git checkout --force, git clean, tar --extract, unzip, curl --remote-name": Program(
-        "overwrites"
-    ),
+    "git reset --hard, git clean, tar --extract, unzip, wget, curl --remote-name": Program("overwrites"),
     "cd, pushd, popd": Program("enters"),
     "sudo, doas, env, command, builtin, exec, nohup, setsid, time, stdbuf, nice, ionice, xargs, xvfb-run, python -m, "
     "uv run, uvx, pipx run, poetry run, pipenv run, pdm run, conda run, coverage run, bundle exec, npx, bunx, "
@@ -53,10 +51,10 @@ _TABLE = {
     "timeout, flock": Program("runs", skips=1),
     "bash, sh, zsh, dash, eval, watch": Program("interprets"),
     "test, [, [[, cmp, which, type, pgrep, pidof, lsof, locate, fd, find, findstr, git diff, git check-ignore, "
-    "git merge-base": Program("other", answers=True),
+    "git merge-base, command -v, command -V": Program("other", answers=True),
     "ls, tree, pwd, echo, printf, wc, stat, file, du, df, sort, uniq, cut, tr, date, sleep, true, clear, set, export, "
     "printenv, whoami, uname, ps, basename, dirname, realpath, source, ., exit, false, :, read, unset, wait, kill, "
-    "seq, column, comm, paste, id, hostname, xxd, od, hexdump, strings, md5sum, sha256sum, readlink, dd, unzip -l, "
+    "seq, column, comm, paste, id, hostname, xxd, od, hexdump, strings, md5sum, sha256sum, readlink, dd, "
     "prettier, gofmt, git, pip install, pip list, pip show, pip freeze, uv add, uv pip, uv sync, npm install, npm ci, "
     "npm ls, pnpm install, yarn add": Program("other"),
 }

@@ -53,6 +53,7 @@ def test_the_ways_to_name_a_folder(lib):
         "git reset --hard",
         "git -C docs checkout -- a.md",
         "curl -sSo a.zip example.org",
+        "tar xzf a.tgz",
         "dd if=lib/a of=b",
         "ln -s lib/a b",
         "mkdir docs",
