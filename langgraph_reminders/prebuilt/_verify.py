@@ -138,7 +138,7 @@ class _Work:
     def checks(self, ctx: ReminderContext) -> bool:
         for outcome in (outcome for outcome in ctx.batch if outcome.executed):
             steps = self._steps(outcome)
-            if self._is_checking_tool(outcome.name, steps) or any(self._is_check(outcome.name, step) for step in steps):
+            if self._is_checking_tool(outcome, steps) or any(self._is_check(outcome.name, step) for step in steps):
                 return True
         return False
 
@@ -178,7 +178,7 @@ class _Work:
                 note_files(ctx.memory, outcome, effect)
             if self._is_check(name, step):
                 self._note_check(ctx, outcome, is_last=step is steps[-1])
-        if self._is_checking_tool(name, steps):
+        if self._is_checking_tool(outcome, steps):
             self._note_check(ctx, outcome, is_last=True)
 
     def _note_check(self, ctx: ReminderContext, outcome: ToolOutcome, *, is_last: bool) -> None:
@@ -199,8 +199,11 @@ class _Work:
     def _steps(self, outcome: ToolOutcome) -> Sequence[Effects]:
         return self._toolset.steps(outcome) if outcome.succeeded else self._toolset.script(outcome)
 
-    def _is_checking_tool(self, tool: str, steps: Sequence[Effects]) -> bool:
-        return self.verified.names(tool) and not any(isinstance(step, Step) or step.commands for step in steps)
+    def _is_checking_tool(self, outcome: ToolOutcome, steps: Sequence[Effects]) -> bool:
+        """Return whether a call with no command to read is a check, as one to `run_tests` is."""
+        if not self.verified.names(outcome.name) or any(isinstance(step, Step) or step.commands for step in steps):
+            return False
+        return outcome.succeeded or not self._is_shell(outcome.name)  # A shell refuses a call that lacks its command.
 
     def _is_check(self, tool: str, step: Effects) -> bool:
         if not step.commands or any(map(only_tells, step.commands)):

@@ -9,6 +9,7 @@ from typing import Annotated
 from langgraph_reminders import Effects, Predicate, ReminderContext
 from langgraph_reminders._catalogue.shell.commands import name_of, read_command
 from langgraph_reminders._catalogue.shell.effects import FILE_FIELDS
+from langgraph_reminders._catalogue.shell.manuals import OPTIONS_FIRST
 from langgraph_reminders._catalogue.shell.operands import inner_commands
 from langgraph_reminders._catalogue.shell.shell import Step
 from langgraph_reminders._catalogue.shell.syntax import rough_commands
@@ -97,6 +98,9 @@ def _matches(pattern: Sequence[str], words: Sequence[str]) -> bool:
         # `sudo rm -rf` is `sudo rm -fr` too.
         same_wrapper = wanted.name == command.name
         return same_wrapper and any(_matches(wanted_inner[0], inner) for inner in inner_commands(command, words))
+    if wanted.operands and (command.name in OPTIONS_FIRST or (program and program.role == "interprets")):
+        # In `python manage.py migrate --fake`, the option is the script's.
+        return bool(command.operands) and _matches(wanted.operands, command.operands)
     if program and program.role in _TAKE_FILES and wanted.name == command.name:
         return set(map(normpath, wanted.operands)) <= set(map(normpath, command.operands))
 

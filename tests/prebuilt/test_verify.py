@@ -48,6 +48,7 @@ def verdict(chat, uses):
         ([write("/requirements-dev.txt")], UNCHECKED),
         ([write("/try.py"), shell("pytest"), shell("rm try.py")], None),
         ([shell("rm a.py")], UNCHECKED),
+        ([EDIT, shell("make -C tests clean"), shell("cargo run check"), use("execute", failed=True)], UNCHECKED),
         ([write("/try.py"), shell("sed -i 1d try.py && python try.py"), shell("rm try.py")], None),
         ([write("/try.py"), write("/keep.py"), shell("rm try.py")], UNCHECKED),
         ([EDIT, shell("pytest", failed=True), write("/try.py"), shell("rm try.py")], FAILED),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from langgraph_reminders._catalogue.shell.commands import name_of, read_command
 
@@ -18,6 +19,7 @@ _RUNNERS = {
     "ruff", "ty",
 }  # fmt: skip
 _FORMATTERS = {"black", "isort", "prettier"}
+_PLACE_OPTIONS = ("-C", "-f", "--dir", "--prefix", "--filter")
 _TASK = re.compile(r"(?:[\w:-]*[:_-])?(?:tests?|check|typecheck|lint|verify|vet|clippy|nextest)(?:[:_-].*)?")
 _TEST_SCRIPT = re.compile(r"(?:run[_-]?)?(?:tests?|checks?)(?:\.\w+)?|test_\w+\.\w+|\w+[_.]test\.\w+")
 _INTERPRETERS = {"python", "node", "ruby", "php", "perl"}
@@ -60,7 +62,10 @@ def _is_checking_program(words: Sequence[str]) -> bool:
         return True
     if not {"format", "fmt"}.isdisjoint(words[1:2]):  # In `ruff format tests`, the last word is a folder.
         return False
-    return any(word in _CHECKERS or _is_task(word) for word in words[1:])
+    if name in ("go", "cargo", "dotnet") and "run" in words[1:2]:  # The rest is for the user's own program.
+        return False
+    tasks = (word for before, word in pairwise(words) if before not in _PLACE_OPTIONS)
+    return any(word in _CHECKERS or _is_task(word) for word in tasks)
 
 
 def _is_task(word: str) -> bool:

@@ -9,7 +9,7 @@ from langgraph_reminders._catalogue.shell.commands import Command
 from langgraph_reminders._catalogue.shell.effects import FILE_FIELDS
 from langgraph_reminders._catalogue.shell.patches import patched
 from langgraph_reminders._catalogue.shell.programs import OUTPUT_OPTIONS
-from langgraph_reminders._catalogue.shell.scripts import files_written_by
+from langgraph_reminders._catalogue.shell.scripts import files_written_by, files_written_by_awk
 from langgraph_reminders._catalogue.shell.syntax import Unknown
 
 _SOME_FILE = Unknown("$file")
@@ -30,6 +30,8 @@ def files_of(command: Command, words: Sequence[str], stdin: str) -> Iterator[tup
         yield from (("touches", type(word)(word[3:])) for word in command.operands if word.startswith("of="))
     if command.name == "find" and command.has("-delete"):
         yield from (("deletes", path) for path in _found(command, words))
+    if command.name in ("awk", "gawk") and command.operands:
+        yield from (("touches", path) for path in files_written_by_awk(command.operands[0]))
     if command.name in _CODE_OPTIONS:
         code = "\n".join(command.options.get(_CODE_OPTIONS[command.name], ()))
         reads_stdin = command.operands[:1] in ([], ["-"])

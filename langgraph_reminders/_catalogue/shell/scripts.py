@@ -1,4 +1,4 @@
-"""Whether a program's text, in Python, JavaScript, Perl, Ruby or PHP, has a call that writes a file."""
+"""Whether a program's text, in Python, JavaScript, Perl, Ruby, PHP or awk, has a call that writes a file."""
 
 import re
 
@@ -16,11 +16,16 @@ _WRITES = re.compile(
     """,
     re.VERBOSE,
 )
+_AWK_OUTPUT = re.compile(r'\bprintf?\b[^;}\n]{0,200}>\s*"([^"\n]+)"')
 _FILE_NAME = re.compile(r"""["']([\w./~-]{0,200}[./][A-Za-z][\w-]{0,100})\\?["']""")
 
 
 def may_write(code: str) -> bool:
     return _WRITES.search(code) is not None
+
+
+def files_written_by_awk(code: str) -> list[str]:
+    return _AWK_OUTPUT.findall(code)
 
 
 def files_written_by(code: str) -> list[str]:

@@ -70,7 +70,11 @@ class _Shell:
             self._command(node, depth, redirects)
         else:
             outer = self._folder
+            before = outer
             for child in node.children:
+                if child.type == "&":  # A `cd` in the background moves only its own shell.
+                    self._folder = before
+                before = self._folder
                 self._walk(child, depth + 1)
             if node.type in ("subshell", "command_substitution", "process_substitution"):
                 self._folder = outer

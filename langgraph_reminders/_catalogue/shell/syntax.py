@@ -22,6 +22,7 @@ _ON_ONE_LINE = {
     "redirected_statement",
     "file_redirect",
 }
+_CLOSING_WORDS = {"}", "done", "fi", "esac"}
 _ESCAPE = re.compile(r"\\\n|\\(.)")
 _QUOTED_ESCAPE = re.compile(r'\\\n|\\([$`"\\])')
 _LINE_END = re.compile(rb"(?:[ \t]|\\\n)*+(?:\n|(?<=\s)#)")
@@ -44,7 +45,7 @@ def parse(script: str) -> tuple["Node | None", bool]:
         nodes = list(_descendants(root))
         ends = sorted({end for node in nodes for end in _missed_line_ends(node, source)})
         if root.has_error or not ends:
-            return root, not root.has_error and not any(map(_hides_a_substitution, nodes))
+            return root, not root.has_error and not any(map(_is_misread, nodes))
         # The grammar does see a semicolon, which means the same to the shell.
         source = b";".join(source[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True))
     return root, False
@@ -75,6 +76,11 @@ def _missed_line_ends(node: "Node", source: bytes) -> Iterator[int]:
         for child in node.children[:-1]:
             if child.type != "comment" and _LINE_END.match(source, child.end_byte):
                 yield child.end_byte
+
+
+def _is_misread(node: "Node") -> bool:
+    # In `time { a; }`, the grammar takes the closing brace for a command.
+    return (node.type == "command_name" and text_of(node) in _CLOSING_WORDS) or _hides_a_substitution(node)
 
 
 def _hides_a_substitution(node: "Node") -> bool:

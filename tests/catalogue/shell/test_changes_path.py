@@ -54,6 +54,8 @@ def test_the_ways_to_name_a_folder(lib):
         "git -C docs checkout -- a.md",
         "curl -sSo a.zip example.org",
         "tar xzf a.tgz",
+        "cd lib && serve &\ntouch a",
+        "awk '{ print $1 > \"a\" }' lib/a",
         "dd if=lib/a of=b",
         "ln -s lib/a b",
         "mkdir docs",
