@@ -14,23 +14,25 @@ from langgraph_reminders._runtime.engine.events import ReminderEvent, Verdict
 from langgraph_reminders._runtime.engine.shared_latches import aforget_latches, forget_latches
 from langgraph_reminders._runtime.ledger.merge import ReminderState, merge_reminders
 from langgraph_reminders._runtime.transcript.errors_in_text import errors_in_text
-from langgraph_reminders._runtime.transcript.gate import visible_stream
 from langgraph_reminders._runtime.transcript.held import is_held
 from langgraph_reminders._runtime.transcript.outcomes import mark_denied, outcome_of
 from langgraph_reminders._runtime.transcript.record import is_synthetic_reminder
 from langgraph_reminders._runtime.transcript.render import SYSTEM_PROMPT_NOTE, wrap_reminder
+from langgraph_reminders._runtime.transcript.streams import visible_stream
 from langgraph_reminders._runtime.transcript.strip import strip_reminders, visible_messages
 from langgraph_reminders._runtime.transcript.synthesize import append_reminder, synthesize_reminder_message
 from langgraph_reminders._runtime.words.classifier import Classifier, Match
-from langgraph_reminders._runtime.words.context import Locale, ReminderContext, Reply
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
+from langgraph_reminders._runtime.words.context import ReminderContext
+from langgraph_reminders._runtime.words.details import ContextDetails, Locale, Reply
 from langgraph_reminders._runtime.words.fragments import fragment, hint, quote, workflow
 from langgraph_reminders._runtime.words.keys import authenticated_user
-from langgraph_reminders._runtime.words.outcome import ToolOutcome, ToolRequest
+from langgraph_reminders._runtime.words.outcome import Objection, ToolOutcome, ToolRequest
 from langgraph_reminders._runtime.words.predicate import Predicate
 from langgraph_reminders._runtime.words.reminder import Reminder, ReminderOptions, reminder, reminders_from
-from langgraph_reminders._runtime.words.tables import ResultTable
+from langgraph_reminders._runtime.words.tables import ResultTable, Rows
 from langgraph_reminders._runtime.words.tallies import ToolTallies
+from langgraph_reminders._runtime.words.wording import Wording
+from langgraph_reminders._support.fingerprint import fingerprint
 
 # The tools load when first used, so that an application which only runs reminders never pays for them.
 _TOOLS = {
@@ -67,11 +69,13 @@ else:
 __all__ = [
     "SYSTEM_PROMPT_NOTE",
     "Classifier",
+    "ContextDetails",
     "EffectReport",
     "Effects",
     "EventLog",
     "Locale",
     "Match",
+    "Objection",
     "Predicate",
     "Records",
     "Reminder",
@@ -84,12 +88,14 @@ __all__ = [
     "ReplayReport",
     "Reply",
     "ResultTable",
+    "Rows",
     "Suggestion",
     "Timeline",
     "ToolOutcome",
     "ToolRequest",
     "ToolTallies",
     "Verdict",
+    "Wording",
     "aforget_latches",
     "append_reminder",
     "authenticated_user",

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import END, START, StateGraph
-from langgraph.prebuilt import ToolNode
+from langgraph.graph import START, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
 
 from langgraph_reminders import Reminders, ReminderState
 from langgraph_reminders.testing import ScriptedModel
@@ -33,29 +33,34 @@ bash.handle_tool_error = True
 TOOLS = [echo, bash]
 
 
-def build_graph(reminders, model, tools=TOOLS, *, wiring="post", schema=ReminderState, context_schema=None, **compiled):
-    """Wire the nodes as `"post"` (tools, post, model), `"pre"` (tools, pre, model) or `"both"`."""
+def build_graph(reminders, model, tools=TOOLS, *, wiring=None, schema=ReminderState, context_schema=None, **compiled):
+    """Build the usual loop, with the model wrapped (`"wrap"`) or with the nodes.
+
+    The nodes stand as `"post"` (tools, post, model), `"pre"` (tools, pre, model) or `"both"`. By default they are used
+    as `"post"`, unless a reminder may judge what the model writes.
+    """
+    judges = any(one.is_source or {"tool-call", "finish"} & set(one.targets) for one in reminders)
+    wiring = wiring or ("wrap" if judges else "post")
+    wrapped = reminders.wrap(model) if wiring == "wrap" else None
 
     def call_model(state):
         messages = state["messages"] if isinstance(state, dict) else state.messages
-        return {"messages": [model.invoke(reminders.view(messages))]}
+        return {"messages": [wrapped.invoke(messages) if wrapped else model.invoke(reminders.view(messages))]}
 
     builder = StateGraph(schema, context_schema=context_schema)
-    builder.add_node("pre", reminders.pre_model)
     builder.add_node("model", call_model)
-    builder.add_node("answered", reminders.post_model)
     builder.add_node("tools", ToolNode(tools))
-    builder.add_edge(START, "pre")
-    builder.add_edge("pre", "model")
-    builder.add_edge("model", "answered")
-    again = "model" if wiring == "post" else "pre"
-    builder.add_conditional_edges("answered", reminders.route, {"tools": "tools", "model": again, END: END})
+    builder.add_conditional_edges("model", tools_condition)
+    if wrapped:
+        builder.add_edge(START, "model").add_edge("tools", "model")
+        reminders.wire(builder)
+    else:
+        builder.add_node("pre", reminders.pre_model).add_edge(START, "pre").add_edge("pre", "model")
     if wiring == "pre":
         builder.add_edge("tools", "pre")
-    else:
-        builder.add_node("post", reminders.post_tool)
-        builder.add_edge("tools", "post")
-        builder.add_edge("post", again)
+    elif not wrapped:
+        builder.add_node("post", reminders.post_tool).add_edge("tools", "post")
+        builder.add_edge("post", "model" if wiring == "post" else "pre")
     compiled.setdefault("checkpointer", InMemorySaver())
     return builder.compile(**compiled)
 

@@ -1,7 +1,7 @@
 """What `deepagents` says only in its sentences, or keeps in private state."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -10,6 +10,9 @@ SUMMARY_KEY = "_summarization_event"
 PINNED_SKILLS_KEY = "pinned_skills"
 MEMORY_KEY = "memory_contents"
 SUBAGENT_TOOL = "task"
+EVICTED_FROM = 80_000
+"""The characters from which a tool's result is moved to a file, by default."""
+EVICTED = re.compile(r"Tool result too large")
 DENIED = re.compile(r"Error: permission denied for (?:read|write) on ")
 CANCELLED = re.compile(r"Tool call \S+ with id \S+ (?:did not complete|was cancelled)")
 
@@ -31,14 +34,6 @@ def summary_cutoff(event: object) -> int:
 
 def is_summary(message: BaseMessage) -> bool:
     return message.additional_kwargs.get("lc_source") == "summarization"
-
-
-def with_moved_cutoff(values: dict[str, Any], move: Callable[[int], int]) -> dict[str, Any]:
-    """Return a state or an update whose summary counts its messages in another list."""
-    if not isinstance(event := values.get(SUMMARY_KEY), dict):
-        return values
-    moved = {key: move(event[key]) for key in ("cutoff_index", "created_at_index") if type(event.get(key)) is int}
-    return {**values, SUMMARY_KEY: {**event, **moved}}
 
 
 def in_subagent(config: Mapping[str, Any]) -> bool:

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from langchain_core.messages import BaseMessage
+
 EDITS_KEY = "hitl_edited_tool_calls"
-CALL_LIMIT = "ModelCallLimitMiddleware"
 REDACTION_MARK = re.compile(r"\[REDACTED_|_hash:|\[MASKED_|\*\*|\*\.\*")
 
 # What the call limit and auto mode say of a call that they refuse, and the limit of the others in its batch.
@@ -30,11 +31,6 @@ def reviewer_metadata(decision: str) -> dict[str, Any]:
     return {"lc_source": "hitl_interrupt_decision", "lc_data": {"decision": decision}}
 
 
-def judges_answered_calls(keys: Collection[str]) -> bool:
-    """Tell by an agent's state keys whether it has an approver or a tool-call limit, which ignore a call's result."""
-    return EDITS_KEY in keys or "run_tool_call_count" in keys
-
-
 def rejection_reason(text: str) -> str | None:
     return found[1] if (found := _REJECTION.match(text)) else None
 
@@ -52,8 +48,7 @@ def split_edit_notice(text: str, *, is_reviewed: bool) -> tuple[dict[str, Any] |
     return None, text
 
 
-def redactors(nodes: Iterable[str]) -> list[str]:
-    """Return the names of the `PIIMiddleware` among an agent's nodes."""
-    return [
-        node.removesuffix(".before_model") for node in nodes if re.fullmatch(r"PIIMiddleware.*\.before_model", node)
-    ]
+def is_cleared(result: BaseMessage) -> bool:
+    """Return whether context editing has put a placeholder in the place of a tool's result."""
+    mark = result.response_metadata.get("context_editing")
+    return isinstance(mark, dict) and bool(mark.get("cleared"))

@@ -1,15 +1,16 @@
-"""LangGraph's channels, edges and message stream, which a node's arguments don't reveal."""
+"""LangGraph's channels, tools and message stream, which a node's arguments don't reveal."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels import BaseChannel
-from langgraph.graph.message import push_message
 
 Channels = Mapping[str, BaseChannel[Any, Any, Any]]
+Send = Callable[[Any], None]
 
 _NODE = "branch:to:"
 
@@ -23,41 +24,42 @@ def channels_of(config: RunnableConfig) -> Channels:
     return {}
 
 
-def node_names(channels: Channels) -> list[str]:
-    return [name.removeprefix(_NODE) for name in channels if name.startswith(_NODE)]
-
-
-class Wiring(NamedTuple):
-    """A node of a compiled graph: what it runs, the nodes that always follow it, and its conditional edges."""
-
-    runs: Any
-    successors: list[str]
-    routers: list[Any]
-    """Each has a `path`, which wraps the user's function, and `ends`, its destinations if they are known."""
-
-
-def wiring_of(config: RunnableConfig) -> dict[str, Wiring]:
-    """Return the running graph's nodes by name: none, if they can't be found."""
+def tools_of(config: RunnableConfig) -> dict[str, Any]:
+    """Return the tools of the running graph's `ToolNode`s by name: none, if they can't be found."""
     with suppress(AttributeError, KeyError):
         nodes = config["configurable"]["__pregel_call"].keywords["schedule_task"].__self__.nodes
-        return {name: _wiring(node) for name, node in nodes.items()}
+        return {name: tool for node in nodes.values() for name, tool in tools_in(node.bound).items()}
     return {}
 
 
-def _wiring(node: Any) -> Wiring:
-    channels = (getattr(write, "channel", "") for writer in node.writers for write in getattr(writer, "writes", ()))
-    owners = (getattr(writer.func, "__self__", None) for writer in node.writers)
-    successors = [channel.removeprefix(_NODE) for channel in channels if channel.startswith(_NODE)]
-    return Wiring(node.bound, successors, [owner for owner in owners if hasattr(owner, "path")])
+def tools_in(node: object) -> Mapping[str, Any]:
+    return getattr(node, "tools_by_name", {})
 
 
-def router_names(config: RunnableConfig) -> set[str]:
-    return {router.path.name for node in wiring_of(config).values() for router in node.routers}
+def messages_key_of(tool_node: object) -> str | None:
+    return getattr(tool_node, "_messages_key", None)
 
 
-def tool_names(config: RunnableConfig) -> set[str]:
-    """Return the tools of the running graph's `ToolNode`s."""
-    return {name for node in wiring_of(config).values() for name in getattr(node.runs, "tools_by_name", ())}
+def write(config: RunnableConfig, update: Mapping[str, Any]) -> None:
+    """Add to what the running node writes, whatever it returns. It is stored with the rest, in one write."""
+    config["configurable"]["__pregel_send"](list(update.items()))
+
+
+def checkpointer_of(config: RunnableConfig) -> Any:
+    return config.get("configurable", {}).get("__pregel_checkpointer")
+
+
+def saves_only_at_exit(config: RunnableConfig) -> bool:
+    return config.get("configurable", {}).get("__pregel_durability") == "exit"
+
+
+def add_hidden_channel(builder: Any, key: str, channel: BaseChannel[Any, Any, Any]) -> None:
+    """Add a state key that is in no schema. `compile` makes a channel of it, and leaves it out of input and output."""
+    builder.managed[key] = channel
+
+
+def with_runtime(config: RunnableConfig, runtime: object) -> RunnableConfig:
+    return {**config, "configurable": {**config.get("configurable", {}), "__pregel_runtime": runtime}}
 
 
 def forget_resume_value(config: RunnableConfig) -> None:
@@ -66,22 +68,40 @@ def forget_resume_value(config: RunnableConfig) -> None:
         config["configurable"]["__pregel_scratchpad"].resume.pop()
 
 
+def is_state_graph(channels: Channels) -> bool:
+    """The Functional API has channels too, but no nodes to go to."""
+    return any(name.startswith(_NODE) for name in channels)
+
+
 def has_reducer(channel: object) -> bool:
     return hasattr(channel, "operator")
 
 
+def _is_message_stream(handler: object) -> bool:
+    return type(handler).__module__.startswith("langgraph.") and hasattr(handler, "seen") and hasattr(handler, "stream")
+
+
 def keep_out_of_message_stream(config: RunnableConfig, message_id: str) -> None:
     """Mark a message as streamed already. A parent graph would otherwise emit it when its subgraph ends."""
-    for handler in getattr(config.get("callbacks"), "handlers", ()):
-        seen = getattr(handler, "seen", None)
-        if isinstance(seen, set) and type(handler).__module__.startswith("langgraph."):
-            seen.add(message_id)
+    for handler in filter(_is_message_stream, getattr(config.get("callbacks"), "handlers", ())):
+        handler.seen.add(message_id)
 
 
-def stream_now(message: BaseMessage) -> None:
-    """Put a message in the `messages` stream ahead of the node's end, where it is then left out."""
-    with suppress(RuntimeError, KeyError, UnboundLocalError):  # There is no graph, or no callback to stream to.
-        push_message(message, state_key=None)
+def divert_message_streams(config: RunnableConfig, divert: Callable[[Send], Send]) -> RunnableConfig:
+    """Return a config under which each `messages` stream gets its items through `divert`.
+
+    An item is `(namespace, "messages", (message or v3 event, metadata))`.
+    """
+    manager = config.get("callbacks")
+    if not isinstance(manager, BaseCallbackManager) or not any(map(_is_message_stream, manager.handlers)):
+        return config
+    manager = manager.copy()
+    for handler in list(filter(_is_message_stream, manager.handlers)):
+        diverted: Any = copy(handler)  # It shares the set of messages that were streamed, so none comes twice.
+        diverted.stream = divert(diverted.stream)
+        manager.remove_handler(handler)
+        manager.add_handler(diverted)
+    return {**config, "callbacks": manager}
 
 
 class _State(dict[str, Any]):

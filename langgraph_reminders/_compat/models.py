@@ -59,3 +59,20 @@ def _is_on(switch: Any) -> bool:
     """Read Anthropic's `thinking`, OpenRouter's `reasoning` or LiteLLM's `reasoning_effort`."""
     values = [switch.get(key) for key in ("type", "enabled", "effort")] if isinstance(switch, Mapping) else [switch]
     return bool(switch) and not any(value in ("disabled", "disable", "none", False) for value in values)
+
+
+def bound_tools(model: Any) -> list[Any] | None:
+    """Return the schemas that `bind_tools` gave a model, if they can be found."""
+    while isinstance(model, RunnableBindingBase | RunnableWithFallbacks):
+        if isinstance(tools := getattr(model, "kwargs", {}).get("tools"), list):
+            return tools
+        model = model.runnable if isinstance(model, RunnableWithFallbacks) else model.bound
+    return None
+
+
+def window_of(model: Any) -> int | None:
+    """Return how many tokens a model takes, if its profile says."""
+    while isinstance(model, RunnableBindingBase):
+        model = model.bound
+    profile = getattr(model, "__dict__", {}).get("profile")  # Any other way could build a configurable model's client.
+    return profile.get("max_input_tokens") if isinstance(profile, Mapping) else None

@@ -13,7 +13,7 @@ _REASONING_BLOCKS = ("reasoning", "thinking", "redacted_thinking", "reasoning_co
 _REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks")
 
 
-def _blocks(message: AIMessage) -> list[dict[str, object]]:
+def _blocks(message: BaseMessage) -> list[dict[str, object]]:
     return [block for block in message.content if isinstance(block, dict)] if isinstance(message.content, list) else []
 
 
@@ -40,11 +40,13 @@ def is_refusal(message: AIMessage) -> bool:
 
 def has_reasoning(message: BaseMessage) -> bool:
     """A server that doesn't parse a model's reasoning leaves it in the text, where chat templates find it again."""
-    return isinstance(message, AIMessage) and (
-        any(map(message.additional_kwargs.get, _REASONING_FIELDS))
-        or any(block.get("type") in _REASONING_BLOCKS for block in _blocks(message))
-        or "</think>" in message.text
-    )
+    if message.type != "ai":
+        return False
+    if message.additional_kwargs and any(map(message.additional_kwargs.get, _REASONING_FIELDS)):
+        return True
+    if isinstance(message.content, str):
+        return "</think>" in message.content
+    return any(block.get("type") in _REASONING_BLOCKS for block in _blocks(message)) or "</think>" in message.text
 
 
 def is_blank(message: BaseMessage) -> bool:

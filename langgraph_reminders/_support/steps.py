@@ -5,17 +5,30 @@ awaitable, the generator yields it and is sent its result. A driver decides how 
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Generator
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Generator, Iterator
 from concurrent.futures import Future
-from contextlib import closing
-from contextvars import copy_context
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from functools import cache
 from inspect import isawaitable
-from threading import Thread
+from threading import Lock, Thread
 from types import CoroutineType
 from typing import Any, TypeGuard, TypeVar
 
 T = TypeVar("T")
-Steps = Generator[Awaitable[Any], Any, T]
+Steps = Generator[Any, Any, T]
+"""It yields what has to be awaited and, under a streaming driver, each `Output`."""
+
+_starting = Lock()
+
+
+@dataclass
+class Output:
+    """An item for whoever iterates over the steps."""
+
+    item: Any
 
 
 class Skipped(Exception):
@@ -60,21 +73,87 @@ async def run_async(steps: Steps[T]) -> T:
     return await result if isinstance(result, CoroutineType) else result  # type: ignore[no-any-return]
 
 
-def run_sync(steps: Steps[T]) -> T:
-    """Run to the end, blocking. An event loop is only made if something has to be awaited."""
-    result: Any = start(steps)
-    if not isinstance(result, CoroutineType):
-        return result  # type: ignore[no-any-return]
-    if not loop_is_running():
-        return _run_on_new_loop(result)  # type: ignore[no-any-return]
-    # A notebook's loop can't be re-entered, so borrow a thread.
-    return in_thread(lambda: _run_on_new_loop(result)).result()  # type: ignore[no-any-return]
+def run_sync(steps: Steps[T], loop: asyncio.AbstractEventLoop | None = None) -> T:
+    """Run to the end in this thread. What has to be awaited runs on `loop`, or on one that all sync runs share."""
+    outputs = iterate_sync(steps, loop)
+    while True:
+        try:
+            next(outputs)
+        except StopIteration as done:
+            return done.value  # type: ignore[no-any-return]
 
 
-def _run_on_new_loop(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Unlike `asyncio.run`, this doesn't wait for a thread that a timed-out function has left behind."""
-    with closing(asyncio.new_event_loop()) as loop:
-        return loop.run_until_complete(coroutine)
+def iterate_sync(steps: Steps[T], loop: asyncio.AbstractEventLoop | None = None) -> Generator[Any, None, T]:
+    """Do as `run_sync`, and yield the item of each `Output`."""
+    try:
+        pending = next(steps)
+        while True:
+            if isinstance(pending, Output):
+                yield pending.item
+                pending = next(steps)
+                continue
+            try:
+                result = _wait(pending, loop)
+            except Exception as error:
+                pending = steps.throw(error)
+            else:
+                pending = steps.send(result)
+    except StopIteration as done:
+        return done.value  # type: ignore[no-any-return]
+
+
+async def iterate_async(steps: Steps[object]) -> AsyncIterator[Any]:
+    """Do as `run_async`, and yield the item of each `Output`."""
+    with suppress(StopIteration):
+        pending = next(steps)
+        while True:
+            if isinstance(pending, Output):
+                yield pending.item
+                pending = next(steps)
+                continue
+            try:
+                result = await pending
+            except Exception as error:
+                pending = steps.throw(error)
+            else:
+                pending = steps.send(result)
+
+
+def next_item(items: Iterator[T] | AsyncIterator[T]) -> Steps[T | None]:
+    """Return the next item of a sync or async iterator, or `None` at its end."""
+    if isinstance(items, AsyncIterator):
+        return (yield anext(items, None))  # type: ignore[no-any-return]
+    return next(items, None)
+
+
+def _wait(pending: Awaitable[T], loop: asyncio.AbstractEventLoop | None) -> T:
+    async def awaited() -> T:
+        return await pending
+
+    running = running_loop()
+    if loop is None or loop is running:
+        with _starting:
+            loop = _shared_loop(os.getpid())
+    if loop is running:  # An async function has run a graph with `invoke`, so this loop is busy waiting for it.
+        return in_thread(lambda: asyncio.run(awaited())).result()
+    return asyncio.run_coroutine_threadsafe(awaited(), loop).result()
+
+
+@cache
+def _shared_loop(process: int) -> asyncio.AbstractEventLoop:
+    """An async HTTP client belongs to the loop that first used it, so that loop must outlive the call."""
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, name="langgraph-reminders", daemon=True).start()
+    return loop
+
+
+@contextmanager
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 def in_thread(function: Callable[[], T]) -> Future[T]:
@@ -92,9 +171,8 @@ def in_thread(function: Callable[[], T]) -> Future[T]:
     return result
 
 
-def loop_is_running() -> bool:
+def running_loop() -> asyncio.AbstractEventLoop | None:
     try:
-        asyncio.get_running_loop()
+        return asyncio.get_running_loop()
     except RuntimeError:
-        return False
-    return True
+        return None

@@ -6,7 +6,6 @@ Each takes the options of `reminder()`, `when=` for a further condition, and `te
 from langgraph_reminders.prebuilt._advisor import LLMReminderGenerator
 from langgraph_reminders.prebuilt._budgets import budget_reminder, context_large, token_usage
 from langgraph_reminders.prebuilt._coding import coding_reminders
-from langgraph_reminders.prebuilt._echo import no_echo
 from langgraph_reminders.prebuilt._edits import file_churn, prefer_edit, read_before_edit, verify_after_change
 from langgraph_reminders.prebuilt._failures import failure_spiral, repeated_failure
 from langgraph_reminders.prebuilt._goal import ReminderGenerator, build_compact_transcript, transcript_generator
@@ -65,7 +64,6 @@ __all__ = [
     "mode_reminder",
     "model_switched",
     "month_reminder",
-    "no_echo",
     "notify",
     "partial_reads",
     "periodic_reminder",

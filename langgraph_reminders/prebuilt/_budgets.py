@@ -126,5 +126,4 @@ def budget_reminder(
         lambda level: {"share": f"{level:.0%}", "kind": kind},
         options,
         name=named("budget", kind, limit),
-        needs=["usage"],
     )

@@ -35,10 +35,15 @@ class Options(ReminderOptions, total=False):
 
 
 def finding(claim: str, find: Callable[[ReminderContext], Facts | Awaitable[Facts]]) -> Predicate:
-    """Return a predicate that holds when `find` returns facts for the text. `explain` shows `claim`."""
+    """Return a predicate that holds when `find` returns facts for the text. `explain` shows `claim`.
+
+    A fact named `subject` is also what the reminder's expectation is about.
+    """
 
     def keep(ctx: ReminderContext, facts: Facts) -> bool:
         ctx.facts.update(facts or {})
+        if facts and "subject" in facts:
+            ctx.subject = str(facts["subject"])
         return facts is not None
 
     return Predicate(lambda ctx: then(find(ctx), partial(keep, ctx)), label=f"<{claim}>")
@@ -62,7 +67,7 @@ def build(
         when: A cheap condition. The user's own `when` comes after it.
         found: A `finding`. It is asked last, since it may be slow.
         placeholders: Those that `found` fills in beside the template's own.
-        expects: What the model should do next, under `Reminders(verdicts=True)`.
+        expects: What the model should do next, wherever verdicts are on.
         **defaults: Arguments of `reminder()`.
     """
     if unknown := options.keys() - Options.__annotations__.keys():

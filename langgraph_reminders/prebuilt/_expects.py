@@ -15,7 +15,7 @@ def concerns(values: Callable[[ToolOutcome], Iterable[object]]) -> Predicate:
 
     def test(ctx: ReminderContext) -> bool:
         keys = {key_of(value) for outcome in ctx.batch for value in values(outcome)}
-        return not keys.isdisjoint((ctx.facts["subject"] or "").split())
+        return not keys.isdisjoint((ctx.subject or "").split())
 
     return Predicate(test)
 

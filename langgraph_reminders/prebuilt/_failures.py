@@ -8,7 +8,6 @@ from langgraph_reminders._catalogue.shell.shell import Step
 from langgraph_reminders._support.arguments import Positive, checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, on_outcome, tool_name
 from langgraph_reminders.prebuilt._expects import NO_REPEAT, subject_of
-from langgraph_reminders.prebuilt._released import take_counts, take_streaks
 from langgraph_reminders.prebuilt._results import (
     ROW_BYTES,
     call_of,
@@ -49,7 +48,7 @@ def failure_spiral(
             else "Stop calling it this way. Take another route, or tell the user what is blocking you."
         )
         times = "once" if attempts == 1 else f"{attempts} times in a row"
-        ctx.facts["subject"] = subject_of(map(call_of, [outcome, *filter(is_failure, ctx.batch)]))
+        ctx.subject = subject_of(map(call_of, [outcome, *filter(is_failure, ctx.batch)]))
         return {"tool": tool_name(outcome.name), "count": attempts, "times": times, "advice": advice}
 
     return build(
@@ -84,10 +83,6 @@ class _Streaks(ResultTable):
     def __init__(self, name: str, effects: EffectsOf | None) -> None:
         super().__init__(f"streaks:{name}", self._count, max_bytes=4096)
         self._toolset = Toolset(shell=None, effects=effects)
-
-    def inherit(self, rows: MutableMapping[str, Any], memory: dict[str, Any]) -> None:
-        for key, attempts in take_streaks(memory).items():
-            rows[key] = _Streak(*rows.get(key, ()))._replace(attempts=attempts, outcomes=None)
 
     def attempts(self, ctx: ReminderContext, tool: str) -> int:
         rows = self.rows(ctx)
@@ -131,9 +126,6 @@ class _Failures(ResultTable):
 
     def __init__(self) -> None:
         super().__init__("failures:shared", self._count, max_bytes=_FAILURES * ROW_BYTES)
-
-    def inherit(self, rows: MutableMapping[str, Any], memory: dict[str, Any]) -> None:
-        rows.update({key: max(count, rows.get(key, 0)) for key, count in take_counts(memory, "recent").items()})
 
     @staticmethod
     def _count(rows: MutableMapping[str, Any], batch: Sequence[ToolOutcome]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any, Protocol
+from typing import Protocol
 
 from langchain_core.messages import (
     AIMessage,
@@ -56,23 +56,22 @@ def goal_text(ctx: ReminderContext, goal: str = "both") -> str:
 
 
 def remember_request(ctx: ReminderContext) -> None:
-    """Keep the latest request, which may be compacted away while the user only says yes."""
-    if ctx.boundary != "user" or next(ctx.user_messages(), None) == ctx.current_message:  # Not before it is redacted.
-        ctx.memory.update(request=_latest_request(ctx)[:_EXCERPT], turn=ctx.turn)
+    """Keep the latest request, which may be summarised away while the user only says yes."""
+    if ctx.deleted:
+        ctx.memory.pop("request", None)
+    if ctx.boundary == "user" or ctx.deleted or "request" not in ctx.memory:
+        ctx.memory["request"] = _latest_request(ctx)[:_EXCERPT]
 
 
 def _latest_request(ctx: ReminderContext) -> str:
     if is_request(content := ctx.content):
         return content
-    if (earlier := ctx.last_user_message) and is_request(earlier.text):  # It may have been redacted since.
-        return earlier.text
-    kept: dict[str, Any] = {}
+    # The history comes first, as the message may have been redacted since it was kept.
+    if stored := next(filter(is_request, (message.text for message in ctx.user_messages())), None):
+        return stored
     with suppress(ValueError):  # A generator may serve a reminder that has no name, and so no memory.
-        kept = ctx.memory
-    remembered = str(kept.get("request", ctx.first_request))
-    if "request" in kept and kept.get("turn", 0) >= ctx.turn - 1:
-        return remembered
-    return next(filter(is_request, _user_texts(reversed(ctx.messages))), remembered)
+        return str(ctx.memory.get("request", ctx.first_request))
+    return ctx.first_request
 
 
 @checked

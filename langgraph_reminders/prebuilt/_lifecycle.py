@@ -3,7 +3,8 @@
 from datetime import timedelta
 from typing import Unpack
 
-from langgraph_reminders import Reminder, ReminderContext
+from langgraph_reminders import Reminder, ReminderContext, fingerprint
+from langgraph_reminders._compat.deepagents import is_summary
 from langgraph_reminders._support.arguments import Duration, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding
 from langgraph_reminders.predicates import compacted, model_changed, resumed
@@ -12,17 +13,13 @@ from langgraph_reminders.predicates import compacted, model_changed, resumed
 def post_compaction(**options: Unpack[Options]) -> Reminder:
     """In the first request after each compaction, warn that details are gone."""
 
-    # A cut inside the model's node is met there, before any boundary has seen it. `early` is the call that was told so.
-    # It stays until a boundary does see a cut, so that a trimmer which cuts every request brings only one warning.
-    def watch(ctx: ReminderContext) -> None:
-        if ctx.compacted and ctx.memory.get("seen") != ctx.total_steps:
-            is_told = ctx.memory.pop("early", None) == ctx.total_steps - 1
-            ctx.memory.update(seen=ctx.total_steps, is_told=is_told)
-
     def find(ctx: ReminderContext) -> Facts:
-        if ctx.memory.get("seen") == ctx.total_steps:
-            return None if ctx.memory["is_told"] else {}
-        return {} if ctx.memory.setdefault("early", ctx.total_steps) == ctx.total_steps else None
+        # A trimmer cuts a little more from each request, and one warning in context does for those. A summary is news.
+        summary = fingerprint([message.text for message in ctx.messages_in_context[:2] if is_summary(message)])
+        if ctx.in_context and ctx.memory.get("summary", summary) == summary:
+            return None
+        ctx.memory["summary"] = summary
+        return {}
 
     return build(
         "Earlier messages were summarised or removed. Look details up again, such as a file's contents, instead of "
@@ -30,10 +27,8 @@ def post_compaction(**options: Unpack[Options]) -> Reminder:
         options,
         when=compacted(),
         found=finding("the model has not been told of this cut", find),
-        observe=watch,
         name="post-compaction",
         target=EVERY_CALL,
-        needs=["context"],
     )
 
 

@@ -55,7 +55,7 @@ def loop_reminder(times: Repeats = 3, exempt: Tools = (), **options: Unpack[Opti
             return None
         warned[loop] = [warnings + 1, ctx.total_steps + period * rounds * 2**warnings]
         ctx.memory["warned"] = dict(list(warned.items())[-_LOOPS:])
-        ctx.facts["subject"] = subject_of(_latest_calls(ctx, period))
+        ctx.subject = subject_of(_latest_calls(ctx, period))
         return {"pattern": _pattern(period, rounds, len(ctx.batch)), "advice": _FIRM_ADVICE if warnings else _ADVICE}
 
     return build(

@@ -57,7 +57,7 @@ def mode_reminder(key: Words, texts: _ModeTexts, *, value: object = None, **opti
         observe=watch,
         name=named("mode", key, value),
         target=EVERY_CALL,
-        needs=["context", f"state:{key}"],
+        needs=[f"state:{key}"],
     )
 
 

@@ -8,7 +8,6 @@ from langgraph_reminders import Predicate, Reminder, ReminderContext, ResultTabl
 from langgraph_reminders._compat.backends import running_workspace
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding
 from langgraph_reminders.prebuilt._expects import concerns
-from langgraph_reminders.prebuilt._released import take_counts
 from langgraph_reminders.prebuilt._results import ROW_BYTES, key_of
 from langgraph_reminders.predicates._toolset import Toolset
 
@@ -80,23 +79,16 @@ class PathCounter(ResultTable):
         passes: Callable[[ToolOutcome], bool] = lambda outcome: False,
     ) -> None:
         super().__init__(f"counts:{name}", self._count, max_bytes=_PATHS * ROW_BYTES)
-        self._limit = limit
+        self.limit = limit
         self._root = root
         self._counted = counted
         self._cleared = cleared
         self._passes = passes
 
     def reminder(self, name: str, template: str, options: Options, expects: Predicate | None = None) -> Reminder:
-        found = finding(f"the count for this path has reached {self._limit}", self._find)
+        found = finding(f"the count for this path has reached {self.limit}", self._find)
         defaults: dict[str, Any] = {"using": [self], "name": name, "target": "tool-output"}
         return build(template, options, found=found, placeholders=["count"], expects=expects, **defaults)
-
-    def inherit(self, rows: MutableMapping[str, Any], memory: dict[str, Any]) -> None:
-        if "recent" in memory:
-            rows.clear()
-            rows.update({key: min(count, self._limit - 1) for key, count in take_counts(memory, "recent").items()})
-        if memory.pop(_WARNED, False):
-            rows[_WARNED] = 1
 
     def _keys(self, paths: Collection[str]) -> dict[str, str]:
         return {key_of(path): path for path in (normalised(path, self._root) for path in paths)}
@@ -109,8 +101,8 @@ class PathCounter(ResultTable):
                 rows.pop(key, None)
             for key in self._keys(self._counted(outcome)):
                 before = rows.get(key, 0)
-                rows[key] = count = 1 + (before if before < self._limit or key in reached else 0)
-                if count >= self._limit:
+                rows[key] = count = 1 + (before if before < self.limit or key in reached else 0)
+                if count >= self.limit:
                     reached.add(key)
             if has_warned and self._passes(outcome):
                 rows.clear()
@@ -119,7 +111,7 @@ class PathCounter(ResultTable):
 
     def _find(self, ctx: ReminderContext) -> Facts:
         for key, path in self._keys(self._counted(ctx.tool_outcome) if ctx.tool_outcome else ()).items():
-            if (count := self.rows(ctx).get(key, 0)) >= self._limit:
+            if (count := self.rows(ctx).get(key, 0)) >= self.limit:
                 times = "once" if count == 1 else f"{count} times"
                 pieces = "a small piece" if count == 1 else f"{count} small pieces"
                 return {"path": quote(path, 200), "count": count, "times": times, "pieces": pieces, "subject": key}

@@ -3,28 +3,26 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import dropwhile, islice
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Unpack
+from typing import Annotated, Any, NamedTuple, Unpack
 
 from langgraph_reminders import (
     Predicate,
     Reminder,
     ReminderContext,
     ResultTable,
+    Rows,
     ToolOutcome,
     is_synthetic_reminder,
     quote,
 )
+from langgraph_reminders._migration import was_prepared
 from langgraph_reminders._support.arguments import Flag, Must, checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, tool_name
 from langgraph_reminders.prebuilt._expects import concerns, subject_of
-from langgraph_reminders.prebuilt._released import take_known, was_prepared
 from langgraph_reminders.prebuilt._results import ROW_BYTES, key_of
 from langgraph_reminders.predicates import tool_output, tool_requested
 from langgraph_reminders.predicates._arguments import Tools, name_test
 from langgraph_reminders.predicates._toolset import Call
-
-if TYPE_CHECKING:
-    from langgraph_reminders._runtime.words.tables import Rows
 
 _Key = Annotated[
     str | Callable[[Mapping[str, Any]], object],
@@ -105,11 +103,6 @@ class KnownKeys(ResultTable):
         super().__init__(f"known:{name}", self._note, max_bytes=capacity * ROW_BYTES)
         self._uses = uses
 
-    def inherit(self, rows: "Rows", memory: dict[str, Any]) -> None:
-        keys, are_all = take_known(memory)
-        rows.update(dict.fromkeys(keys, _KNOWN))
-        rows.is_whole |= are_all
-
     def uses(self, outcome: ToolOutcome) -> list[Use]:
         if outcome.succeeded:
             return list(self._uses(outcome))
@@ -117,7 +110,7 @@ class KnownKeys(ResultTable):
             return list(self._uses(outcome)) if outcome.executed else []
         return []
 
-    def _note(self, rows: "Rows", batch: Sequence[ToolOutcome]) -> None:
+    def _note(self, rows: Rows, batch: Sequence[ToolOutcome]) -> None:
         noted: dict[str, int] = {}
         for use in (use for outcome in batch for use in self.uses(outcome)):
             key = key_of(use.value)

@@ -78,7 +78,7 @@ def file_truncated(
         paged = limit_key not in outcome.input and MORE_PAGES.match(outcome.text) and not ctx.in_context
         if not (paged or truncated.search(outcome.text)):
             return None
-        ctx.facts["subject"] = subject_of([normalised(str(outcome.input.get(path_key)), root), call_of(outcome)])
+        ctx.subject = subject_of([normalised(str(outcome.input.get(path_key)), root), call_of(outcome)])
         return _first_time(ctx, outcome, path_key)
 
     return build(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from langgraph_reminders import ReminderContext, fingerprint, quote
 from langgraph_reminders._support.arguments import verify
-from langgraph_reminders._support.steps import Steps, loop_is_running, settled
+from langgraph_reminders._support.steps import Steps, running_loop, settled
 from langgraph_reminders.matching import Rule
 from langgraph_reminders.matching._imports import MAX_SENT
 from langgraph_reminders.matching._rules import Place, Root, Survey
@@ -77,7 +77,7 @@ class Shelf:
         self._exclude = exclude
         self._books: dict[str, RuleBook] = {}
         self.first: RuleBook | None = None
-        if isinstance(root, str | os.PathLike) and not loop_is_running():
+        if isinstance(root, str | os.PathLike) and not running_loop():
             self.first = self._read(root)
             for problem in self.first.survey.problems:
                 logger.warning("%s", problem)

@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Annotated, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
+from langgraph_reminders._migration import take_touched
 from langgraph_reminders._support.arguments import Flag, Must, checked
 from langgraph_reminders._support.steps import Steps, start
 from langgraph_reminders.matching._rules import Exclude, Place, is_place
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding
 from langgraph_reminders.prebuilt._rule_book import RootOf, RuleBook, Shelf
-from langgraph_reminders.prebuilt._rules_known import REMOVED, REPLACED, known, note_prompt, note_read, readings
+from langgraph_reminders.prebuilt._rules_known import REMOVED, REPLACED, known, note_prompt, note_read
 from langgraph_reminders.predicates._arguments import Tools
 from langgraph_reminders.predicates._toolset import SHELLS, EffectsOf, Toolset
 
@@ -70,7 +71,7 @@ def rule_files(
     project = ProjectRules(Shelf(root, exclude), toolset, wording if isinstance(wording, str) else "{rules}")
     found = finding("a rule that applies is not in context", lambda ctx: start(project.find(ctx)))
     target = (*EVERY_CALL, "tool-call") if hold else EVERY_CALL
-    made = build("{rules}", options, found=found, observe=project, name="rule-files", target=target, needs=["context"])
+    made = build("{rules}", options, found=found, observe=project, name="rule-files", target=target)
     return replace(made, max_memory=made.max_memory + _MEMORY)
 
 
@@ -93,8 +94,8 @@ class ProjectRules:
         if memory["book"] != last_book:
             note_prompt(ctx, book)
         memory.pop("held", None)
-        if "touched" in memory:  # Written by 0.2.0.
-            _touch(ctx, memory.pop("touched"))
+        if earlier := take_touched(memory):
+            _touch(ctx, earlier)
         if outcome and outcome.executed and (done := self._toolset(outcome)).paths:
             _touch(ctx, book.matching(done.paths))
             note_read(ctx, book, outcome, book.inside(done.reads))
@@ -108,11 +109,11 @@ class ProjectRules:
         ids = book.matching(changes) if changes else [*book.always, *_in_play(ctx)]
         if not (lacking := _lacking(ctx, book, ids, with_edits=not changes)):
             return None
-        sent, holders = self._fitting(ctx, lacking), readings(ctx)
+        sent = self._fitting(ctx, lacking)
         if changes:
             _touch(ctx, ids)
             ctx.memory["held"] = [*ctx.memory.get("held", ()), *sent]
-        return {"rules": "\n\n".join(sent.values()), "passages": {text: holders.get(key) for key, text in sent.items()}}
+        return {"rules": "\n\n".join(sent.values())}
 
     def _fitting(self, ctx: ReminderContext, lacking: dict[str, str]) -> dict[str, str]:
         """Take each text that there is room for. If there is none, offer one, so that it is seen to be dropped."""

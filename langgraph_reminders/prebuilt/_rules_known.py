@@ -37,13 +37,6 @@ def note_read(ctx: ReminderContext, book: RuleBook, outcome: ToolOutcome, paths:
                 shown[id] = [mark, outcome.message.tool_call_id]
 
 
-def readings(ctx: ReminderContext) -> dict[str, str | None]:
-    """Return, by mark, the id of the tool result that shows a rule."""
-    marks = {call: mark for mark, call in ctx.memory.get("shown", {}).values() if call}
-    results = ((getattr(message, "tool_call_id", None), message.id) for message in (ctx.messages if marks else ()))
-    return {marks[call]: id for call, id in results if call in marks}
-
-
 def known(ctx: ReminderContext, book: RuleBook) -> dict[str, str | None]:
     """Return the mark of each file's text as the model last saw it, by the file's label."""
     marks: dict[str, str | None] = {}

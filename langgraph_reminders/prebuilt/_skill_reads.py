@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from itertools import takewhile
 
 from langchain_core.messages import ToolMessage
 
@@ -22,7 +21,7 @@ def is_read(ctx: ReminderContext, skill: Skill) -> bool:
     if skill.name in map(pinned_skill, visible):
         return True
     calls = {message.tool_call_id for message in visible if isinstance(message, ToolMessage)}
-    outcomes = takewhile(lambda outcome: outcome.message.tool_call_id in calls, ctx.outcomes())
+    outcomes = (outcome for outcome in ctx.outcomes() if outcome.message.tool_call_id in calls)
     return any(outcome.succeeded and _reads(outcome, skill) for outcome in outcomes)
 
 

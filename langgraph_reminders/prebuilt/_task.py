@@ -53,13 +53,7 @@ def todo_reminder(
         else:
             return None
         ctx.memory["listed_after"] = last_used
-        items, written = "\n".join(["Open items:", *lines]) if lines else "", written_in(ctx.messages)
-        return {
-            "lead": lead,
-            "tool": tool,
-            "items": items,
-            "passages": {items: written and written.id} if items else {},
-        }
+        return {"lead": lead, "tool": tool, "items": "\n".join(["Open items:", *lines]) if lines else ""}
 
     return build(
         "{lead}\n{items}",
@@ -70,5 +64,5 @@ def todo_reminder(
         observe=watch,
         name=named("todo", None if tool == "write_todos" else tool),
         target=EVERY_CALL,
-        needs=["context", f"state:{key}"],
+        needs=[f"tool:{tool}"],
     )

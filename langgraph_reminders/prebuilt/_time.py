@@ -31,9 +31,7 @@ def _announcement(name: str, template: str, period_of: _Reading, value_of: _Read
         return {"value": value, "change": f"It has changed from {before}." if before and not is_same else ""}
 
     found = finding("there is a value that the model doesn't know", find)
-    return build(
-        template + " {change}", options, found=found, name=name, target=EVERY_CALL, as_part=True, needs=["context"]
-    )
+    return build(template + " {change}", options, found=found, name=name, target=EVERY_CALL, as_part=True)
 
 
 def _calendar(

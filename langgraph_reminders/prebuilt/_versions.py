@@ -71,7 +71,7 @@ def file_changed(
         def compare(versions: list[str]) -> Facts:
             changed = [path for (path, known), current in zip(files, versions, strict=True) if known != current]
             ctx.memory["files"] = [file for file in files if file[0] not in changed]  # Silent until it is read again.
-            ctx.facts["subject"] = subject_of(normalised(path, root) for path in changed)
+            ctx.subject = subject_of(normalised(path, root) for path in changed)
             return {"paths": ", ".join(quote(path, 200) for path in changed)} if changed else None
 
         return then(_versions(ctx, version, [path for path, _ in files]), compare) if files else None

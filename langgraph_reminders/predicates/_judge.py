@@ -30,11 +30,11 @@ def judge(question: Words, model: ChatModel | None = None, *, timeout: Timeout =
 
     `model` is by default `Reminders(model=)`. It sees 2,000 characters of each of the last 20 messages, and a call of
     up to 20,000. A process asks it once for a call, so put cheap conditions before it with `&`. Its tokens aren't
-    streamed, and its usage is an event. `replay` and `explain` ask no model, and skip the reminder.
+    streamed, and its usage is an event. `explain` skips the reminder, as does a `replay` that is given no model.
     """
 
     def test(ctx: ReminderContext) -> Steps[bool]:
-        if ctx.dry_run:
+        if not ctx.may_call_helpers:
             raise Skipped("is skipped: judge() asks no model in a dry run")
         helper, recent = ctx.model if model is None else model, _recent(ctx)
         prompt = "\n".join(["The conversation:", *map(_line, recent), *_subject(ctx), f"\nThe question: {question}"])

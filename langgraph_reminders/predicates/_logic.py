@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from langgraph_reminders import Predicate, ReminderContext, fingerprint
 from langgraph_reminders._support.arguments import KeySource, Must, Share, Words, checked
+from langgraph_reminders._support.patterns import is_from_data
 from langgraph_reminders.predicates._arguments import Test, described
 
 _Lifetime = Annotated[
@@ -62,6 +63,8 @@ def once(id: Words, *, per: KeySource | None = None, ttl: _Lifetime | None = Non
     """
     if per is None and ttl is not None:
         raise ValueError("once(): ttl= is for a latch in the store, so it needs per=. In one thread, use cooldown=.")
+    if per is None and is_from_data():
+        return Predicate(lambda ctx: ctx.once_apart(id))
     if per is None:
         return Predicate(lambda ctx: ctx.once(id))
     key = (lambda ctx: ctx.context_value(per)) if isinstance(per, str) else per

@@ -54,6 +54,14 @@ def _input_fits(arguments: Mapping[str, Any], wanted: InputFilter | None) -> boo
     return wanted is None or bool(wanted(arguments))
 
 
+def _check_types(arguments: Mapping[str, Any], wanted: InputFilter | None) -> None:
+    """With no schema to convert it, `"true"` is no match for `True`, though the tool may well take it for that."""
+    for field, value in wanted.items() if isinstance(wanted, Mapping) else ():
+        pair = (arguments.get(field), value)
+        if any(isinstance(one, str) for one in pair) and any(isinstance(one, int | float) for one in pair):
+            raise TypeError(f"The argument {field!r} is text on one side, and a number or a boolean on the other.")
+
+
 @described
 def tool_requested(name: Tools | None = None, *, input: InputFilter | None = None) -> Predicate:
     """True when the call that the model has asked for matches every given filter. It is for `"tool-call"`.
@@ -66,7 +74,10 @@ def tool_requested(name: Tools | None = None, *, input: InputFilter | None = Non
         if (call := ctx.tool_request) is None or not named(call.name):
             return False
         try:
-            return input is None or _input_fits(call.input, input)
+            if input is None or _input_fits(call.input, input):
+                return True
+            _check_types(call.input, input)
+            return False
         except Exception as error:  # The arguments are the model's, and the tool may well accept them.
             ctx.report_error(error)
             return True

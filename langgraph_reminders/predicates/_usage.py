@@ -20,7 +20,7 @@ _Fraction = Annotated[float, Must("a number above 0 and up to 1", int | float, l
 @described
 def usage_exceeds(tokens: Positive) -> Predicate:
     """True once the thread's reported usage has reached this many tokens."""
-    return Predicate(lambda ctx: ctx.usage["total_tokens"] >= tokens, needs=["usage"])
+    return Predicate(lambda ctx: ctx.usage["total_tokens"] >= tokens)
 
 
 @described

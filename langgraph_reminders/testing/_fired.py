@@ -13,7 +13,8 @@ from langgraph.store.base import BaseStore
 from langgraph_reminders._runtime.adapters.reminders import Reminders
 from langgraph_reminders._runtime.engine.events import ReminderEvent
 from langgraph_reminders._runtime.engine.setup import Declarations
-from langgraph_reminders._tools.replay.replay import replay
+from langgraph_reminders._tools.logs.loading import load
+from langgraph_reminders._tools.replay.replay import replay_recording
 
 Conversation = BaseMessage | Iterable[Any]
 
@@ -79,7 +80,9 @@ class Run:
     ) -> list[ReminderEvent]:
         """Return all the events at the end of a conversation, such as what was withheld or which tool was held."""
         messages = list(_flat([conversation] if isinstance(conversation, str | BaseMessage | dict) else conversation))
-        result = replay(reminders, messages, state=state, config=self.config, context=self.context, store=self.store)
+        built = reminders if isinstance(reminders, Reminders) else Reminders(reminders)
+        run: dict[str, Any] = {"state": state, "config": self.config, "context": self.context, "store": self.store}
+        result = replay_recording(built, load(messages, built._runner.messages_key), spends_shared_latches=True, **run)
         for _, event in result.events:
             if event.error:
                 raise event.error

@@ -27,7 +27,7 @@ MAX_SECONDS = 3
 
 # What is not listed is refused, so a new prebuilt reminder or argument stays out until someone has judged it.
 SETTINGS = ("periodic_reminder", "reminder_mode")
-RECORDS = ("name", "tools", "key", "stale_after")
+RECORDS = ("name", "tools", "key", "stale_after", "keep")
 PREBUILT = {
     "before_tool": "tool",
     "budget_reminder": "tokens steps cost input_price output_price cache_read_price cache_write_price shares",
@@ -44,10 +44,9 @@ PREBUILT = {
     "mode_reminder": "key texts value",
     "model_switched": "",
     "month_reminder": "tz",
-    "no_echo": "",
     "partial_reads": "after lines read changes shell path_key root limit_key",
     "periodic_reminder": "generator every_n_steps first_after goal mode",
-    "pinned": "supersede",
+    "pinned": "",
     "plan_mode": "key value subagent",
     "post_compaction": "",
     "prefer_edit": "after write shell path_key root",

@@ -16,6 +16,7 @@ from langgraph_reminders._catalogue.config.when import Rules
 from langgraph_reminders._catalogue.rules import Records
 from langgraph_reminders._runtime.adapters.reminders import Reminders
 from langgraph_reminders._runtime.transcript.errors_in_text import errors_in_text
+from langgraph_reminders._runtime.words.outcome import ToolOutcome, ToolState
 from langgraph_reminders._runtime.words.reminder import MAX_NAME, Reminder, reminder
 from langgraph_reminders._support.names import nearest
 from langgraph_reminders.predicates import always
@@ -53,6 +54,10 @@ _CALENDAR = ("date", "time", "month", "year", "season")
 _CARRIER = reminder("errors_in_text", when=~always())
 
 
+def _by_status(outcome: ToolOutcome) -> ToolState:
+    return outcome.state
+
+
 @dataclass(frozen=True)
 class Loaded:
     reminder: Reminder
@@ -82,14 +87,15 @@ class Layers:
 
     @property
     def errors_in_text(self) -> bool | list[str]:
-        return self._settings.errors_in_text or False
+        setting = self._settings.errors_in_text
+        return True if setting is None else setting
 
     @property
     def reminders(self) -> list[Reminder]:
         reminders = [loaded.reminder for loaded in self.loaded]
-        if not (setting := self.errors_in_text):
+        if (setting := self.errors_in_text) is True:
             return reminders
-        classify = errors_in_text() if setting is True else errors_in_text(*setting)
+        classify = _by_status if setting is False else errors_in_text(*setting)
         return [replace(declared, classify_outcome=classify) for declared in reminders or [_CARRIER]]
 
     def read(self, paths: Iterable[str | os.PathLike[str]], *, missing_ok: bool = False) -> Iterator[BrokenFileError]:

@@ -7,8 +7,8 @@ from types import ModuleType
 
 from langgraph_reminders._catalogue.config.problems import BrokenFileError, Problem
 from langgraph_reminders._runtime.engine.setup import flatten
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
 from langgraph_reminders._runtime.words.reminder import Reminder
+from langgraph_reminders._support.fingerprint import fingerprint
 from langgraph_reminders._support.names import nearest
 
 

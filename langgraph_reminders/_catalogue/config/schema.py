@@ -11,7 +11,8 @@ from langgraph_reminders._catalogue.config.values import duration
 from langgraph_reminders._catalogue.config.when import Rules, When, parse_when
 from langgraph_reminders._catalogue.rules import Records
 from langgraph_reminders._runtime.transcript.errors_in_text import errors_in_text
-from langgraph_reminders._runtime.words.context import Mode, Target
+from langgraph_reminders._runtime.words.context import Target
+from langgraph_reminders._runtime.words.details import Mode
 from langgraph_reminders._runtime.words.reminder import Enforce, Position, StyleName
 from langgraph_reminders._support.names import nearest, unknown
 
@@ -118,6 +119,7 @@ class Options(BaseModel):
     style: Annotated[StyleName | None, _any_case(StyleName)] = None
     rollout: StrictFloat | None = None
     enforce: Annotated[Enforce | None, _any_case(Enforce)] = None
+    final: bool | None = None
     withdraw: bool | None = None
     rollout_by: str | None = None
     expect: _Condition = None

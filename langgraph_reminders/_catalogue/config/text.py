@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from langgraph_reminders._catalogue.config.problems import BrokenFileError, Problem
+from langgraph_reminders._migration import upgraded_config
 from langgraph_reminders._support.files import UnreadableFileError, read_text
 
 MAX_BYTES = 1_000_000
@@ -32,7 +33,7 @@ def read_config(path: Path) -> str:
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text)
+        return upgraded_config(tomllib.loads(text))
     except RecursionError:
         raise BrokenFileError(Problem(path, None, "is nested too deeply.")) from None
     except ValueError as error:

@@ -1,75 +1,122 @@
-"""Finding the records in a tool's result."""
+"""Finding the records in a tool's result. A run and a replay read it alike, as both have only its message."""
 
-import ast
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from langgraph_reminders import ToolOutcome
-from langgraph_reminders._support.names import key_text
+from langgraph_reminders._catalogue.rules.keys import key_of
+from langgraph_reminders._catalogue.rules.reprs import from_repr, is_repr
+from langgraph_reminders._compat.deepagents import EVICTED
+from langgraph_reminders._support.plain import plain
 
-MAX_REPR = 100_000
+_ENVELOPES = frozenset({"data", "result", "results", "record", "item", "items", "response", "payload", "body", "value"})
+_BROKEN = re.compile(r"""\{\s*["']|\[\s*\{|<[\w.<>]+ object at """)
 
-_REPR = re.compile(r"\s*(?:[(\[{]|(?:True|False|None)\s*\Z)")
+
+class Unreadable(ValueError):
+    """A result doesn't show, for certain, which records it has."""
 
 
 def parsed(text: str) -> Any:
-    """Return the value that a result spells, in JSON or as Python's `repr`. Any other text is itself."""
+    """Return the value that a result spells, in JSON or as Python prints it. Any other text is itself."""
+    text = text.removeprefix("\ufeff").strip()
     with suppress(ValueError, RecursionError):
-        return plain(json.loads(text.removeprefix("\ufeff")))
-    if len(text) <= MAX_REPR and _REPR.match(text):
-        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            return plain(ast.literal_eval(text.strip()))
-    return text.strip()
+        return plain(json.loads(text))
+    if is_repr(text):
+        with suppress(ValueError):
+            return plain(from_repr(text))
+    return text
 
 
-def plain(value: object) -> Any:
-    """Return a value as JSON. Raise `ValueError` if it has no such form, or is nested too deeply."""
-    return _storable(to_jsonable_python(value, inf_nan_mode="strings"))
+def records_in(
+    outcome: ToolOutcome, key: Sequence[str], kind: str = "", read: Collection[str] = (), *, artifacts: bool = True
+) -> dict[str, Any]:
+    """Return the records in a result, by key. A look-up that found nothing gives `None` under the key asked.
 
+    Args:
+        key: The fields that identify a record.
+        kind: What such a record is called, which may be the name of its wrapper.
+        read: The fields that rules are known to read.
+        artifacts: Whether to look at what the model is not shown.
 
-def _storable(value: Any) -> Any:
-    """Make 7.0 the same as 7. A number that neither a checkpointer nor CEL can hold becomes its text."""
-    match value:
-        case dict():
-            return {key: _storable(item) for key, item in value.items()}
-        case list():
-            return list(map(_storable, value))
-        case float() if value.is_integer() and abs(value) < 2**63:
-            return int(value)
-        case int() if abs(value) >= 2**63:
-            return str(value)
-        case float() if not abs(value) < float("inf"):
-            return str(value)
-    return value
-
-
-def key_of(fields: Sequence[str], values: Mapping[str, Any]) -> str | None:
-    """Return the key that these fields of an object or of a call make up, if all of them are there."""
-    parts = [key_text(values.get(field)) for field in fields]
-    if None in parts:
-        return None
-    return parts[0] if len(parts) == 1 else json.dumps(parts)
-
-
-def records_in(outcome: ToolOutcome, fields: Sequence[str]) -> dict[str, Any]:
-    """Return the records in a result, by key."""
-    said, artifact = _content(outcome), _artifact(outcome)
-    asked = key_of(fields, outcome.input)
-    for value in (artifact, said):
+    Raises:
+        Unreadable: It is cut off or garbled, has no record where rules need one, or could be read in two ways.
+    """
+    asked = key_of(key, outcome.input)
+    values = [_opened(value, key, kind, read) for value in _returned(outcome, artifacts)]
+    for value in values:
         found: dict[str, list[Any]] = {}
         # What is inside the answer about one key is part of that record, whatever its own fields are called.
-        for item in _keyed(value, fields, unwraps=asked is None):
-            if (key := key_of(fields, {**outcome.input, **item})) is not None and item not in found.setdefault(key, []):
-                found[key].append(item)
+        for item in _keyed(value, key, unwraps=asked is None):
+            if (own := key_of(key, {**outcome.input, **item})) is not None and item not in found.setdefault(own, []):
+                found[own].append(item)
         if found:
-            return {key: items[0] if len(items) == 1 else items for key, items in found.items()}
-    is_summary = isinstance(said, str) and artifact is not None
-    return {} if asked is None else {asked: artifact if is_summary else said}
+            return {own: items[0] if len(items) == 1 else items for own, items in found.items()}
+
+    # An artifact without the key is the record only if the text is no more than a summary of it.
+    value = values[0] if isinstance(values[-1], str) else values[-1]
+    if asked is None:
+        if value is None or _is_empty(value):
+            return {}
+        raise Unreadable("It has no key.")
+    _check_whole(value, key, asked, read)
+    return {asked: value}
+
+
+def _returned(outcome: ToolOutcome, artifacts: bool) -> list[Any]:
+    """Return what the result has for a value: its artifact first, if that is one, and its content."""
+    artifact = outcome.artifact if artifacts else None
+    if isinstance(artifact, Mapping) and "structured_content" in artifact:  # As `langchain-mcp-adapters` gives it.
+        value = plain(artifact["structured_content"])
+        if isinstance(value, dict) and value.keys() == {"result"}:  # FastMCP wraps all but an object.
+            return [parsed(value["result"]) if isinstance(value["result"], str) else value["result"]]
+        return [value]
+    with suppress(ValueError):
+        value = parsed(artifact) if isinstance(artifact, str) else plain(artifact)
+        if isinstance(value, dict | list):
+            return [value, _content(outcome)]
+    return [_content(outcome)]
+
+
+def _content(outcome: ToolOutcome) -> Any:
+    """Several blocks that each hold an object, as an MCP server sends a list, are a list."""
+    whole, content = parsed(outcome.text), outcome.message.content
+    if isinstance(content, str) or not isinstance(whole, str):
+        return whole
+    values = [value for block in content if isinstance(value := _block(block), dict | list)]
+    if not values:
+        return whole if content else []
+    return values[0] if len(values) == 1 else values
+
+
+def _block(block: str | dict[str, Any]) -> Any:
+    if isinstance(block, str):
+        return parsed(block)
+    if block.get("type") == "text":
+        return parsed(str(block.get("text")))
+    with suppress(ValueError):
+        return plain(block.get("json") if "json" in block or "type" in block else block)
+    return None
+
+
+def _opened(value: Any, key: Sequence[str], kind: str, read: Collection[str]) -> Any:
+    """Take a record out of wrappers such as `{"ok": true, "data": {…}}`, unless a rule reads the wrapper's field."""
+    while isinstance(value, dict):
+        wrapped = [name for name in value if name in _ENVELOPES or name in (kind, f"{kind}s")]
+        wrapped = [name for name in wrapped if isinstance(value[name], dict | list | None) and name not in read]
+        if len(wrapped) != 1:
+            return value
+        inner = value[wrapped[0]]
+        has_key = isinstance(inner, dict) and any(field in inner for field in key)
+        # A record may have a field that is called `items` or `data`. Then it has its key, or what the rules read.
+        is_the_record = any(field in value for field in key) or (any(field in value for field in read) and not has_key)
+        if is_the_record or (not has_key and wrapped[0] in ("items", "item", "body", "value") and len(value) > 1):
+            return value
+        value = inner
+    return value
 
 
 def _keyed(value: Any, fields: Sequence[str], *, unwraps: bool) -> Iterator[dict[str, Any]]:
@@ -84,30 +131,15 @@ def _keyed(value: Any, fields: Sequence[str], *, unwraps: bool) -> Iterator[dict
         yield from inside[0] if len(inside) == 1 else ()
 
 
-def _content(outcome: ToolOutcome) -> Any:
-    """Several blocks that each hold an object, as an MCP server sends a list, are a list."""
-    whole, content = parsed(outcome.text), outcome.message.content
-    if isinstance(content, str) or not isinstance(whole, str):
-        return whole
-    values = [value for block in content if isinstance(value := _block(block), dict | list)]
-    return (values[0] if len(values) == 1 else values) if values or not content else whole
+def _is_empty(value: Any) -> bool:
+    return value == [] or (isinstance(value, dict) and [] in value.values())
 
 
-def _block(block: str | dict[str, Any]) -> Any:
-    if isinstance(block, str):
-        return parsed(block)
-    if block.get("type") == "text":
-        return parsed(str(block.get("text")))
-    with suppress(ValueError):
-        return plain(block.get("json") if "json" in block or "type" in block else block)
-    return None
-
-
-def _artifact(outcome: ToolOutcome) -> Any:
-    artifact = outcome.artifact
-    if isinstance(artifact, Mapping):  # As `langchain-mcp-adapters` wraps it.
-        artifact = artifact.get("structured_content", artifact)
-    with suppress(ValueError):
-        value = parsed(artifact) if isinstance(artifact, str) else plain(artifact)
-        return value if isinstance(value, dict | list) else None
-    return None
+def _check_whole(value: Any, key: Sequence[str], asked: str, read: Collection[str]) -> None:
+    """Check a result that has no key of its own, and would be kept whole under the key that was asked for."""
+    if isinstance(value, str) and (read or EVICTED.match(value) or _BROKEN.match(value)):
+        raise Unreadable("It is text, or was cut off.")
+    if isinstance(value, dict) and key and not (read and all(field in value for field in read)):
+        inner = (item for item in value.values() if isinstance(item, dict))
+        if read and any(key_of(key, item) == asked for item in inner):
+            raise Unreadable("Either it or an object inside it could be the record.")

@@ -1,1 +1,1 @@
-"""The adapter for hand-built graphs: `Reminders` and its nodes."""
+"""Putting the engine into a graph: the nodes, the wrapped model and the check at the tools."""

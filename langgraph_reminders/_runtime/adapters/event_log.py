@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 from langgraph_reminders._runtime.engine.events import ReminderEvent
 from langgraph_reminders._support.arguments import Flag, Must, checked
-from langgraph_reminders._support.steps import in_thread, loop_is_running
+from langgraph_reminders._support.steps import in_thread, running_loop
 
 
 class EventLog:
@@ -35,7 +35,7 @@ class EventLog:
 
     def __call__(self, event: ReminderEvent) -> Awaitable[None] | None:
         line = json.dumps(self._fields(event)) + "\n"
-        if loop_is_running():
+        if running_loop():
             return _Started(in_thread(lambda: self._append(line)))
         self._append(line)
         return None

@@ -1,23 +1,35 @@
-"""A graph node that is both sync and async."""
+"""The nodes: the first half of a step, with its reminders stored in `messages`. `view` is their other half."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from langgraph_reminders._compat.langgraph import node_names
-from langgraph_reminders._runtime.adapters.routing import has_bypass, node_of
+from langgraph_reminders._compat.langgraph import channels_of, state_in
 from langgraph_reminders._runtime.adapters.runner import Runner, current_config, current_runtime
-from langgraph_reminders._runtime.engine.holds import is_enforcing
-from langgraph_reminders._runtime.engine.review import has_questions, review
+from langgraph_reminders._runtime.adapters.writes import can_replace, messages_update
+from langgraph_reminders._runtime.engine import shared_latches
+from langgraph_reminders._runtime.engine.boundary import Boundary
+from langgraph_reminders._runtime.engine.remind import prepare, remind
 from langgraph_reminders._runtime.engine.run import RunInputs
-from langgraph_reminders._runtime.engine.setup import Setup
-from langgraph_reminders._runtime.engine.step import Result, step
-from langgraph_reminders._runtime.engine.targets import Phase
-from langgraph_reminders._runtime.ledger.ledger import Ledger
-from langgraph_reminders._runtime.transcript.held import with_call_ids
-from langgraph_reminders._runtime.transcript.record import as_message
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
+from langgraph_reminders._runtime.transcript.aside import unpacked, without_aside
+from langgraph_reminders._runtime.transcript.history import mark_of
+from langgraph_reminders._runtime.transcript.placement import Placing
+from langgraph_reminders._runtime.transcript.record import as_message, as_messages, read, record_of
+from langgraph_reminders._runtime.transcript.strip import strip_reminders
+from langgraph_reminders._runtime.transcript.synthesize import folded_in
+from langgraph_reminders._runtime.transcript.tokens import size_of
 from langgraph_reminders._support.steps import Steps, run_async, run_sync
+
+_ABSENT: Any = object()
+
+_NEEDS_WRAPPING = """\
+Reminder {label!r} judges what the model writes, which a node before the model can't do.
+Wrap the model, and wire the graph:
+
+    model = reminders.wrap(model)
+    reminders.wire(builder, model="model", tools="tools")"""
 
 
 class Node(Runnable[Any, dict[str, Any]]):
@@ -26,9 +38,9 @@ class Node(Runnable[Any, dict[str, Any]]):
     Unlike `RunnableLambda` it opens no trace of its own: the graph already traces the node.
     """
 
-    def __init__(self, name: str, runner: Runner, phase: Phase) -> None:
+    def __init__(self, name: str, runner: Runner) -> None:
         self.name = name
-        self._runner, self._phase = runner, phase
+        self._runner = runner
 
     def __repr__(self) -> str:
         return f"<node {self.name}>"
@@ -46,34 +58,86 @@ class Node(Runnable[Any, dict[str, Any]]):
     def _steps(self, state: Any, config: RunnableConfig | None, *, is_async: bool) -> Steps[dict[str, Any]]:
         runner = self._runner
         run = runner.read(state, config or current_config(), current_runtime(), is_async=is_async)
-        if runner.setup.can_hold and run.channels:
-            run.graph, run.has_bypass = fingerprint(*node_names(run.channels)), lambda: has_bypass(runner, run.config)
-        return runner.update(run, before_model if self._phase == "before_model" else self._after_model)
+        if not (ledger := runner.open(self._stored_ledger(run))):
+            return {}
+        ledger.section.began_with_view |= ledger.is_new
+        boundary = Boundary(runner.setup, run, ledger)
+        # If a client has deleted the last reply, save the new position, or the next call takes this for a trim.
+        if not (boundary.is_pending or boundary.news.rewound or boundary.events):
+            return {}
+        yield from prepare(boundary)
+        self._refuse_judges(boundary)
 
-    def _after_model(self, setup: Setup, run: RunInputs, ledger: Ledger) -> Steps[Result | None]:
-        """`route` sends a batch with open questions here a second time, so that they are stored before the interrupt.
+        update: dict[str, Any] = {}
+        if boundary.is_pending:
+            replaced, added = store(boundary, (yield from remind(boundary)), runner.messages_key)
+            if replaced or added:
+                update[runner.messages_key] = messages_update(run, runner.messages_key, added, replaced)
+        yield from shared_latches.take(boundary)
+        yield from runner.send(boundary.events, run)
+        return {runner.state_key: ledger.dump(), **update}
 
-        A node runs again from its start on resume, and a rule that no longer asked would lose a person's "no".
-        """
-        result = None
-        if not has_questions(run, ledger):
-            result = yield from _check(setup, run, ledger)
-            if not result or not has_questions(result.applied_to(run), ledger) or node_of(self, run.config):
-                return result
-        result = result or Result()
-        result = result.then((yield from review(setup, result.applied_to(run), ledger)))
-        # If a person has answered every call, `route` may go straight to the model.
-        return result.then((yield from before_model(setup, result.applied_to(run), ledger)))
+    def _stored_ledger(self, run: RunInputs) -> Any:
+        key = self._runner.state_key
+        stored = read(run.state, key, _ABSENT)
+        if stored is _ABSENT and key not in run.channels:
+            raise ValueError(
+                f"The graph's state has no {key!r} key, so reminders would fire again at every call. "
+                "Subclass ReminderState, or add this line to your state schema:\n\n"
+                f"    {key}: Annotated[dict, merge_reminders]"
+            )
+        return self._runner.in_channel(run, key) if stored is _ABSENT else stored
+
+    def _refuse_judges(self, boundary: Boundary) -> None:
+        judges = [*boundary.roster.at["tool-call"], *boundary.roster.at["finish"]]
+        if judges and self._runner.passed_key not in boundary.run.channels:
+            raise ValueError(_NEEDS_WRAPPING.format(label=judges[0].label))
 
 
-def before_model(setup: Setup, run: RunInputs, ledger: Ledger) -> Steps[Result | None]:
-    return step(setup, run, ledger, "before_model")
+def store(
+    boundary: Boundary, messages: list[BaseMessage], key: str
+) -> tuple[tuple[int, BaseMessage] | None, list[BaseMessage]]:
+    """Mark a boundary as handled. Return the user's message with its reminders folded in, and those to append."""
+    history, section = boundary.history, boundary.ledger.section
+    section.boundary.handled = "stored" if messages else "quiet"
+    is_for_user = bool(messages) and (record_of(messages[0].additional_kwargs) or {}).get("folds")
+    index = history.locate(section.user.request["place"]) if is_for_user and section.user.request else None
+    # Agents in parallel would each replace the one message, and some channels can replace none. The view folds it then.
+    if index is None or boundary.setup.scope or history.scopes_delivered(index) or not can_replace(boundary.run, key):
+        boundary.ledger.allow_undo(history.place(len(history) - 1))
+        return None, messages
+    folded = folded_in(history[index], messages[0])
+    folded.id = folded.id or f"user-{boundary.seed}"
+    section.counts.context_tokens += size_of(folded) - size_of(history[index])
+    boundary.ledger.allow_undo(history.place(index))
+    return (index, folded), messages[1:]
 
 
-def _check(setup: Setup, run: RunInputs, ledger: Ledger) -> Steps[Result | None]:
-    """Enforced rules tell calls apart by their ids, and some providers give a whole batch one."""
-    said = as_message(run.messages[-1]) if run.messages and is_enforcing(setup, ledger) else None
-    if said is None or (distinct := with_call_ids(said, unique=True)) is said:
-        return (yield from step(setup, run, ledger, "after_model"))
-    renamed = Result(replaced=(len(run.messages) - 1, distinct))
-    return renamed.then((yield from step(setup, renamed.applied_to(run), ledger, "after_model")))
+def view(runner: Runner, messages: Iterable[Any], placement: Placing) -> list[BaseMessage]:
+    request = as_messages(messages)
+    transcript = unpacked(request, runner.scope)
+    if len(transcript) != len(request):  # A wrapped model that is given this view must not unpack the asides again.
+        transcript = [without_aside(strip_reminders(one)) if one.type == "ai" else one for one in transcript]
+    return runner.viewer.view([*transcript, *run_sync(_trimmed_away(runner, request))], placement)
+
+
+def _trimmed_away(runner: Runner, request: list[BaseMessage]) -> Steps[list[BaseMessage]]:
+    """Return the standing texts that the running node has cut from its request. They are for this request alone."""
+    config = current_config()
+    channels = channels_of(config)
+    if not (request and {runner.messages_key, runner.state_key} <= channels.keys()) or runner.passed_key in channels:
+        return []
+    state = state_in(channels)
+    stored = state.get(runner.messages_key) or []
+    # It may also be some other conversation, such as the older part that is being summarised.
+    if not stored or request[-len(stored) :] == stored or mark_of(as_message(stored[-1])) != mark_of(request[-1]):
+        return []
+    if not (ledger := runner.open(state.get(runner.state_key))):
+        return []
+    run = runner.read(state, config, current_runtime(), dry_run=True, may_call_helpers=False)
+    run.request = request
+    boundary = Boundary(runner.setup, run, ledger)
+    if not ledger.section.boundary.handled:
+        return []
+    yield from prepare(boundary)
+    return (yield from remind(boundary))

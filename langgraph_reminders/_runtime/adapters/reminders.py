@@ -1,38 +1,33 @@
 """The object that users add to their graph."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from langchain_core.messages import BaseMessage, SystemMessage
-from langchain_core.runnables import RunnableConfig
-from langgraph.graph import END, START, StateGraph
+from langchain_core.prompts import BasePromptTemplate
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.graph import StateGraph
+from langgraph.pregel import Pregel
 from langgraph.store.base import BaseStore
 from langgraph.types import StateSnapshot
 
-from langgraph_reminders._runtime.adapters.node import Node
-from langgraph_reminders._runtime.adapters.request import announce, lacking_from
-from langgraph_reminders._runtime.adapters.routing import has_bypass, route
-from langgraph_reminders._runtime.adapters.runner import Runner, current_config, runtime_of
+from langgraph_reminders._compat.models import window_of
+from langgraph_reminders._runtime.adapters.node import Node, view
+from langgraph_reminders._runtime.adapters.runner import Runner, runtime_of
+from langgraph_reminders._runtime.adapters.wire import wire
+from langgraph_reminders._runtime.adapters.wrapped import WrappedModel
 from langgraph_reminders._runtime.engine.events import ReminderEvent, Verdict
 from langgraph_reminders._runtime.engine.explain import explain, with_placement
-from langgraph_reminders._runtime.engine.framing import HELD_RESULT, HOLD_FRAMING, REFUSAL_ANSWER, REFUSAL_FRAMING
-from langgraph_reminders._runtime.engine.setup import (
-    Declarations,
-    Setup,
-    UserDelivery,
-    checking_verdicts,
-    flatten,
-    guarded,
-)
-from langgraph_reminders._runtime.engine.wiring import UnwiredError
+from langgraph_reminders._runtime.engine.run import name_of
+from langgraph_reminders._runtime.engine.setup import Declarations, Setup, checking_verdicts, flatten, guarded
 from langgraph_reminders._runtime.ledger.ledger import cleared_ledger
 from langgraph_reminders._runtime.transcript.note import with_note
 from langgraph_reminders._runtime.transcript.placement import Placement, choose_placement
-from langgraph_reminders._runtime.transcript.record import as_message, read
-from langgraph_reminders._runtime.transcript.view import Viewer
+from langgraph_reminders._runtime.transcript.record import read
 from langgraph_reminders._runtime.words.outcome import OutcomeClassifier
 from langgraph_reminders._runtime.words.reminder import AnyStyle, Cap, Reminder
+from langgraph_reminders._runtime.words.wording import Wording
 from langgraph_reminders._support.arguments import Flag, KeySource, Must, Share, Words, checked, choice_of, verify
 from langgraph_reminders._support.steps import run_sync
 
@@ -61,7 +56,7 @@ _Placements = Annotated[
 
 
 class Reminders:
-    """A set of reminders, and the nodes that deliver them.
+    """A set of reminders, and the ways to add it to a graph: `wrap` with `wire`, or the nodes with `view`.
 
     It holds nothing about any thread, so one instance serves them all.
 
@@ -69,29 +64,23 @@ class Reminders:
         reminders: Reminders, in order of delivery. Nested lists are flattened.
         clock: Returns an aware `datetime`.
         style: How texts are wrapped: a style's name, or a function of the escaped text.
-        user_delivery: `"fold"` puts user reminders into the user's message; `"message"` after it.
         budget: The most tokens of reminders at one boundary. A source's come last, and a hold always fits.
         strict: Raise what a reminder raises, instead of logging it.
         model: A chat model or `provider:name` string, for reminders that need one or its window.
         context_window: The window in tokens, for reminders that need it.
         scope: This agent's name, where several share one `messages`.
         is_user_turn: Returns false for a human message that is no turn, such as a worker's report.
-        classify_outcome: Takes a `ToolOutcome`, and returns another state for it, or `None`.
+        classify_outcome: Takes a `ToolOutcome`, and returns another state for it, or `None` for the usual one.
+        finish_tools: The tools whose call is the agent's answer, such as `Done`, for `"finish"` reminders to judge.
+            A structured answer is one without being named.
         on_event: Called with each `ReminderEvent`; sync or async.
-        stream_events: Also write the events to the `custom` stream.
-        allow_switches: Let a run mute reminders or set their mode, from its config or context.
-        defuse: Make the view disarm reminder tags that we did not write.
-        trusted_tools: Tools whose results the view leaves as they are.
-        messages_key: The state key of the messages.
+        allow_switches: Let a run mute reminders or set their mode, by its config or context. Any client can.
+        trusted_tools: Tools whose results may have reminder tags in them, which are otherwise defused.
+        messages_key: The state key of the messages. A wrapped model finds another by itself.
         state_key: The state key of the ledger.
-        held_result: The result that each call of a held batch gets.
-        hold_framing: The words around a hold's `{reminders}`. `{tool}` stands for the tools that were held.
-        timeout: How long an async function of a reminder, or a source, may take. Past it, that is an error event.
+        wording: Replaces our words around a hold.
+        timeout: How long an async function of a reminder, a source or a fetch may take. More is an error.
         placements: Rows to put ahead of the table of `placement_for`: part of a model's name, and its placement.
-        refusal_framing: As `hold_framing`, for a call that breaks a rule and is to be given up. `{call}` stands for
-            that call. One that waits for a look-up, a check or a person gets only the opening of `hold_framing`.
-        refusal_answer: The answer that ends a turn in which enforced rules have refused the model five times in a row.
-        verdicts: Also report whether prebuilt reminders and holds were followed, as for those with an `expect`.
         rollout: The share of threads that get the set. The others are one control group for all of it.
         rollout_by: The default for each reminder's `rollout_by`, and what the set's `rollout` goes by.
         rollout_enforced: Withhold the rules that deny or ask from the set's control group too.
@@ -99,7 +88,6 @@ class Reminders:
     Attributes:
         pre_model: The node that handles whatever boundary is pending, before the model.
         post_tool: The node that handles a finished batch of tool results.
-        post_model: The node that evaluates `"tool-call"` and `"finish"` reminders. Follow it with `route`.
 
     Example:
         >>> reminders = Reminders([reminder("Keep answers under 100 words.")])  # doctest: +SKIP
@@ -113,7 +101,6 @@ class Reminders:
         *,
         clock: Annotated[Callable[[], datetime], _FUNCTION] | None = None,
         style: AnyStyle = "system_reminder_tag",
-        user_delivery: Annotated[UserDelivery, choice_of(UserDelivery)] = "fold",
         budget: Cap | None = None,
         strict: bool = False,
         model: _Model = None,
@@ -121,20 +108,15 @@ class Reminders:
         scope: Words | None = None,
         is_user_turn: Annotated[Callable[[BaseMessage], bool], _FUNCTION] | None = None,
         classify_outcome: Annotated[OutcomeClassifier, _FUNCTION] | None = None,
+        finish_tools: Iterable[str] = (),
         on_event: Annotated[Callable[[ReminderEvent], object], _FUNCTION] | None = None,
-        stream_events: bool = False,
-        allow_switches: bool = True,
-        defuse: bool = True,
+        allow_switches: Flag = False,
         trusted_tools: Iterable[str] = (),
         messages_key: Words = "messages",
         state_key: Words = "reminders",
-        held_result: Words = HELD_RESULT,
-        hold_framing: Words = HOLD_FRAMING,
+        wording: Annotated[Wording, Must("a Wording", Wording)] | None = None,
         timeout: _Timeout | None = timedelta(seconds=30),
         placements: _Placements | None = None,
-        refusal_framing: Words = REFUSAL_FRAMING,
-        refusal_answer: Words = REFUSAL_ANSWER,
-        verdicts: Flag = False,
         rollout: Share | None = None,
         rollout_by: KeySource | None = None,
         rollout_enforced: Flag = False,
@@ -145,24 +127,19 @@ class Reminders:
         carried = (reminder.classify_outcome for reminder in reversed(declared))
         if classify_outcome := classify_outcome or next(filter(None, carried), None):
             classify_outcome = guarded(checking_verdicts(classify_outcome), "classify_outcome", None, strict=strict)
-        if context_window is None and isinstance(profile := getattr(model, "profile", None), Mapping):
-            context_window = profile.get("max_input_tokens")
         setup = Setup(
             reminders=declared,
             style=style,
-            user_delivery=user_delivery,
             budget=budget,
             strict=strict,
             model=model,
-            context_window=context_window,
+            context_window=context_window or window_of(model),
             scope=scope,
             is_user_turn=is_user_turn and guarded(is_user_turn, "is_user_turn", True, strict=strict),
             classify_outcome=classify_outcome,
-            held_result=held_result,
-            hold_framing=hold_framing,
-            refusal_framing=refusal_framing,
-            refusal_answer=refusal_answer,
-            verdicts=verdicts,
+            wording=wording or Wording(),
+            finish_tools=_names(finish_tools),
+            has_listener=on_event is not None,
             rollout=rollout,
             rollout_by=rollout_by,
             rollout_enforced=rollout_enforced,
@@ -172,17 +149,14 @@ class Reminders:
             setup=setup,
             clock=clock or (lambda: datetime.now(UTC)),
             on_event=on_event,
-            stream_events=stream_events,
             allow_switches=allow_switches,
             messages_key=messages_key,
             state_key=state_key,
+            trusted_tools=_names(trusted_tools),
+            placements=dict(placements or {}),
         )
-        trusted = [trusted_tools] if isinstance(trusted_tools, str) else trusted_tools
-        self._viewer = Viewer(scope or "", defuse, frozenset(getattr(tool, "name", tool) for tool in trusted))
-        self._placements = dict(placements or {})
-        self.pre_model = Node("pre_model", self._runner, "before_model")
-        self.post_tool = Node("post_tool", self._runner, "before_model")
-        self.post_model = Node("post_model", self._runner, "after_model")
+        self.pre_model = Node("pre_model", self._runner)
+        self.post_tool = Node("post_tool", self._runner)
 
     def __iter__(self) -> Iterator[Reminder]:
         return iter(self._runner.setup.reminders)
@@ -190,52 +164,65 @@ class Reminders:
     def __repr__(self) -> str:
         return f"<Reminders {[reminder.label for reminder in self]}>"
 
-    # `state` is `Any` on purpose: LangGraph would narrow the input to an annotated schema's keys.
-    def route(self, state: Any) -> Literal["tools", "model", "__end__"]:
-        """Route after `post_model`, in place of `tools_condition`: to the tools, the model again, or the end."""
-        return route(self._runner, self.post_model, state)  # type: ignore[no-any-return]
+    def wrap(self, model: Runnable[Any, Any]) -> WrappedModel:
+        """Return a chat model that is reminded, and asked again while a reminder objects to what it wrote.
+
+        Reminders and held calls stay out of `messages`. Call it before or after `bind_tools` or
+        `with_structured_output`, and `wire` the graph.
+
+        Example:
+            >>> model = reminders.wrap(model.bind_tools(tools))  # doctest: +SKIP
+        """
+        verify("wrap(): model", model, Must("a chat model", Runnable))
+        if isinstance(model, WrappedModel):
+            raise ValueError("wrap(): the model is wrapped already. Put all of its reminders in one Reminders.")
+        if isinstance(getattr(model, "__dict__", {}).get("first"), BasePromptTemplate):
+            raise ValueError("wrap(): wrap the model and not the chain, as in prompt | reminders.wrap(model).")
+        self._runner.wrapped = True
+        return WrappedModel(self._runner, model)
 
     @checked
     def wire(
         self,
         builder: _Builder,
         *,
-        model: Words = "model",
-        tools: Words = "tools",
-        start: Words = START,
-        end: Words = END,
+        model: str | Collection[str] = "model",
+        tools: str | Collection[str] | None = "tools",
     ) -> None:
-        """Add our two nodes to a graph, and the edges of the loop between its model and its tools.
-
-        The model's node must still send the model `view(state["messages"])`.
+        """Give a graph the ledger, and the check of enforced rules as a tool starts. It adds no node and no edge.
 
         Args:
-            builder: A `StateGraph` that has those two nodes, and no edge that leaves either.
-            model: The name of the node that calls the model.
-            tools: The name of the node that runs the tools.
-            start: The node after which the loop begins.
-            end: The node that follows the model's answer.
+            builder: A `StateGraph` that has its nodes. Its edges and its state's schema stay as they are.
+            model: The node that calls the wrapped model, or several.
+            tools: The node that runs the tools, or several. `None` is for a graph that has none.
         """
-        leaving = {source for source, _ in builder.edges}.union(filter(builder.branches.get, builder.branches))
-        for argument, name in ("model", model), ("tools", tools):
-            if name not in builder.nodes:
+        setup = self._runner.setup
+        if tools == "tools" and tools not in builder.nodes and not setup.can_enforce:
+            tools = None
+        nodes = {"model": _listed(model), "tools": _listed(tools or ())}
+        for argument, names in nodes.items():
+            for name in set(names).difference(builder.nodes):
                 raise ValueError(f"wire(): {argument}={name!r} is no node of this graph. It has {list(builder.nodes)}.")
-            if name in leaving:
-                raise ValueError(f"wire(): an edge already leaves {name!r}. Remove it, as wire() adds the whole loop.")
-        before, after = f"pre_{model}", f"post_{model}"
-        builder.add_node(before, self.pre_model).add_node(after, self.post_model)
-        builder.add_edge(start, before).add_edge(before, model).add_edge(model, after).add_edge(tools, before)
-        builder.add_conditional_edges(after, self.route, {"tools": tools, "model": model, END: end})
+        if not nodes["model"]:
+            raise ValueError("wire(): model= must name the node that calls the model.")
+        if setup.asks and not nodes["tools"]:
+            raise ValueError("wire(): a rule asks a person at the node that runs the tools, so tools= must name it.")
+        if self._runner.passed_key in builder.managed:
+            raise ValueError(
+                "wire(): this graph is wired already. List all of one set's nodes in one call, as in model=['a', 'b'], "
+                "and give each set its own Reminders(scope=)."
+            )
+        wire(self._runner, builder, nodes["model"], nodes["tools"])
 
     def view(
         self,
         messages: Iterable[Any],
         system: str | SystemMessage | None = None,
-        placement: Placement = "user",
+        placement: Placement | None = None,
         *,
         model: Any = None,
     ) -> list[BaseMessage]:
-        """Return the list to send to the provider. Neither the messages nor the state are changed.
+        """Return the list to send to the provider, in a graph that has the nodes. A wrapped model does this itself.
 
         Args:
             messages: The stored messages. If the model's node has trimmed them, the standing reminders that they
@@ -243,23 +230,20 @@ class Reminders:
             system: A system prompt to put first, followed by `SYSTEM_PROMPT_NOTE`.
             placement: `"tool"` moves a synthetic message's text to the end of the message before it,
                 for providers that refuse a user message after a tool result or another user message.
-            model: The chat model that gets the list, or its name. In place of `placement`, this goes by the model's
-                family or, if that is unknown, by whether a turn carries reasoning that a user message might cost.
+            model: The chat model that gets the list, or its name; by default, `Reminders(model=)`. In place of
+                `placement`, this goes by the model's family or, failing that, by whether a turn carries reasoning.
         """
-        verify("placement", placement, choice_of(Placement))
-        if self._runner.setup.roster.enforces and has_bypass(self._runner, current_config()):
-            raise UnwiredError
-        announce(self._runner.setup)
+        verify("placement", placement or "user", choice_of(Placement))
         verify("model", model, _Model)
-        placing = choose_placement(model, self._placements).in_view if model and placement == "user" else placement
-        given = list(map(as_message, messages))
-        shown = self._viewer.view([*given, *lacking_from(given, self._runner)], placing)
+        model = model or self._runner.setup.model
+        placing = placement or (choose_placement(model, self._runner.placements).in_view if model else "user")
+        shown = view(self._runner, messages, placing)
         return shown if system is None else [with_note(system), *shown]
 
     @checked
     def placement_for(self, model: _Model) -> Placement:
         """Return the placement that a chat model, however it is wrapped, or a model's name needs, going by it alone."""
-        return choose_placement(model, self._placements).placement
+        return choose_placement(model, self._runner.placements).placement
 
     def reset(self) -> dict[str, Any]:
         """Return an update that clears the ledger for good: latches, limits and memory, in every scope."""
@@ -278,7 +262,8 @@ class Reminders:
         """Say for each reminder whether it would fire, and why not. Changes nothing, and calls no helper model.
 
         Args:
-            state: A graph's state, or a snapshot from `get_state` or `get_state_history`.
+            state: A compiled graph, whose thread `config` names, or a state or a snapshot of one. A snapshot lacks the
+                ledger that `wire` adds, which is then rebuilt from the messages, without the reminders' memory.
             config: The run's config, for its switches and locale. A snapshot brings its thread's.
             next_message: Judge the boundary after this user message, instead of the one that the state
                 ends on. A thread that ends on an answer is judged for `"finish"`, and for an empty message.
@@ -286,11 +271,24 @@ class Reminders:
             store: The graph's store, likewise.
             model: The model, or its name, whose placement the verdicts are to give. By default, `Reminders(model=)`.
         """
+        runner, stored = self._runner, None
+        if isinstance(state, Pregel):
+            saver, state = state.checkpointer, state.get_state(config or {})
+            stored = read(read(saver.get(state.config), "channel_values"), runner.state_key)  # type: ignore[union-attr]
         if isinstance(state, StateSnapshot):
             state, config = state.values, config or state.config
-        state = state or {self._runner.messages_key: []}
-        run = self._runner.read(state, config or {}, runtime_of(context, store), dry_run=True)
-        verdicts = run_sync(explain(self._runner.setup, run, read(state, self._runner.state_key), next_message))
+        state = state or {runner.messages_key: []}
+        run = runner.read(state, config or {}, runtime_of(context, store), dry_run=True, may_call_helpers=False)
+        verdicts = run_sync(explain(runner.setup, run, stored or read(state, runner.state_key), next_message))
         model = model or self._runner.setup.model
-        choice = model and choose_placement(model, self._placements, config, run.messages)
+        choice = model and choose_placement(model, self._runner.placements, config, run.messages)
         return with_placement(verdicts, choice) if choice else verdicts
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple | set | frozenset) else [given]
+
+
+def _names(tools: Any) -> frozenset[str]:
+    listed = tools if isinstance(tools, Iterator) else _listed(tools)
+    return frozenset(name_of(tool) or tool for tool in listed)

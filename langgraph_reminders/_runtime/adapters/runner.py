@@ -1,8 +1,9 @@
-"""Between graph state and the engine: read the run, shape the update, send the events."""
+"""Between a graph and the engine: read the run, open the ledger, send the events."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -12,61 +13,78 @@ from langgraph.runtime import Runtime, get_runtime
 from langgraph.store.base import BaseStore
 
 from langgraph_reminders._compat.langgraph import channels_of
+from langgraph_reminders._runtime.adapters.nesting import earlier_ledger
 from langgraph_reminders._runtime.adapters.tracing import trace
-from langgraph_reminders._runtime.adapters.writes import messages_update
 from langgraph_reminders._runtime.engine.events import ReminderEvent, log, logger
 from langgraph_reminders._runtime.engine.run import RunInputs
 from langgraph_reminders._runtime.engine.setup import Setup
-from langgraph_reminders._runtime.engine.step import Result
 from langgraph_reminders._runtime.engine.switches import read_switches
 from langgraph_reminders._runtime.ledger.ledger import Ledger, NewerLedgerError
-from langgraph_reminders._runtime.transcript.history import mark_of
-from langgraph_reminders._runtime.transcript.record import as_message, read
-from langgraph_reminders._runtime.transcript.stream import STREAM_EVENT_KEY, announce_verdict
+from langgraph_reminders._runtime.transcript.history import History
+from langgraph_reminders._runtime.transcript.placement import Placement
+from langgraph_reminders._runtime.transcript.record import PRIVATE_PREFIX, read
+from langgraph_reminders._runtime.transcript.view import Viewer
 from langgraph_reminders._support.steps import Steps, settled
 
-Handler = Callable[[Setup, RunInputs, Ledger], Steps[Result | None]]
-
-_ABSENT: Any = object()
+PASSED_KEY = f"{PRIVATE_PREFIX}passed"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Runner:
+    """What every adapter needs of a `Reminders`.
+
+    Attributes:
+        wrapped: Whether `wrap` has been called at all.
+    """
+
     setup: Setup
     clock: Callable[[], datetime]
     on_event: Callable[[ReminderEvent], object] | None
-    stream_events: bool
     allow_switches: bool
     messages_key: str
     state_key: str
+    trusted_tools: frozenset[str]
+    placements: Mapping[str, Placement]
+    wrapped: bool = field(default=False, init=False)
 
-    def update(self, run: RunInputs, handle: Handler) -> Steps[dict[str, Any]]:
-        """Handle a boundary, and return what a node should write."""
-        ledger = self.ledger(run)
-        result = ledger and (yield from handle(self.setup, run, ledger))
-        if not ledger or not result:
-            return {}
-        update: dict[str, Any] = {self.state_key: ledger.dump()}
-        if result.replaced or result.added:
-            update[self.messages_key] = messages_update(run, self.messages_key, result)
-        if ledger.section.may_withdraw and ledger.section.checked == mark_of(last := as_message(run.messages[-1])):
-            announce_verdict(run.config, last, result.added)
-        yield from self.send(result.events, run)
-        return update
+    @property
+    def scope(self) -> str:
+        return self.setup.scope or ""
 
-    def read(self, state: Any, config: RunnableConfig, runtime: Runtime[Any] | None = None, **flags: Any) -> RunInputs:
+    @property
+    def passed_key(self) -> str:
+        """Return the state key that has, for this run alone, the calls which the enforced rules have passed."""
+        return f"{PASSED_KEY}_{self.scope}" if self.scope else PASSED_KEY
+
+    @cached_property
+    def viewer(self) -> Viewer:
+        return Viewer(self.scope, self.trusted_tools, History([], is_user_turn=self.setup.is_user_turn).is_user)
+
+    def read(
+        self,
+        state: Any,
+        config: RunnableConfig,
+        runtime: Runtime[Any] | None = None,
+        *,
+        messages: Sequence[Any] | None = None,
+        **flags: Any,
+    ) -> RunInputs:
         now = self.clock()
         if not isinstance(now, datetime) or now.utcoffset() is None:
             raise ValueError(f"clock must return an aware datetime, such as datetime.now(UTC), not {now!r}.")
-        messages, channels = self.messages(state), channels_of(config)
+        messages = self._messages(state) if messages is None else messages
+        channels = channels_of(config)
         run = RunInputs(
             messages=messages, now=now, state=state, config=config, runtime=runtime, channels=channels, **flags
         )
-        if self.allow_switches and (switches := run.setting("reminders")) is not None:
-            run.switches = read_switches(switches)
+        if (switches := run.setting("reminders")) is not None:
+            if self.allow_switches:
+                run.switches = read_switches(switches)
+            else:
+                logger.warning("Ignoring this run's `reminders` switches. Reminders(allow_switches=True) heeds them.")
         return run
 
-    def messages(self, state: Any) -> Sequence[Any]:
+    def _messages(self, state: Any) -> Sequence[Any]:
         messages = read(state, self.messages_key)
         if not isinstance(messages, list | tuple):
             raise ValueError(
@@ -75,34 +93,32 @@ class Runner:
             )
         return messages
 
-    def ledger(self, run: RunInputs) -> Ledger | None:
-        """Return a working copy of the run's ledger, or nothing if a newer release wrote it."""
-        stored = read(run.state, self.state_key, _ABSENT)
-        if stored is _ABSENT:  # A `Send` hands a node only its own payload, which may leave the key out.
-            if (channel := run.channels.get(self.state_key)) is None:
-                raise ValueError(
-                    f"The graph's state has no {self.state_key!r} key, so reminders would fire again at every call. "
-                    "Subclass ReminderState, or add this line to your state schema:\n\n"
-                    f"    {self.state_key}: Annotated[dict, merge_reminders]"
-                )
-            stored = channel.get() if channel.is_available() else {}
-        return self.open(stored)
+    @staticmethod
+    def in_channel(run: RunInputs, key: str) -> Any:
+        """Read a key that the node's own input may lack, as it is in no schema or the node was sent a payload."""
+        channel = run.channels.get(key)
+        return channel.get() if channel is not None and channel.is_available() else None
 
     def open(self, stored: Any) -> Ledger | None:
+        """Return a working copy of a stored ledger, or nothing if a newer release wrote it."""
         try:
-            return Ledger(stored, self.setup.scope or "")
+            return Ledger(stored, self.scope)
         except NewerLedgerError as error:
-            if self.setup.strict or self.setup.roster.enforces:
+            if self.setup.strict or self.setup.can_enforce:
                 raise
             logger.error("%s", error)
             return None
+
+    def open_for_step(self, stored: Any, run: RunInputs) -> Steps[Ledger | None]:
+        ledger = self.open(stored or (yield from earlier_ledger(run, self.state_key, self.scope)))
+        if ledger:
+            ledger.begin(History(run.messages))
+        return ledger
 
     def send(self, events: Iterable[ReminderEvent], run: RunInputs) -> Steps[None]:
         for event in events:
             log(event)
             trace(event)
-            if self.stream_events and run.runtime:
-                run.runtime.stream_writer({STREAM_EVENT_KEY: event.as_dict()})
             try:
                 yield from settled(self.on_event(event) if self.on_event else None)
             except Exception as error:

@@ -1,49 +1,64 @@
-"""Writing a boundary's messages in the form that the graph's channel takes."""
+"""Writing messages in the form that a graph takes."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage, HumanMessage
 from langgraph.channels import BaseChannel
-from langgraph.types import Overwrite
+from langgraph.types import Command, Overwrite
 
 from langgraph_reminders._compat.langgraph import has_reducer, keep_out_of_message_stream
 from langgraph_reminders._runtime.engine.run import RunInputs
-from langgraph_reminders._runtime.engine.step import Result
-from langgraph_reminders._runtime.transcript.record import as_message, is_synthetic_reminder
+from langgraph_reminders._runtime.transcript.record import as_message
 
 
-def messages_update(run: RunInputs, key: str, result: Result) -> Any:
-    _check_channel(run.channels.get(key), key, folds=result.replaced is not None)
-    added = [_unstreamed(message, run) if is_synthetic_reminder(message) else message for message in result.added]
-    if result.replaced is None:
-        return added
-    index, message = result.replaced
+def can_replace(run: RunInputs, key: str) -> bool:
+    """Return whether the graph's channel replaces a message by its id."""
+    return key not in run.channels or _write_behaviour(run.channels[key]) == "replaces"
+
+
+def messages_update(
+    run: RunInputs, key: str, added: Sequence[BaseMessage], replaced: tuple[int, BaseMessage] | None
+) -> Any:
+    channel = run.channels.get(key)
+    if channel is not None and not has_reducer(channel) and _write_behaviour(channel) == "overwrites":
+        raise ValueError(
+            f"The {key!r} key has no reducer, so a reminder would replace the whole history. "
+            f"Declare it as `{key}: Annotated[list, add_messages]`."
+        )
+    unstreamed = [_unstreamed(message, run) for message in added]
+    if replaced is None:
+        return unstreamed
+    index, message = replaced
     if as_message(run.messages[index]).id:
-        return [message, *added]
+        return [message, *unstreamed]
     # Some channels leave a message without an id, and then nothing short of the whole list replaces it.
     keep_out_of_message_stream(run.config, str(message.id))
-    return Overwrite([*run.messages[:index], message, *run.messages[index + 1 :], *map(as_message, added)])
+    return Overwrite([*run.messages[:index], message, *run.messages[index + 1 :], *added])
+
+
+def map_messages(output: Any, change: Callable[[BaseMessage], Sequence[BaseMessage]]) -> Any:
+    """Return what a node or a tool returned, with each message in it replaced by those that `change` gives for it."""
+    if isinstance(output, BaseMessage):
+        changed = change(output)
+        return changed[0] if len(changed) == 1 else list(changed)
+    if isinstance(output, Command):
+        return replace(output, update=map_messages(output.update, change))
+    if type(output) is dict:
+        return {key: value if isinstance(value, dict) else map_messages(value, change) for key, value in output.items()}
+    if type(output) is list and any(isinstance(item, BaseMessage | Command) for item in output):
+        changed_items = (
+            change(item) if isinstance(item, BaseMessage) else [map_messages(item, change)] for item in output
+        )
+        return [item for items in changed_items for item in items]
+    return output
 
 
 def _unstreamed(message: BaseMessage, run: RunInputs) -> Any:
     """LangGraph stores a dict as it would the message, but leaves it out of the `messages` stream."""
     keep_out_of_message_stream(run.config, str(message.id))
     return {"role": "user", **message.model_dump(include={"content", "id", "additional_kwargs"})}
-
-
-def _check_channel(channel: BaseChannel[Any, Any, Any] | None, key: str, *, folds: bool) -> None:
-    behaviour = "replaces" if channel is None or (has_reducer(channel) and not folds) else _write_behaviour(channel)
-    declaration = f"`{key}: Annotated[list, add_messages]`"
-    if behaviour == "overwrites":
-        raise ValueError(
-            f"The {key!r} key has no reducer, so a reminder would replace the whole history. "
-            f"Declare it as {declaration}."
-        )
-    if behaviour == "appends" and folds:
-        raise ValueError(
-            f"The reducer of {key!r} can't replace a message by id, so a user reminder would duplicate the user's "
-            f'message. Declare it as {declaration}, or pass Reminders(..., user_delivery="message").'
-        )
 
 
 def _write_behaviour(channel: BaseChannel[Any, Any, Any]) -> Literal["replaces", "appends", "overwrites"]:

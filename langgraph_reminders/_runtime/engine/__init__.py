@@ -1,1 +1,1 @@
-"""The pure step from (messages, ledger, now) to a state update."""
+"""Asking the reminders. `loop.py` takes one model call from top to bottom, and `last_check.py` one tool call."""

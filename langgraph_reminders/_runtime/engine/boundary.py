@@ -1,130 +1,144 @@
-"""One gap between model calls, once its messages have been read and observed."""
+"""One gap between steps, once its messages have been read and observed."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage
 
-from langgraph_reminders._compat import deepagents, langchain
+from langgraph_reminders._compat import langchain
 from langgraph_reminders._compat.providers import has_open_server_call
 from langgraph_reminders._runtime.engine.events import Assignment, Reason, ReminderEvent, Verdict
-from langgraph_reminders._runtime.engine.roster import Roster
 from langgraph_reminders._runtime.engine.run import RunInputs
 from langgraph_reminders._runtime.engine.setup import Setup
 from langgraph_reminders._runtime.ledger.ledger import Ledger
-from langgraph_reminders._runtime.ledger.news import News
 from langgraph_reminders._runtime.ledger.observe import Sighting, observe
-from langgraph_reminders._runtime.transcript.ahead import carried_by
-from langgraph_reminders._runtime.transcript.fold import live_record
-from langgraph_reminders._runtime.transcript.history import History, pieces_in
-from langgraph_reminders._runtime.transcript.record import read, strings
-from langgraph_reminders._runtime.words.context import Lifetime, Target
+from langgraph_reminders._runtime.transcript.history import History, mark_of
+from langgraph_reminders._runtime.transcript.in_context import InContext
+from langgraph_reminders._runtime.transcript.record import read
+from langgraph_reminders._runtime.words.context import Target
+from langgraph_reminders._runtime.words.details import Lifetime
 from langgraph_reminders._runtime.words.reminder import Reminder
-from langgraph_reminders._runtime.words.tables import StoredTables
+from langgraph_reminders._runtime.words.tables import Rows
+from langgraph_reminders._support.fingerprint import fingerprint
 
 WITHHELD = " (withheld)"
 
 
-def read_history(
-    setup: Setup, ledger: Ledger, state: Any, messages: Sequence[Any], *, is_reviewed: bool = False
-) -> History:
-    cutoff = deepagents.summary_cutoff(read(state, deepagents.SUMMARY_KEY))
-    cutoff = cutoff and max(cutoff + ledger.section.cutoff_shift, 0)
-    edits = read(state, langchain.EDITS_KEY)
-    return History(
-        messages,
-        cutoff=min(cutoff, len(messages)),
-        edits=edits if isinstance(edits, dict) else {} if is_reviewed else None,
-        is_user_turn=setup.is_user_turn,
-        classify=setup.classify_outcome,
-    )
-
-
-@dataclass
 class Boundary:
     """What the parts of the engine share while they handle it.
 
     Attributes:
+        history: The stored messages. While an attempt is judged, it follows them.
+        context: What the model will be sent.
+        attempt: The attempts that have been judged so far.
         roster: The reminders, with those that the sources gave once they have been asked.
-        lost_rules: The sources that have failed to give the rules that they enforce.
+        failing_sources: The sources that could not give their rules.
         groups: For each reminder under a rollout, the thread's groups, as its events give them.
         withheld: The reminders whose control group the thread is in.
-        observed: The reminders whose observers have run here.
-        failed: Those that have raised here.
-        held: The results of the calls that are held here, with which `history` then ends.
         lifetimes: The `ttl` of each shared latch that was asked about.
         verdicts: Under `explain`, why each reminder fires or doesn't.
     """
 
-    setup: Setup
-    run: RunInputs
-    ledger: Ledger
-    history: History
-    roster: Roster
-    news: News = field(default_factory=News)
-    lost_rules: list[Reminder] = field(default_factory=list)
-    groups: dict[Reminder, dict[str, Assignment]] = field(default_factory=dict)
-    withheld: set[Reminder] = field(default_factory=set)
-    observed: set[Reminder] = field(default_factory=set)
-    failed: set[Reminder] = field(default_factory=set)
-    tables: StoredTables = field(default_factory=lambda: StoredTables({}))
-    held: Sequence[ToolMessage] = ()
-    lifetimes: dict[str, Lifetime] = field(default_factory=dict)
-    events: list[ReminderEvent] = field(default_factory=list)
-    verdicts: dict[Reminder, Verdict] | None = None
-    names_at: dict[int, list[str]] = field(default_factory=dict)
+    def __init__(self, setup: Setup, run: RunInputs, ledger: Ledger) -> None:
+        self.setup = setup
+        self.run = run
+        self.ledger = ledger
+        self.history = self._stored = _history(setup, run)
+        self.context = InContext(run.request or run.messages, self.history, ledger.scope, ledger.section.cursor.shed)
+        self.kind = ledger.section.boundary.kind
+        self.attempt = 0
+        self.roster = setup.roster
+        self.failing_sources: list[Reminder] = []
+        self.groups: dict[Reminder, dict[str, Assignment]] = {}
+        self.withheld: set[Reminder] = set()
+        self.tables: dict[str, Rows] = {}
+        self.scratch: dict[Any, Any] = {}
+        self.lifetimes: dict[str, Lifetime] = {}
+        self.events: list[ReminderEvent] = []
+        self.verdicts: dict[Reminder, Verdict] | None = None
+        self._observe()
 
-    @classmethod
-    def of(cls, setup: Setup, run: RunInputs, ledger: Ledger) -> "Boundary":
-        history = read_history(setup, ledger, run.state, run.messages, is_reviewed=langchain.EDITS_KEY in run.channels)
-        boundary = cls(setup, run, ledger, history, setup.roster)
-        boundary.observe()
-        return boundary
-
-    def observe(self) -> None:
-        run = self.run
-        sighting = Sighting(run.now.timestamp(), run.thread_id, run.setting("locale"), run.redactors_follow)
+    def _observe(self) -> None:
+        run, section = self.run, self.ledger.section
+        model_follows = run.request is not None
+        sighting = Sighting(run.now.timestamp(), run.thread_id, run.setting("locale"), run.state, model_follows)
         self.news = observe(self.ledger, self.history, sighting)
+        self.kind = section.boundary.kind
+        if self.is_pending and self.kind == "tools" and not self.news.steps:
+            # The model was called here before, and that reply is gone.
+            self.news.batch = next((self.history.batch(*reply).outcomes for reply in self.history.replies()), [])
+        if model_follows:
+            if self.context.left_out > section.cursor.left_out:
+                section.boundary.notices = sorted({*section.boundary.notices, "compacted"})
+            section.cursor.left_out = self.context.left_out
+        if "compacted" in section.boundary.notices:
+            for key in (key for key in section.entries if key.endswith(WITHHELD)):
+                section.entries[key]["digest"] = ""  # The text that it would have sent would be gone by now.
+        if self.ledger.was_damaged:
+            error = ValueError("The stored ledger was damaged. Its latches are kept, and the rest was counted again.")
+            self.report(kind="error", name="ledger", target=self.call_target, error=error)
+
+    def judge(self, attempt: AIMessage, *, is_answer: bool) -> None:
+        """Move on to what the model has just written."""
+        self.history = replace(self._stored, entries=[*self._stored.entries, attempt])
+        self.kind = "answer" if is_answer else self.ledger.section.boundary.kind
+        self.attempt += 1
+        self.scratch = {}
+
+    @property
+    def is_pending(self) -> bool:
+        """Return whether the history ends on a boundary that no node has handled."""
+        pending = self.ledger.section.boundary
+        return bool(pending.kind and self.history) and not pending.handled and not self.news.requests
 
     @property
     def step(self) -> int:
-        return self.ledger.section.turn_steps + 1
+        return self.ledger.section.counts.turn_steps + 1
+
+    @property
+    def window(self) -> int | None:
+        return self.setup.context_window or self.run.window
+
+    @property
+    def can_hold(self) -> bool:
+        return bool(self.roster.at["tool-call"] or self.failing_sources)
+
+    @property
+    def enforces(self) -> bool:
+        return self.roster.enforces or bool(self.failing_sources)
 
     @property
     def last_said(self) -> AIMessage | None:
-        return next((message for _, message in self.history.backwards() if isinstance(message, AIMessage)), None)
+        return next((reply for _, reply in self.history.replies()), None)
 
     @property
     def takes_only_results(self) -> bool:
         """Return whether the provider would refuse a message of ours here."""
-        return self.ledger.section.boundary != "user" and bool((said := self.last_said) and has_open_server_call(said))
+        return self.kind != "user" and bool((said := self.last_said) and has_open_server_call(said))
 
     @property
     def call_target(self) -> Target:
         """Return the target of the coming model call, for what belongs to no reminder's own."""
-        return "user" if self.ledger.section.boundary == "user" else "steer"
+        return "user" if self.ledger.section.boundary.kind == "user" else "steer"
 
     @property
-    def fold_index(self) -> int | None:
-        """Return where the pending user message is, unless a model may have been sent it already."""
-        section, history = self.ledger.section, self.history
-        if self.setup.user_delivery != "fold" or section.boundary != "user" or not section.request:
-            return None
-        index = history.locate(section.request["place"])
-        return None if index is None or index < history.cutoff or history.scopes_delivered(index) else index
+    def step_seed(self) -> str:
+        """Identify the step. A replayed tool result has a new id, but answers the same call."""
+        ledger, last = self.ledger, self._stored[-1] if self._stored else None
+        anchor = last and (getattr(last, "tool_call_id", None) or mark_of(last))
+        return fingerprint(ledger.scope, ledger.reset, anchor, f"{ledger.section.counts.turn}.{self.step}")
 
-    def would_hide_the_user(self, target: Target) -> bool:
-        """Return whether a guard would take a message of ours, stored now, for what the user has just said."""
-        is_guarded = self.run.in_agent and self.ledger.section.boundary == "user"
-        return is_guarded and (target != "user" or self.fold_index is None)
+    @property
+    def seed(self) -> str:
+        """Identify the attempt, for the ids of the messages that follow it."""
+        return f"{self.step_seed}.{self.attempt}" if self.attempt else self.step_seed
 
     def key_of(self, reminder: Reminder) -> str:
         """Return what a reminder is counted under. Outside its rollout it has counts of its own, and spends nothing."""
         return reminder.key + WITHHELD if reminder in self.withheld else reminder.key
 
     def report(self, **details: Any) -> None:
-        place: Any = {"turn": self.ledger.section.turn, "step": self.step} | details
+        place: Any = {"turn": self.ledger.section.counts.turn, "step": self.step} | details
         self.events.append(
             ReminderEvent(at=self.run.now, scope=self.setup.scope, thread_id=self.run.thread_id, **place)
         )
@@ -135,26 +149,9 @@ class Boundary:
             verdict = Verdict(name=reminder.key, label=reminder.label, reason=reason, detail=detail, text=text)
             self.verdicts[reminder] = verdict
 
-    def in_context(self, key: str) -> bool:
-        """Return whether the model will be sent a reminder's last delivery."""
-        entry = self.ledger.section.entries.get(key)
-        index = self.history.locate(entry["place"]) if entry else None
-        if index is None or index < self.history.cutoff:
-            return False
-        # The message can outlive the copy: a client that resends or edits it erases the fold.
-        if index not in self.names_at:  # Standing reminders mostly share one message, and reading it is slow.
-            records = filter(None, map(live_record, carried_by(self.history[index]) or [self.history[index]]))
-            self.names_at[index] = [name for record in records for name in strings(record.get("names"))]
-        return key.endswith(WITHHELD) or key in self.names_at[index]
 
-    def deliveries(self, key: str) -> Iterator[tuple[int, int, str]]:
-        """Yield a reminder's texts that the model will be sent, newest first, each after its message and its piece."""
-        history, entry = self.history, self.ledger.section.entries.get(key)
-        if entry is None or history.cutoff == len(history):
-            return
-        last = history.locate(entry["place"])
-        for index, message in history.backwards(None if last is None else last + 1, history.cutoff):
-            if message.additional_kwargs:
-                for number, (text, part) in reversed(list(enumerate(pieces_in(message, self.ledger.scope)))):
-                    if key in strings(part.get("names")):
-                        yield index, number, text
+def _history(setup: Setup, run: RunInputs) -> History:
+    edits = read(run.state, langchain.EDITS_KEY)
+    if not isinstance(edits, dict):
+        edits = {} if langchain.EDITS_KEY in run.channels else None
+    return History(run.messages, edits=edits, is_user_turn=setup.is_user_turn, classify=setup.classify_outcome)

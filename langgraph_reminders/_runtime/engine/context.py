@@ -4,36 +4,44 @@ from asyncio import wrap_future
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import astuple
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from inspect import iscoroutinefunction
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 from zoneinfo import ZoneInfo
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.messages.ai import UsageMetadata
 from langgraph.errors import GraphBubbleUp
 from pydantic_core import from_json, to_json
 
+from langgraph_reminders._migration import earlier_shared_id, was_spent_by
 from langgraph_reminders._runtime.engine import shared_latches
 from langgraph_reminders._runtime.engine.boundary import WITHHELD, Boundary
 from langgraph_reminders._runtime.engine.deadline import Deadline
-from langgraph_reminders._runtime.engine.memory import storable
 from langgraph_reminders._runtime.engine.replies import Replies, computed
+from langgraph_reminders._runtime.engine.run import name_of
 from langgraph_reminders._runtime.ledger.schema import Memory, Request
+from langgraph_reminders._runtime.transcript.aside import is_reply
 from langgraph_reminders._runtime.transcript.fold import own_text
 from langgraph_reminders._runtime.transcript.history import Place
-from langgraph_reminders._runtime.transcript.record import as_message, read
+from langgraph_reminders._runtime.transcript.outcomes import classified, read_outcome
+from langgraph_reminders._runtime.transcript.record import as_messages, read
 from langgraph_reminders._runtime.transcript.render import estimate_tokens, render
 from langgraph_reminders._runtime.transcript.strip import strip_reminders
-from langgraph_reminders._runtime.words.context import Lifetime, Locale, ReminderContext, Reply, Target
+from langgraph_reminders._runtime.words.context import ReminderContext, Target
+from langgraph_reminders._runtime.words.details import Lifetime, Locale, Reply
 from langgraph_reminders._runtime.words.draft import Draft
 from langgraph_reminders._runtime.words.keys import read_key
-from langgraph_reminders._runtime.words.outcome import ToolOutcome, ToolRequest
+from langgraph_reminders._runtime.words.outcome import Objection, ToolOutcome, ToolRequest
 from langgraph_reminders._runtime.words.reminder import Reminder, has_identity
+from langgraph_reminders._runtime.words.tables import ResultTable, Rows
 from langgraph_reminders._runtime.words.tallies import ToolTallies
 from langgraph_reminders._support.arguments import KeySource, Must, verify
+from langgraph_reminders._support.fingerprint import fingerprint
+from langgraph_reminders._support.plain import stored_form
 from langgraph_reminders._support.steps import Steps, in_thread, is_pending, start
 
 Subject = ToolOutcome | ToolRequest | None
@@ -43,36 +51,48 @@ def _from(path: str) -> Any:
     return property(attrgetter(path))
 
 
-class _WatchedCall(ToolRequest):
+def _drafted(name: str) -> Any:
+    return property(attrgetter(f"_draft.{name}"), lambda ctx, value: setattr(ctx._draft, name, value))
+
+
+class _Call(ToolRequest):
     """A call that notes whether its arguments were read, which tells a rule about them from a hold on every call."""
 
-    def __getattribute__(self, name: str) -> Any:
-        if name == "input":
-            vars(self)["was_read"] = True
-        return super().__getattribute__(name)
+    def __init__(self, request: ToolRequest) -> None:
+        vars(self).update(name=request.name, call_id=request.call_id, arguments=request.input, was_read=False)
+
+    @computed
+    def input(self) -> Mapping[str, Any]:
+        vars(self)["was_read"] = True
+        return vars(self)["arguments"]  # type: ignore[no-any-return]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ToolRequest) and astuple(self) == astuple(other)
 
 
 class Context(ReminderContext):
     """One evaluation of one reminder."""
 
     tokens_left: int | None = None
+    number = 0
+    """The place of its call or outcome in the batch."""
     refused_id: str | None = None
     failed = False
     """Whether it has raised, or has reported an error."""
     heeds_input = False
-    """Whether its condition read the call's arguments. That is watched only under `Reminders(verdicts=True)`."""
+    """Whether its condition read the call's arguments."""
     _as_of: Reply | None = None
 
-    def __init__(self, boundary: Boundary, reminder: Reminder, target: Target, subject: Subject = None) -> None:
-        self.reminder, self.target = reminder, target
-        self.tool_outcome = subject if isinstance(subject, ToolOutcome) else None
-        self.tool_request = subject if isinstance(subject, ToolRequest) else None
-        if self.tool_request and boundary.setup.verdicts:
-            call = self.tool_request
-            self.tool_request = _WatchedCall(name=call.name, input=call.input, call_id=call.call_id)
+    def __init__(self, boundary: Boundary, reminder: Reminder, target: Target, about: Subject = None) -> None:
+        self.reminder = reminder
+        self.target = target
+        self.tool_outcome = about if isinstance(about, ToolOutcome) else None
+        self.tool_request = _Call(about) if isinstance(about, ToolRequest) else None
         self.key = boundary.key_of(reminder)
         self.is_withheld = self.key != reminder.key
-        self._boundary, self._history, self._section = boundary, boundary.history, boundary.ledger.section
+        self._boundary = boundary
+        self._history = boundary.history
+        self._section = boundary.ledger.section
         self._draft = Draft([], {})
 
     def __repr__(self) -> str:
@@ -91,22 +111,28 @@ class Context(ReminderContext):
         """Return whether the call can't go by this reminder just by being made again."""
         return self.tool_request is not None and self.reminder.enforce != "advise" and not self.is_withheld
 
-    @property
-    def verdict(self) -> object:
-        """Return `"broken"`, `"unknown"` or `"unchecked"` for a hold that knows that the call must not run now."""
-        default = "broken" if self.reminder.enforce == "deny" else None
-        return self.facts.get("verdict", default) if self.tool_request else None
-
-    @property
-    def input_was_read(self) -> bool:
-        return getattr(self.tool_request, "was_read", False)
+    def take_stance(self) -> None:
+        """Once its condition holds, fill in what a rule that denies has not said about the call."""
+        if self.tool_request is None:
+            return
+        self.heeds_input = vars(self.tool_request)["was_read"]
+        if not isinstance(self.objection, Objection | None):
+            raise TypeError(f"ctx.objection must be an Objection or None, not {self.objection!r:.80}.")
+        declared = self.reminder.final
+        if self.objection is None and (self.reminder.enforce == "deny" or declared is not None):
+            # A condition that isn't about the arguments, such as the user's consent, may be met later.
+            self.objection = Objection(final=self.heeds_input if declared is None else declared)
 
     facts = _from("_draft.facts")
+    objection = _drafted("objection")
+    subject = _drafted("subject")
     name = _from("reminder.key")
-    _tables = _from("_boundary.tables")
     step = _from("_boundary.step")
-    batch = _from("_boundary.news.batch")
-    total_steps = _from("_section.total_steps")
+    boundary = _from("_boundary.kind")
+    scratch = _from("_boundary.scratch")
+    context_window = _from("_boundary.window")
+    deleted = _from("_boundary.news.deleted")
+    messages_in_context = _from("_boundary.context.messages")
     now = _from("_boundary.run.now")
     state = _from("_boundary.run.state")
     config = _from("_boundary.run.config")
@@ -115,27 +141,48 @@ class Context(ReminderContext):
     mode = _from("_boundary.run.switches.mode")
     is_async = _from("_boundary.run.is_async")
     dry_run = _from("_boundary.run.dry_run")
-    available_tools = _from("_boundary.run.tools")
+    may_call_helpers = _from("_boundary.run.may_call_helpers")
     scope = _from("_boundary.setup.scope")
     model = _from("_boundary.setup.model")
-    context_window = _from("_boundary.setup.context_window")
-    boundary = _from("_section.boundary")
-    turn = _from("_section.turn")
-    message_count = _from("_section.messages")
-    context_tokens = _from("_section.context_tokens")
-    answering_model = _from("_section.model")
-    compacted = computed(lambda self: "compacted" in self._section.notices or self._boundary.news.cut)
-    model_changed = computed(lambda self: "model_changed" in self._section.notices)
-    forked = computed(lambda self: "forked" in self._section.notices)
+    timeout = _from("_boundary.setup.timeout")
+    turn = _from("_section.counts.turn")
+    total_steps = _from("_section.counts.steps")
+    message_count = _from("_section.counts.messages")
+    context_tokens = _from("_section.counts.context_tokens")
+    answering_model = _from("_section.counts.model")
+    compacted = computed(lambda self: "compacted" in self._section.boundary.notices)
+    model_changed = computed(lambda self: "model_changed" in self._section.boundary.notices)
+    forked = computed(lambda self: "forked" in self._section.boundary.notices)
+    batch = computed(lambda self: [] if self._boundary.attempt else self._boundary.news.batch)
 
     @computed
     def usage(self) -> UsageMetadata:
-        cached = {"input_token_details": dict(self._section.cached)} if self._section.cached else {}
-        return {**self._section.usage, **cached}  # type: ignore[typeddict-item]
+        counts = self._section.counts
+        cached = {"input_token_details": dict(counts.cached)} if counts.cached else {}
+        return {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0, **counts.usage, **cached}  # type: ignore[typeddict-item]
+
+    @computed
+    def available_tools(self) -> Sequence[str] | None:
+        run = self._boundary.run
+        return list(run.tools) or None if run.offered is None else list(filter(None, map(name_of, run.offered)))
+
+    def find_tool(self, name: str) -> Any:
+        return self._boundary.run.tools.get(name)
+
+    def read_result(self, arguments: Mapping[str, Any], result: ToolMessage) -> ToolOutcome:
+        return classified(read_outcome({"args": arguments}, result), self._history.classify)
+
+    def _table(self, name: str) -> ResultTable | None:
+        return self._boundary.roster.tables.get(name)
+
+    def _rows(self, table: str) -> Rows | None:
+        if table not in self._boundary.tables and table in self._section.tables:
+            self._boundary.tables[table] = Rows(self._section.tables[table])
+        return self._boundary.tables.get(table)
 
     @computed
     def tools(self) -> ToolTallies:
-        return ToolTallies(self._section.tallies)
+        return ToolTallies(self._section.counts.tallies)
 
     @computed
     def metadata(self) -> Mapping[str, Any]:
@@ -160,34 +207,27 @@ class Context(ReminderContext):
 
     @computed
     def content(self) -> str:
-        return self._text(self._section.request)
+        return self._text(self._section.user.request)
 
     @computed
     def first_request(self) -> str:
-        return self._text(self._section.first_request)
+        return self._text(self._section.user.first_request)
 
     @computed
     def current_message(self) -> BaseMessage | None:
-        return self._message(self._section.request["place"]) if self._section.request else None
+        return self._message(self._section.user.request["place"]) if self._section.user.request else None
 
     @computed
     def last_user_message(self) -> BaseMessage | None:
-        return self._message(self._section.previous_request)
+        return self._message(self._section.user.previous_request)
 
     @computed
     def messages(self) -> Sequence[BaseMessage]:
-        stored = self._history.entries
-        return list(map(as_message, stored)) if self._section.unconverted else stored
-
-    @computed
-    def messages_in_context(self) -> Sequence[BaseMessage]:
-        return [self._history[index] for index in range(self._history.cutoff, len(self._history))]
+        return as_messages(self._history.entries)
 
     def user_messages(self) -> Iterator[BaseMessage]:
-        end = self._boundary.news.start if self._boundary.run.redactors_follow else None
-        return (
-            strip_reminders(said) for index, said in self._history.backwards(end) if self._history.starts_turn(index)
-        )
+        history = self._history
+        return (strip_reminders(message) for index, message in history.backwards() if history.starts_turn(index))
 
     # The assistant's
 
@@ -203,19 +243,23 @@ class Context(ReminderContext):
 
     @computed
     def last_assistant_messages(self) -> Sequence[AIMessage]:
-        return [message for message in self.messages if isinstance(message, AIMessage)]
+        return [message for message in self.messages if is_reply(message)]
 
     @computed
     def last_assistant_replies(self) -> Sequence[Reply]:
         return list(self.replies())[::-1]
 
     def replies(self) -> Iterator[Reply]:
-        return iter(Replies(self._history, self._section.replies, corrected=self.target == "finish"))
+        tallies = self._section.counts.replies
+        is_uncounted = self._boundary.attempt or self._boundary.news.requests
+        if is_uncounted and not (tallies and tallies[-1]["turn"] == self.turn):
+            tallies = [*tallies, {"turn": self.turn, "length": 0, "calls": {}}]  # The turn's first step is under way.
+        return iter(Replies(self._history, tallies, corrected=self.target == "finish"))
 
     def outcomes(self) -> Iterator[ToolOutcome]:
         return self._history.outcomes(self._history.backwards())
 
-    def as_of(self, reply: Reply) -> ReminderContext:
+    def as_of(self, reply: Reply) -> Self:
         other = copy(self)
         other._as_of = reply
         return other
@@ -224,11 +268,13 @@ class Context(ReminderContext):
 
     @computed
     def last_message_at(self) -> datetime | None:
-        return _time(self._section.previous_request_at if self.boundary == "user" else self._section.request_at)
+        return _time(
+            self._section.user.previous_request_at if self.boundary == "user" else self._section.user.request_at
+        )
 
     @computed
     def last_boundary_at(self) -> datetime | None:
-        return _time(self._section.handled_at)
+        return _time(self._section.boundary.handled_at)
 
     @computed
     def elapsed(self) -> timedelta | None:
@@ -236,12 +282,12 @@ class Context(ReminderContext):
 
     @computed
     def locale(self) -> Locale | None:
-        language, zone = self._section.language, self._section.time_zone
+        language, zone = self._section.user.language, self._section.user.time_zone
         return Locale(language, zone) if language or zone else None
 
     @computed
     def time_zone(self) -> tzinfo:
-        return ZoneInfo(self._section.time_zone) if self._section.time_zone else UTC
+        return ZoneInfo(self._section.user.time_zone) if self._section.user.time_zone else UTC
 
     # This reminder
 
@@ -254,18 +300,25 @@ class Context(ReminderContext):
         self._draft.latches.append(ids[-1])
         return True
 
+    def once_apart(self, id: str) -> bool:
+        if was_spent_by(self.key in self._section.entries, self._boundary.ledger.is_latched(id)):
+            self.refused_id = id
+            return False
+        return self.once(f"data:{id}")
+
     def once_for(self, id: str, key: object, *, ttl: Lifetime = None) -> bool | Awaitable[bool]:
         return start(self._once_shared(id, key if callable(key) else lambda _: key, ttl))
 
     def _once_shared(self, id: str, per: KeySource, ttl: Lifetime) -> Steps[bool]:
-        id = shared_latches.shared_id(id, (yield from read_key(self, per, "per")))
-        ids = self._latch_ids(id)
+        key = yield from read_key(self, per, "per")
+        own = shared_latches.shared_id(id, key)
+        ids = [*self._latch_ids(own), *self._latch_ids(earlier_shared_id(id, key))]
         self._boundary.lifetimes.update(dict.fromkeys(ids, ttl))
         is_here = any(map(self._boundary.ledger.is_latched, ids))
-        if is_here or (yield from shared_latches.is_taken_elsewhere(self._boundary, ids)):
-            self.refused_id = id
+        if is_here or (yield from shared_latches.is_taken_elsewhere(self._boundary, ids, ttl)):
+            self.refused_id = own
             return False
-        return self.once(id)
+        return self.once(own)
 
     def _latch_ids(self, id: str) -> list[str]:
         """A reminder that is withheld heeds the real latch, but sets one of its own."""
@@ -275,10 +328,18 @@ class Context(ReminderContext):
 
     @computed
     def in_context(self) -> bool:
-        return self._boundary.in_context(self.key)
+        return bool(self._last_digest())
+
+    def has_said(self, text: str) -> bool:
+        return self._last_digest() == fingerprint(text)
+
+    def _last_digest(self) -> object:
+        if self.is_withheld:  # It goes by what it would have sent.
+            return self._section.entries[self.key]["digest"] if self.key in self._section.entries else None
+        return next((part.get("digest") for _, part in self._boundary.context.pieces(self.key)), None)
 
     def copies(self) -> Iterator[str]:
-        return (text.strip() for _, _, text in self._boundary.deliveries(self.key))
+        return (text.strip() for text, _ in self._boundary.context.pieces(self.key))
 
     @computed
     def memory(self) -> dict[str, Any]:
@@ -291,8 +352,18 @@ class Context(ReminderContext):
     def changed_memory(self) -> Memory | None:
         """Return this reminder's memory, ready to store, if this evaluation has changed it."""
         memory = self._draft.memory
-        is_same = memory is None or memory == self._section.memory.get(self.key, {})
-        return None if is_same else storable(self.memory, self.reminder.max_memory)
+        if memory is None or memory == self._section.memory.get(self.key, {}):
+            return None
+        try:
+            stored, size = stored_form(memory)
+        except ValueError as error:
+            raise ValueError(f"ctx.memory must hold plain JSON, so this write is discarded: {error}") from None
+        if size > self.reminder.max_memory:
+            raise ValueError(
+                f"ctx.memory would take {size:,} bytes and the limit is {self.reminder.max_memory:,}, so this write is "
+                "discarded. Keep only the newest items, or their fingerprint()."
+            )
+        return stored  # type: ignore[no-any-return]
 
     # The run
 
@@ -348,7 +419,6 @@ class Context(ReminderContext):
         if boundary.setup.strict and boundary.verdicts is None:
             raise error
         self.report_error(error)
-        boundary.failed.add(self.reminder)
         boundary.explain(self.reminder, "error", f"raised {error!r}")
 
 

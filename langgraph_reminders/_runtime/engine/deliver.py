@@ -1,128 +1,92 @@
-"""Turning firings into messages. Each target names one of the functions that put a firing into the outbox."""
+"""Turning firings into messages, and counting them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import chain
-from typing import NamedTuple
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, ToolMessage
 
+from langgraph_reminders._runtime.engine import expectations
 from langgraph_reminders._runtime.engine.boundary import Boundary
+from langgraph_reminders._runtime.engine.evaluate import Evaluation, Firing
 from langgraph_reminders._runtime.engine.framing import frame
 from langgraph_reminders._runtime.engine.holds import call_digest
-from langgraph_reminders._runtime.engine.offer import Offer
 from langgraph_reminders._runtime.transcript.fold import Note
-from langgraph_reminders._runtime.transcript.history import Place, mark_of
-from langgraph_reminders._runtime.transcript.record import Record
-from langgraph_reminders._runtime.transcript.synthesize import folded, synthetic
-from langgraph_reminders._runtime.words.context import Target
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
-
-# A message in the user's role, straight after an answer, reads like the user's reply to it. And a subagent's last
-# message is all that its parent gets, so a bare "Yes, verified" would replace the answer.
-FINISH_NOTICE = (
-    "This is an automated note. It is no reply from the user, and approves nothing. "
-    "When you are done, give your whole final answer, since it replaces your last one."
-)
+from langgraph_reminders._runtime.transcript.record import HIDDEN_PREFIX, Record
+from langgraph_reminders._runtime.transcript.synthesize import folded, for_the_user, synthetic
+from langgraph_reminders._runtime.words.reminder import is_counted
 
 
-@dataclass
-class Firing:
-    """A text to deliver, and every offer of it. The first one's style and position apply."""
+def deliver(boundary: Boundary, evaluation: Evaluation, opening: Sequence[Note] = ()) -> list[BaseMessage]:
+    """Return at most two messages: one to fold into the user's, and one that follows the history."""
+    to_fold: list[Firing] = []
+    to_append: list[Firing] = []
+    # What a node has stored stays as it is, and so does a message that some model has answered.
+    may_fold = boundary.kind == "user" and not boundary.ledger.section.boundary.handled
+    for firing in evaluation.in_order():
+        (to_fold if may_fold and firing.first.ctx.target == "user" else to_append).append(firing)
 
-    order: tuple[int, ...]
-    offers: list[Offer] = field(default_factory=list)
-
-    @property
-    def first(self) -> Offer:
-        return self.offers[0]
-
-    @property
-    def target(self) -> Target:
-        return self.first.ctx.target
-
-    @property
-    def keys(self) -> list[str]:
-        return list(dict.fromkeys(offer.ctx.key for offer in self.offers))
-
-
-class Delivery(NamedTuple):
-    """A message to store, where it will stand, and the firings in it."""
-
-    message: BaseMessage
-    place: Place
-    firings: Sequence[Firing]
+    messages: list[BaseMessage] = []
+    if to_fold:
+        notes = [_note(boundary, firing, folded=True) for firing in to_fold]
+        messages.append(for_the_user(notes, _details(boundary, to_fold), f"{boundary.seed}.user"))
+        _count(boundary, to_fold, messages[-1])
+    if to_append or opening:
+        notes = [*opening, *(_note(boundary, firing) for firing in to_append)]
+        seed = boundary.seed + (".again" if boundary.ledger.section.boundary.handled else "")
+        messages.append(synthetic(notes, _details(boundary, to_append), seed))
+        _count(boundary, to_append, messages[-1])
+    _count(boundary, list(evaluation.withheld.values()), None)
+    return messages
 
 
-@dataclass
-class Outbox:
-    """Sorts a boundary's firings into at most two messages: the user's, and a synthetic one after the history."""
-
-    boundary: Boundary
-    to_fold: list[Firing] = field(default_factory=list)
-    to_append: list[Firing] = field(default_factory=list)
-    closing: str = ""
-
-    def fold(self) -> Delivery | None:
-        if not self.to_fold or (index := self.boundary.fold_index) is None:
-            return None
-        notes = [
-            self._note(firing)._replace(side=reminder.position, block=reminder.as_part)
-            for firing, reminder in ((firing, firing.first.ctx.reminder) for firing in self.to_fold)
-        ]
-        message = folded(self.boundary.history[index], notes, self._details(self.to_fold))
-        message.id = message.id or f"user-{self._seed()}"
-        return Delivery(message, Place(mark=mark_of(message), index=index), self.to_fold)
-
-    def synthesize(self) -> Delivery | None:
-        if not self.to_append:
-            return None
-        openings, closing = dict[int, str](), self.closing
-        if any(firing.target == "tool-call" for firing in self.to_append):
-            openings, closing = frame(self.boundary, [[offer.ctx for offer in one.offers] for one in self.to_append])
-        pairs = ((Note(openings.get(at, "")), self._note(firing)) for at, firing in enumerate(self.to_append))
-        notes = [note for note in (*chain.from_iterable(pairs), Note(closing)) if note.text]
-        history, details = self.boundary.history, self._details(self.to_append)
-        if self.boundary.held and self.boundary.takes_only_results:
-            message, index = folded(history[-1], notes, details), len(history) - 1
-        else:
-            message, index = synthetic(notes, details, self._seed()), len(history)
-        return Delivery(message, Place(mark=mark_of(message), index=index), self.to_append)
-
-    def _note(self, firing: Firing) -> Note:
-        offer = firing.first
-        separator = "" if (offer.ctx.reminder.style or self.boundary.setup.style) == "compact" else "\n\n"
-        return Note(offer.rendered, separator=separator, names=firing.keys, target=firing.target, digest=offer.digest)
-
-    def _details(self, firings: Sequence[Firing]) -> Record:
-        ledger, asked = self.boundary.ledger, [offer.ctx for firing in firings for offer in firing.offers]
-        details: Record = {
-            "fired_at": self.boundary.run.now.isoformat(),
-            "names": list(dict.fromkeys(ctx.key for ctx in asked)),
-            "once_ids": list(dict.fromkeys(id for ctx in asked for id in ctx._draft.latches)),
-            "scope": ledger.scope,
-        }
-        if held := [call_digest(ctx.key, ctx.tool_request) for ctx in asked if ctx.tool_request]:
-            details["held"] = held
-        if any(ctx.reminder.withdraw and ctx.target == "finish" for ctx in asked):
-            details["withdraws"] = True
-        return details | {"reset": ledger.reset} if ledger.reset else details
-
-    def _seed(self) -> str:
-        """Identify the boundary. A replayed tool result has a new id, but answers the same call."""
-        last, ledger = self.boundary.history[-1], self.boundary.ledger
-        anchor = getattr(last, "tool_call_id", None) or mark_of(last)
-        return fingerprint(ledger.scope, ledger.reset, anchor, f"{ledger.section.turn}.{self.boundary.step}")
+def send_back(
+    boundary: Boundary, firings: Sequence[Firing], notes: Sequence[Note] = (), host: ToolMessage | None = None
+) -> BaseMessage:
+    """Return the message that tells the model why its attempt did not stand, or `host` with that in it."""
+    openings, closing = frame(boundary, [[offer.ctx for offer in firing.offers] for firing in firings])
+    framed = list(notes)
+    for opening, firing in zip(openings, firings, strict=True):
+        framed += [Note(opening), _note(boundary, firing)]
+    framed = [note for note in (*framed, Note(closing)) if note.text]
+    details = _details(boundary, firings)
+    return folded(host, framed, details) if host else synthetic(framed, details, boundary.seed)
 
 
-def append(outbox: Outbox, firing: Firing) -> None:
-    outbox.to_append.append(firing)
+def settle(boundary: Boundary, evaluation: Evaluation, message: BaseMessage | None = None) -> None:
+    """Count the firings about an attempt, which `message` has told the model of."""
+    _count(boundary, evaluation.in_order(), message)
+    _count(boundary, list(evaluation.withheld.values()), None)
 
 
-def fold_into_request(outbox: Outbox, firing: Firing) -> None:
-    (outbox.to_append if outbox.boundary.fold_index is None else outbox.to_fold).append(firing)
+def _count(boundary: Boundary, firings: Sequence[Firing], message: BaseMessage | None) -> None:
+    ledger = boundary.ledger
+    for firing in firings:
+        for ctx in {offer.ctx.key: offer.ctx for offer in firing.offers}.values():
+            # What was sent is read from the request. Only a limit needs a count, and a text that was not sent.
+            if ctx.is_withheld or is_counted(ctx.reminder):
+                ledger.count_firing(ctx.key, ctx.target, firing.first.digest, boundary.run.now.timestamp())
+            expectations.note_message(boundary, ctx.name, str(message.id) if message else "")
+    if message and HIDDEN_PREFIX + boundary.step_seed not in ledger.section.cursor.sent:
+        ledger.note_sent(HIDDEN_PREFIX + boundary.step_seed)
 
 
-def send_back(outbox: Outbox, firing: Firing) -> None:
-    outbox.to_append.append(firing)
-    outbox.closing = FINISH_NOTICE
+def _note(boundary: Boundary, firing: Firing, *, folded: bool = False) -> Note:
+    offer, reminder = firing.first, firing.first.ctx.reminder
+    separator = "" if (reminder.style or boundary.setup.style) == "compact" else "\n\n"
+    note = Note(offer.rendered, separator=separator, names=firing.keys, target=offer.ctx.target, digest=offer.digest)
+    return note._replace(side=reminder.position, block=reminder.as_part) if folded else note
+
+
+def _details(boundary: Boundary, firings: Sequence[Firing]) -> Record:
+    ledger = boundary.ledger
+    asked = [offer.ctx for firing in firings for offer in firing.offers]
+    details: Record = {
+        "fired_at": boundary.run.now.isoformat(),
+        "names": list(dict.fromkeys(ctx.key for ctx in asked)),
+        "once_ids": list(dict.fromkeys(id for ctx in asked for id in ctx._draft.latches)),
+        "scope": ledger.scope,
+    }
+    if held := [call_digest(ctx.key, ctx.tool_request) for ctx in asked if ctx.tool_request]:
+        details["held"] = held
+    if ledger.reset:
+        details["reset"] = ledger.reset
+    return details

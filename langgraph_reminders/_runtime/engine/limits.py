@@ -4,18 +4,27 @@ from datetime import timedelta
 
 from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.engine.events import Refusal
-from langgraph_reminders._runtime.engine.targets import TARGETS
 from langgraph_reminders._runtime.words.context import Target
-from langgraph_reminders._runtime.words.reminder import Reminder
+from langgraph_reminders._runtime.words.reminder import Reminder, is_counted
+
+# The boundaries that each target's cooldown counts. An answer is "continued" if its turn went on, else "final".
+_COUNTED: dict[Target, set[str]] = {
+    "user": {"turns"},
+    "tool-output": {"batches"},
+    "steer": {"batches", "continued"},
+    "tool-call": {"batches"},
+    "finish": {"continued", "final"},
+}
 
 
 def refusal(boundary: Boundary, reminder: Reminder, target: Target, fired_now: int = 0) -> Refusal | None:
     """Return why a reminder isn't even asked, if there is a reason. It has fired `fired_now` times here."""
     if boundary.run.switches.silences(reminder.key) and (reminder.enforce == "advise" or target != "tool-call"):
         return "muted", "is muted for this run"
-    if not (reminder.max_fires or reminder.max_fires_per_turn or reminder.cooldown or target == "finish"):
+    if not is_counted(reminder):
         return None
-    turn, entry = boundary.ledger.section.turn, boundary.ledger.section.entries.get(boundary.key_of(reminder))
+    turn = boundary.ledger.section.counts.turn
+    entry = boundary.ledger.section.entries.get(boundary.key_of(reminder))
     fires = fired_now + (entry["fires"] if entry else 0)
     turn_fires = fired_now + (entry["turn_fires"] if entry and entry["turn"] == turn else 0)
     if reminder.max_fires and fires >= reminder.max_fires:
@@ -31,7 +40,7 @@ def refusal(boundary: Boundary, reminder: Reminder, target: Target, fired_now: i
     if isinstance(reminder.cooldown, timedelta):
         left = reminder.cooldown - timedelta(seconds=boundary.run.now.timestamp() - entry["at"])
         return ("cooldown", f"is cooling down for another {left}") if left > timedelta() else None
-    passed = _counted(reminder, boundary.ledger.boundaries()) - _counted(reminder, entry["boundaries"])
+    passed = _counted(reminder, boundary.ledger.boundaries(target)) - _counted(reminder, entry["boundaries"])
     if passed <= reminder.cooldown:
         return "cooldown", f"is cooling down: this is boundary {passed} of the {reminder.cooldown} that it sits out"
     return None
@@ -41,7 +50,7 @@ def _counted(reminder: Reminder, boundaries: list[int]) -> int:
     """Count the boundaries at which any of a reminder's targets is evaluated, each once."""
     turns, batches, answers, continued = boundaries
     counts = {"turns": turns, "batches": batches, "continued": continued, "final": answers - continued}
-    return sum(counts[kind] for kind in {kind for target in reminder.targets for kind in TARGETS[target].counts})
+    return sum(counts[kind] for kind in {kind for target in reminder.targets for kind in _COUNTED[target]})
 
 
 class Budget:

@@ -7,9 +7,10 @@ from langgraph_reminders._runtime.engine.events import Refusal
 from langgraph_reminders._runtime.ledger.schema import Memory
 from langgraph_reminders._runtime.transcript.render import estimate_tokens, render
 from langgraph_reminders._runtime.words import fragments
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
+from langgraph_reminders._runtime.words.outcome import Objection
 from langgraph_reminders._runtime.words.predicate import AllOf, AnyOf, Predicate
 from langgraph_reminders._runtime.words.reminder import MAX_TEXT
+from langgraph_reminders._support.fingerprint import fingerprint
 from langgraph_reminders._support.steps import Skipped, Steps, is_pending
 
 _FORBIDDEN = "A rule of this application forbids the call."
@@ -36,11 +37,12 @@ class Offer(NamedTuple):
 
 def ask(ctx: Context) -> Steps[Offer | None]:
     """Return a reminder's offer, if it makes one. An enforced rule that fails in any way objects to the call."""
-    reminder, boundary, is_true = ctx.reminder, ctx._boundary, False
+    reminder, boundary = ctx.reminder, ctx._boundary
+    is_true = False
     try:
         is_true = reminder.when is None or (yield from _is_true(reminder.when, ctx))
         if is_true:
-            ctx.heeds_input = ctx.input_was_read
+            ctx.take_stance()
             text = _checked((yield from ctx.call(reminder.text)) if callable(reminder.text) else reminder.text)
             if text.strip():
                 return offer_of(ctx, text)
@@ -52,15 +54,25 @@ def ask(ctx: Context) -> Steps[Offer | None]:
         return None
     except Exception as error:
         ctx.fail(error)
-    return objection(ctx, _FORBIDDEN if is_true else _UNCHECKED) if ctx.enforces and (is_true or ctx.failed) else None
+    if not ctx.enforces:
+        return None
+    if is_true:
+        return _in_our_words(ctx, _FORBIDDEN, Objection(final=reminder.enforce == "deny"))
+    return unchecked(ctx) if ctx.failed else None
 
 
 def offer_of(ctx: Context, text: str) -> Offer:
     return Offer(ctx, text, ctx.styled(text), ctx.changed_memory())
 
 
-def objection(ctx: Context, text: str = _UNCHECKED) -> Offer:
-    return Offer(ctx.afresh(), text, render(text, "system_reminder_tag", ctx.reminder.name))
+def unchecked(ctx: Context) -> Offer:
+    return _in_our_words(ctx, _UNCHECKED, Objection())
+
+
+def _in_our_words(ctx: Context, text: str, objection: Objection) -> Offer:
+    ctx = ctx.afresh()
+    ctx.objection = objection
+    return Offer(ctx, text, render(text, "system_reminder_tag", ctx.reminder.name))
 
 
 def _is_true(when: Predicate, ctx: Context) -> Steps[bool]:

@@ -9,9 +9,10 @@ from langchain_core.messages import AIMessage
 
 from langgraph_reminders._compat.providers import is_paused
 from langgraph_reminders._runtime.ledger.schema import ReplyTally
+from langgraph_reminders._runtime.transcript.aside import is_reply
 from langgraph_reminders._runtime.transcript.fold import text_of
 from langgraph_reminders._runtime.transcript.history import History
-from langgraph_reminders._runtime.words.context import Reply
+from langgraph_reminders._runtime.words.details import Reply
 from langgraph_reminders._runtime.words.outcome import ToolOutcome, ToolState
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ def computed(compute: Callable[[Any], T]) -> T:
 
 class Replies:
     def __init__(self, history: History, tallies: Sequence[ReplyTally], *, corrected: bool) -> None:
-        """If `corrected`, the latest reply is without what the model said before it was last sent back."""
+        """If `corrected`, the latest reply ends in an answer that is being judged, and lacks the answers before it."""
         self.history, self._tallies, self.corrected = history, tallies, corrected
         self._unread = history.backwards()
         self._read: list[list[tuple[int, AIMessage]]] = [[]]
@@ -48,7 +49,7 @@ class Replies:
 
     def _read_on(self) -> bool:
         for index, message in self._unread:
-            if isinstance(message, AIMessage):
+            if is_reply(message):
                 self._read[-1].append((index, message))
                 return True
             if self._read[-1] and self.history.starts_turn(index):

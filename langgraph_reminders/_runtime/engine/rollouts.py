@@ -3,17 +3,17 @@
 from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.engine.context import Context
 from langgraph_reminders._runtime.engine.events import Assignment
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
 from langgraph_reminders._runtime.words.keys import read_key
 from langgraph_reminders._runtime.words.reminder import Reminder
 from langgraph_reminders._support.arguments import KeySource
+from langgraph_reminders._support.fingerprint import fingerprint
 from langgraph_reminders._support.steps import Steps, start
 
 _SET = "the set"
 
 
 def assign(boundary: Boundary) -> Steps[None]:
-    """Where a key can't be read, that is reported, and the run is in no group and gets the reminder."""
+    """A key that can't be read is reported, and the run is in no group: it gets the rules, and no untried advice."""
     setup = boundary.setup
     units: dict[object, str | None] = {}
     for reminder in boundary.roster.all if setup.heeds_rollouts else ():
@@ -35,11 +35,13 @@ def assign(boundary: Boundary) -> Steps[None]:
             boundary.groups[reminder] = {"rollout": _both(*groups)} | ({"set_rollout": groups[0]} if in_set else {})
             if not boundary.groups[reminder]["rollout"]["treated"]:
                 boundary.withheld.add(reminder)
+        elif draws and reminder.enforce == "advise":
+            boundary.withheld.add(reminder)
 
 
 def _unit(boundary: Boundary, reminder: Reminder, by: KeySource | None) -> Steps[str | None]:
     if by is None:
-        first = boundary.ledger.section.first_request
+        first = boundary.ledger.section.user.first_request
         return boundary.run.thread_id or (first["excerpt"] if first else "null")
     ctx = Context(boundary, reminder, boundary.call_target)
     try:

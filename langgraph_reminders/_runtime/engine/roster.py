@@ -12,8 +12,7 @@ class Roster:
     """
     Attributes:
         supplied: Those that a source gave.
-        standing: Those that have something to say if the request is cut after its boundary.
-        wants: Each reminder with a need that names something in the graph, such as `"state:todos"`.
+        wants: What each reminder names in the graph: the reminder, `"state"` or `"tool"`, and the name.
     """
 
     def __init__(self, reminders: Iterable[Reminder], supplied: Collection[Reminder] = ()) -> None:
@@ -22,11 +21,14 @@ class Roster:
         self.by_key = {reminder.key: reminder for reminder in reversed(listed)}
         self.at = {target: [item for item in listed if target in item.targets] for target in get_args(Target)}
         self.observing = [reminder for reminder in listed if reminder.observers]
-        self.standing = {reminder for reminder in listed if reminder.skip_unchanged or "context" in reminder.needs}
-        self.wants = [(reminder, need) for reminder in listed for need in sorted(reminder.needs) if ":" in need]
+        self.wants = [(reminder, kind, name) for reminder in listed for kind, name in _wants(reminder)]
         self.enforces = any(reminder.enforce != "advise" for reminder in listed)
-        self.withdraws = any(reminder.withdraw for reminder in listed)
         self.tables: dict[str, ResultTable] = {}
-        for table in (table for reminder in listed for table in reminder.using):
+        for table in (table.used_by(reminder) for reminder in listed for table in reminder.using):
             known = self.tables.get(table.name, table)
             self.tables[table.name] = table if known is table else known.joined(table)
+
+
+def _wants(reminder: Reminder) -> list[tuple[str, str]]:
+    needs = {*reminder.needs, *(f"tool:{name}" for table in reminder.using for name in table.tool_names())}
+    return [(kind, name) for kind, _, name in (need.partition(":") for need in sorted(needs)) if name]

@@ -1,17 +1,18 @@
 """What a boundary is given by the run that it is part of."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.runtime import Runtime
 
-from langgraph_reminders._compat.langgraph import Channels
+from langgraph_reminders._compat.langgraph import Channels, tools_of
 from langgraph_reminders._runtime.engine.switches import Switches
 from langgraph_reminders._runtime.transcript.record import read
-from langgraph_reminders._runtime.words.fingerprint import storable_text
+from langgraph_reminders._support.fingerprint import storable_text
 
 
 @dataclass(kw_only=True)
@@ -19,29 +20,30 @@ class RunInputs:
     """The messages and the time decide what the engine does. The rest is for reminders to look at."""
 
     messages: Sequence[Any]
+    """The stored history."""
     now: datetime
     state: Any
     config: RunnableConfig
     runtime: Runtime[Any] | None
     channels: Channels
     """Those of the graph, or none outside one."""
+    request: Sequence[Any] | None = None
+    """What the model is about to be sent, where we stand around its call."""
+    offered: Sequence[Any] | None = None
+    """The tools that the model is offered, where those are known."""
+    window: int | None = None
+    """The model's window in tokens, if its profile has it."""
     switches: Switches = field(default_factory=Switches)
-    graph: str = ""
-    """A digest of a `StateGraph`'s nodes, if its wiring is for us to check."""
-    has_bypass: Callable[[], bool] = bool
-    """Says whether that graph has a way to its tools that `route` doesn't guard."""
-    tools: Sequence[str] | None = None
-    in_agent: bool = False
-    """Other middleware may come between this hook and the model, and take the last human message for the user's."""
-    history_is_final: bool = False
-    """Nothing can rewrite the stored messages between this hook and the model."""
-    redactors_follow: bool = False
-    warnings: Mapping[str, str] = field(default_factory=dict)
-    """What the adapter has found wrong with the neighbours, by their names."""
-    rechecks: bool = False
-    """The calls were checked once, and someone has changed one since."""
     is_async: bool = False
     dry_run: bool = False
+    spends_shared_latches: bool = True
+    may_call_helpers: bool = True
+
+    @cached_property
+    def tools(self) -> Mapping[str, Any]:
+        """The agent's tools by name: those of its `ToolNode`s, and any others that the model is offered."""
+        offered = {name: tool for tool in self.offered or () if (name := name_of(tool))}
+        return offered | tools_of(self.config)
 
     @property
     def thread_id(self) -> str | None:
@@ -59,3 +61,9 @@ class RunInputs:
         if isinstance(value, dict) and isinstance(configured, dict):  # A context's default must not hide the config.
             return configured | value
         return configured if value is None else value
+
+
+def name_of(tool: Any) -> str | None:
+    """Read the name of a tool, a function or a provider's schema."""
+    name = read(read(tool, "function", tool), "name") or getattr(tool, "__name__", None)
+    return name if isinstance(name, str) else None

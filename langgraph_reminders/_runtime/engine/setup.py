@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from langchain_core.messages import BaseMessage
 
@@ -12,9 +12,9 @@ from langgraph_reminders._runtime.engine.events import logger
 from langgraph_reminders._runtime.engine.roster import Roster
 from langgraph_reminders._runtime.words.outcome import OutcomeClassifier, ToolOutcome, ToolState
 from langgraph_reminders._runtime.words.reminder import Reminder, Style, has_state
+from langgraph_reminders._runtime.words.wording import Wording
 from langgraph_reminders._support.arguments import KeySource
 
-UserDelivery = Literal["fold", "message"]
 Declarations = Reminder | Iterable["Declarations"]
 
 
@@ -24,7 +24,6 @@ class Setup:
 
     reminders: tuple[Reminder, ...]
     style: Style
-    user_delivery: UserDelivery
     budget: int | None
     strict: bool
     model: Any
@@ -32,12 +31,10 @@ class Setup:
     scope: str | None
     is_user_turn: Callable[[BaseMessage], bool] | None
     classify_outcome: OutcomeClassifier | None
-    held_result: str
-    hold_framing: str
-    refusal_framing: str
-    refusal_answer: str
+    wording: Wording
+    finish_tools: frozenset[str]
     timeout: float | None
-    verdicts: bool
+    has_listener: bool
     rollout: float | None
     rollout_by: KeySource | None
     rollout_enforced: bool
@@ -52,8 +49,8 @@ class Setup:
         self._check_fit(reminder)
         if reminder.key in known:
             _check_twins(known[reminder.key], reminder)
-            # What is kept under a key decides what a hold lets by, and whether a source has rules to lose.
-            if callable(reminder.text) and (reminder.is_source or "tool-call" in reminder.targets):
+            # Holds and verdicts go by the key, so two functions of one name must not share it.
+            if callable(reminder.text):
                 keys = (f"{reminder.key}:{number}" for number in count(2))
                 reminder = replace(reminder, key=next(key for key in keys if key not in known))
         known[reminder.key] = reminder
@@ -68,25 +65,21 @@ class Setup:
         return any(reminder.is_source for reminder in self.reminders)
 
     @property
-    def can_hold(self) -> bool:
-        return self.has_sources or bool(self.roster.at["tool-call"])
-
-    @property
     def can_enforce(self) -> bool:
         return self.has_sources or self.roster.enforces
 
+    @property
+    def asks(self) -> bool:
+        return any(reminder.enforce == "ask" for reminder in self.roster.all)
+
     @cached_property
-    def sees_answers(self) -> bool:
-        """Return whether anything is evaluated, kept or reported where a turn ends."""
-        roster = self.roster
-        counts_answers = any("usage" in item.needs or item.expect is not None for item in roster.all)
-        has_news = roster.at["finish"] or roster.standing or self.user_delivery == "message"
-        return bool(self.can_hold or has_news or counts_answers or self.verdicts)
+    def verdicts(self) -> bool:
+        """Return whether anything could use the verdicts on prebuilt reminders and holds."""
+        has_rollout = self.rollout is not None or any(reminder.rollout is not None for reminder in self.reminders)
+        return self.has_listener or has_rollout
 
     def _check_fit(self, reminder: Reminder) -> None:
-        if reminder.position == "before" and self.user_delivery == "message":
-            problem = "position='before' needs user_delivery='fold': a message of its own can only come after."
-        elif "model" in reminder.needs and self.model is None:
+        if "model" in reminder.needs and self.model is None:
             problem = "it needs a model, and a node can't see the agent's. Pass Reminders(..., model=...)."
         elif "context_window" in reminder.needs and self.context_window is None:
             problem = (

@@ -7,13 +7,16 @@ step that is retried or resumed after the store was written does the same again.
 import json
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from hashlib import sha256
 from typing import Any
 from uuid import uuid4
 
 from langgraph.store.base import BaseStore, Item
 
+from langgraph_reminders._migration import earlier_shared_id
 from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.engine.deadline import Deadline
+from langgraph_reminders._runtime.words.details import Lifetime
 from langgraph_reminders._support.steps import Steps, run_async, run_sync, settled
 
 NAMESPACE = ("reminders", "once")
@@ -22,12 +25,16 @@ _PAGE = 100_000
 
 
 def shared_id(id: str, key: str) -> str:
-    return _PREFIX + json.dumps([id, key])
+    """On a server whose store is open, anyone can list the latches, so they must not name the user."""
+    return _PREFIX + json.dumps([id, _digest(key)])
 
 
-def is_taken_elsewhere(boundary: Boundary, ids: Iterable[str]) -> Steps[bool]:
+def _digest(text: str) -> str:
+    return "#" + sha256(text.encode("utf-8", "replace")).hexdigest()[:32]
+
+
+def is_taken_elsewhere(boundary: Boundary, ids: Iterable[str], ttl: Lifetime) -> Steps[bool]:
     for id in ids:
-        ttl = boundary.lifetimes[id]
         item = yield from _ask(boundary, "get", id, refresh_ttl=None if ttl == "store" else False)
         if not item or item.value.get("thread") == _owner(boundary):
             continue
@@ -37,10 +44,12 @@ def is_taken_elsewhere(boundary: Boundary, ids: Iterable[str]) -> Steps[bool]:
     return False
 
 
-def take(boundary: Boundary, latches: Iterable[str]) -> Steps[None]:
-    value = {"thread": _owner(boundary), "at": boundary.run.now.isoformat()}
+def take(boundary: Boundary) -> Steps[None]:
+    """Write the shared latches that this boundary has spent to the store."""
+    spent = [id for id in boundary.ledger.drain_latches() if id in boundary.lifetimes]
     try:
-        for id in filter(boundary.lifetimes.__contains__, latches):
+        for id in spent if boundary.run.spends_shared_latches else ():
+            value = {"thread": _owner(boundary), "at": boundary.run.now.isoformat()}
             yield from _ask(boundary, "put", id, value=value, index=False, **_expiry(boundary, id))
     except Exception as error:  # The reminder is on its way, so the worst is that another thread gets it too.
         boundary.report(kind="error", name="store", target=boundary.call_target, error=error)
@@ -66,7 +75,10 @@ def _forget(search: Any, delete: Any, key: object) -> Steps[int]:
     # A search that refreshed would keep everybody else's latches from expiring.
     while page := (yield from settled(search(NAMESPACE, limit=_PAGE, offset=len(items), refresh_ttl=False))):
         items += page
-    theirs = {item.key for item in items if item.namespace == NAMESPACE and f", {json.dumps(str(key))}]" in item.key}
+    endings = [spell("", str(key)).partition(",")[2] for spell in (shared_id, earlier_shared_id)]
+    theirs = {
+        item.key for item in items if item.namespace == NAMESPACE and any(f",{end}" in item.key for end in endings)
+    }
     for id in theirs:
         yield from settled(delete(NAMESPACE, id))
     return len(theirs)
@@ -82,7 +94,7 @@ def _expiry(boundary: Boundary, id: str) -> dict[str, float | None]:
 def _owner(boundary: Boundary) -> str:
     if boundary.run.dry_run and not boundary.run.thread_id:  # Replays number their messages alike.
         return str(uuid4())
-    first = boundary.ledger.section.first_request
+    first = boundary.ledger.section.user.first_request
     return boundary.run.thread_id or (first["place"]["mark"] if first else "")
 
 

@@ -22,13 +22,15 @@ def ask_sources(boundary: Boundary) -> Steps[None]:
 
 
 def _supplied(boundary: Boundary, source: Reminder, known: dict[str, Reminder]) -> Steps[list[Reminder]]:
-    """A client can mute a source, but for its enforced rules. If it had any and now fails, no call may run."""
-    ctx, memory = Context(boundary, source, boundary.call_target), boundary.ledger.section.memory
-    given, admitted = list[Reminder](), list[Reminder]()
+    """A client can mute a source, but for its enforced rules. While it fails, they are unknown, so no call may run."""
+    ctx = Context(boundary, source, boundary.call_target)
+    given: list[Reminder] = []
+    admitted: list[Reminder] = []
     try:
         given += flatten((yield from ctx.call_in_thread(source.text)) or ())  # type: ignore[arg-type]
     except Exception as error:
         ctx.fail(error)
+    has_failed = ctx.failed
     for reminder in given:
         try:
             if reminder.is_source:
@@ -37,11 +39,6 @@ def _supplied(boundary: Boundary, source: Reminder, known: dict[str, Reminder]) 
         except Exception as error:
             ctx.fail(error)
     enforced = [reminder for reminder in admitted if reminder.enforce != "advise"]
-    is_lost = len(enforced) < sum(reminder.enforce != "advise" for reminder in given)
-    if is_lost or (ctx.failed and not given and source.key in memory):
-        boundary.lost_rules.append(replace(source, enforce="deny"))
-    elif enforced:
-        memory[source.key] = {"enforces": True}
-    else:
-        memory.pop(source.key, None)
+    if has_failed or len(enforced) < sum(reminder.enforce != "advise" for reminder in given):
+        boundary.failing_sources.append(replace(source, enforce="deny"))
     return enforced if boundary.run.switches.silences(source.key) else admitted

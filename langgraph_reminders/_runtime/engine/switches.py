@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from langgraph_reminders._runtime.engine.events import logger
-from langgraph_reminders._runtime.words.context import Mode
+from langgraph_reminders._runtime.words.details import Mode
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from langchain_core.messages import BaseMessage
-
-from langgraph_reminders._runtime.ledger.merge import Contents
-from langgraph_reminders._runtime.ledger.schema import VERSION, Memory, Section, Standing, Undo
-from langgraph_reminders._runtime.transcript.defuse import defuse
-from langgraph_reminders._runtime.transcript.history import History, Place, mark_of
+from langgraph_reminders._runtime.ledger.merge import Contents, seq_of
+from langgraph_reminders._runtime.ledger.schema import VERSION, Memory, Section, Undo
+from langgraph_reminders._runtime.transcript.history import History, Place
 from langgraph_reminders._runtime.transcript.note import began_without_us
-from langgraph_reminders._runtime.words.fingerprint import storable_text
+from langgraph_reminders._runtime.transcript.record import read
+from langgraph_reminders._runtime.words.context import Target
+from langgraph_reminders._support.fingerprint import storable_text
 
 _SENT = 4
 _SPARE_ENTRIES = 64
+_UNDOS = 8
 
 
 class NewerLedgerError(ValueError):
@@ -27,7 +27,11 @@ def cleared_ledger() -> dict[str, Any]:
 
 
 class Ledger:
-    """The ledger as one scope uses it. Nothing that is written to it counts until a node stores its `dump`."""
+    """The ledger as one scope uses it. Nothing that is written to it counts until its `dump` is stored.
+
+    Attributes:
+        was_damaged: The section was malformed, so it starts afresh and is counted again. The latches are kept.
+    """
 
     def __init__(self, stored: Any, scope: str) -> None:
         self._contents = contents = Contents.read(stored)
@@ -36,33 +40,27 @@ class Ledger:
                 f"This thread's reminder ledger has format {contents.version}, and this release reads up to "
                 f"{VERSION}. It is left as it is, and no reminder is sent. Upgrade langgraph-reminders."
             )
-        self.scope, self.reset = scope, contents.reset
-        self.calls_are_waiting = False
+        self.scope = scope
+        self.reset = contents.reset
+        self.is_new = scope not in contents.sections
+        section = Section() if self.is_new else Section.read(contents.sections[scope])
+        self.was_damaged = section is None
+        self.section = section or Section(seq=seq_of(contents.sections[scope]) + 1)
         self._spent: list[str] = []
-        self.section = contents.sections[scope] = contents.sections.get(scope) or Section()
-        if self.section.deferred and self.section.boundary == "user" and self.section.handled:
-            self._migrate_deferred()
-
-    def _migrate_deferred(self) -> None:
-        """Release 0.2.0 kept the texts that wait for an agent's request among the deferred ones."""
-        section = self.section
-        for item in section.deferred:
-            entry = Standing(key=item["key"], target=item["target"], passages=[{"text": defuse(item["text"])}])
-            section.standing.append(entry | {key: item[key] for key in ("once_ids", "memory") if key in item})  # type: ignore[arg-type]
-        section.deferred = []
+        self._undo = Undo(place=Place(mark="", index=0), turn=0, latches=[], entries={}, memory={})
 
     def dump(self) -> dict[str, Any]:
+        """Return what to store. It outranks the ledger that this one was read from."""
+        self.section.seq += 1
+        self._contents.sections[self.scope] = self.section.dump()
         return self._contents.dump()
 
-    def end_boundary(self, history: History) -> None:
-        """Store where messages were found to have moved, so that each move costs one search."""
-        section = self.section
-        section.seq += 1
-        if history.moved:
-            requests = [request for request in (section.first_request, section.request) if request]
-            places = [holder["place"] for holder in (*requests, *section.entries.values())]
-            for place in filter(None, [*places, section.previous_request]):
-                place["index"] = history.moved.get((place["mark"], place["index"]), place["index"])
+    def begin(self, history: History) -> None:
+        """Start this scope's section if it has none, on a thread that may be under way."""
+        if not (self.is_new or self.was_damaged):
+            return
+        others = [read(section, "adopted") for name, section in self._contents.sections.items() if name != self.scope]
+        self.section.adopted = all(others) if others else began_without_us(history, is_known=bool(self.reset))
 
     def forget_strays(self, declared: Iterable[str]) -> None:
         """Forget all but the latest of the reminders that are no longer declared."""
@@ -75,17 +73,14 @@ class Ledger:
             section.entries.pop(key, None)
             section.memory.pop(key, None)
 
-    def repair(self, recounted: "Ledger") -> None:
-        """Fill in what was damaged, from a ledger that was counted afresh over the same messages."""
-        section = self.section
-        for name in section.damaged:
-            if name == "latches":
-                self.latch(recounted._contents.latches)
-            elif name == "entries":
-                section.entries = recounted.section.entries | section.entries
-            elif name in Section.model_fields and name not in ("seq", "memory"):
-                setattr(section, name, getattr(recounted.section, name))
-        section.damaged = []
+    def warn_once(self, name: str) -> bool:
+        """Return whether this is the first warning about `name`."""
+        pending = self.section.boundary
+        if is_new := name not in pending.warned:
+            pending.warned = [*pending.warned[1 - _SPARE_ENTRIES :], name]
+        return is_new
+
+    # Latches
 
     def is_latched(self, id: str) -> bool:
         return self._contents.is_latched(storable_text(id))
@@ -96,70 +91,72 @@ class Ledger:
                 self._contents.flips[id] += 1
             self._contents.latches.add(id)
 
-    def begin(self, history: History) -> None:
-        """Start this scope's section on a thread that may be under way."""
-        others = [section.adopted for section in self._contents.sections.values() if section is not self.section]
-        self.section.adopted = all(others) if others else began_without_us(history, is_known=bool(self.reset))
-
-    def boundaries(self) -> list[int]:
-        """Count the boundaries so far: turns, batches, answers, and answers that the turn went on from."""
-        section = self.section
-        batches = section.batches + self.calls_are_waiting
-        return [section.turn, batches, section.answers, section.continued + (section.boundary == "answer")]
-
-    def mark_handled(self, at: float) -> None:
-        section = self.section
-        section.handled, section.handled_turn, section.handled_at = True, section.turn, at
-
-    def warn_once(self, name: str) -> bool:
-        """Return whether this is the first warning about `name`."""
-        if is_new := name not in self.section.warned:
-            self.section.warned = [*self.section.warned[1 - _SPARE_ENTRIES :], name]
-        return is_new
-
-    def spend(self, key: str, latches: Iterable[str], memory: Memory | None, *, revocably: bool = False) -> None:
-        """Store what an evaluation drafted. What a fold spends is revocable, because a client can erase the fold."""
-        section, latches = self.section, list(latches)
-        if revocably:
-            undo = section.undo = section.undo or Undo(latches=[], entries={}, memory={})
-            undo["latches"] += latches
-            undo["entries"].setdefault(key, section.entries.get(key))
-            undo["memory"].setdefault(key, section.memory.get(key, {}))
-        self.latch(latches)
-        self._spent += latches
-        if memory is not None:
-            section.memory[key] = memory
-
     def drain_latches(self) -> list[str]:
         """Return the latches that were spent since this was last asked."""
         spent, self._spent = self._spent, []
         return spent
 
-    def count_delivery(self, key: str, digest: str, place: Place, at: float) -> None:
-        section = self.section
-        before = section.entries.get(key)
-        finished_turn = before["finished_turn"] if before else None
-        section.entries[storable_text(key)] = {
+    # Deliveries
+
+    def spend(self, key: str, latches: Iterable[str], memory: Memory | None) -> None:
+        """Store what an evaluation drafted, as its text is delivered."""
+        latches = list(map(storable_text, latches))
+        self.latch(latches)
+        self._spent += latches
+        self._undo["latches"] += latches
+        if memory is not None:
+            self._undo["memory"].setdefault(key, self.section.memory.get(key, {}))
+            self.section.memory[key] = memory
+
+    def count_firing(self, key: str, target: Target, digest: str, at: float) -> None:
+        key, turn = storable_text(key), self.section.counts.turn
+        before = self.section.entries.get(key)
+        self._undo["entries"].setdefault(key, before)
+        self.section.entries[key] = {
             "fires": before["fires"] + 1 if before else 1,
-            "turn": section.turn,
-            "turn_fires": before["turn_fires"] + 1 if before and before["turn"] == section.turn else 1,
-            "finished_turn": section.turn if section.boundary == "answer" else finished_turn,
-            "boundaries": self.boundaries(),
+            "turn": turn,
+            "turn_fires": before["turn_fires"] + 1 if before and before["turn"] == turn else 1,
+            "finished_turn": turn if target == "finish" else before["finished_turn"] if before else None,
+            "boundaries": self.boundaries(target),
             "at": at,
             "digest": digest,
-            "place": place.copy(),
         }
 
-    def expect_message(self, message: BaseMessage) -> None:
-        """Note a synthetic message that is written with this ledger, which therefore knows all that it says."""
-        self.section.sent = " ".join([*self.section.sent.split()[1 - _SENT :], mark_of(message)])
+    def boundaries(self, target: Target) -> list[int]:
+        """Count turns, batches, answers, and answers that their turn went on from, with what `target` is judging."""
+        counts = self.section.counts
+        batches = counts.batches + (target == "tool-call")
+        answers = counts.answers + (target == "finish")
+        return [counts.turn, batches, answers, counts.continued + (self.section.boundary.kind == "answer")]
 
-    def take_back(self) -> None:
-        """Restore what the pending fold spent."""
+    def note_sent(self, seed: str) -> None:
+        """Note the messages that are stored with this ledger, which therefore knows all that they spent."""
+        cursor = self.section.cursor
+        cursor.sent = " ".join([*cursor.sent.split()[1 - _SENT :], seed])
+
+    # Giving back
+
+    def start_spending(self) -> None:
+        """What was counted before now came from the history, and is not this boundary's to give back."""
+        self._undo = Undo(place=Place(mark="", index=0), turn=0, latches=[], entries={}, memory={})
+
+    def allow_undo(self, place: Place) -> None:
+        """Keep what this boundary has spent, to give back if its deliveries are erased. They follow `place`."""
+        section, undo = self.section, self._undo
+        if undo["latches"] or undo["entries"] or undo["memory"]:
+            section.undo.append({**undo, "place": place, "turn": section.counts.turn})
+        # Of earlier turns only the latches are kept, and those are the last to make room.
+        for earlier in section.undo:
+            if earlier["turn"] < section.counts.turn:
+                earlier["entries"], earlier["memory"] = {}, {}
+        section.undo = [item for item in section.undo if item["latches"] or item["entries"] or item["memory"]]
+        if len(section.undo) > _UNDOS:
+            section.undo.remove(next((item for item in section.undo[:-1] if not item["latches"]), section.undo[0]))
+
+    def give_back(self) -> None:
+        """Restore what the latest deliveries spent."""
         section, flips = self.section, self._contents.flips
-        undo, section.undo = section.undo, None
-        if undo is None:
-            return
+        undo = section.undo.pop()
         flips |= {id: flips.get(id, 0) + 1 for id in undo["latches"] if self.is_latched(id)}
         section.memory = {key: memory for key, memory in (section.memory | undo["memory"]).items() if memory}
         section.entries = {key: entry for key, entry in (section.entries | undo["entries"]).items() if entry}

@@ -1,1 +1,1 @@
-"""Putting reminders into messages, and taking them out again."""
+"""What the model is sent, and what people are shown: asides, folds, defusing, placement and streams."""

@@ -10,7 +10,9 @@ import regex
 MAX_DEPTH = 100
 
 # Every character that decomposes to "<".
-_BRACKET = re.compile("([<\N{SMALL LESS-THAN SIGN}\N{FULLWIDTH LESS-THAN SIGN}\N{NOT LESS-THAN}])")
+_BRACKETS = "<\N{SMALL LESS-THAN SIGN}\N{FULLWIDTH LESS-THAN SIGN}\N{NOT LESS-THAN}"
+_BRACKET = re.compile(f"([{_BRACKETS}])")
+_ASCII_START = re.compile(r"<[\x00-\x20\x7f_/\\-]*+s[\x00-\x20\x7f_/\\-]*+y", re.IGNORECASE)
 # What a model reads through: spacing, controls, marks, whatever is invisible, dashes, underscores and slashes.
 _UNREAD = regex.compile(r"[\p{Z}\p{C}\p{M}\p{Default_Ignorable_Code_Point}\p{Pd}\p{Pc}/\\]")
 _NAME = "systemreminder"
@@ -28,7 +30,9 @@ _AS_READ = _AsRead()
 
 
 def has_tag(text: str) -> bool:
-    return _BRACKET.search(text) is not None and f"<{_NAME}" in text.translate(_AS_READ)
+    # Every message of every request comes here, so the slow reading is only for the few that could have one.
+    is_suspect = _ASCII_START.search(text) if text.isascii() else any(map(text.__contains__, _BRACKETS))
+    return bool(is_suspect) and f"<{_NAME}" in text.translate(_AS_READ)
 
 
 def defuse(text: str) -> str:

@@ -30,7 +30,7 @@ _LEADING_ERROR = re.compile(
             )
         )
       | [\w.]* (?:\wError|Exception) (?: :\ | \(['"\d] )         # KeyError: 'id'
-      | (?i:fatal):\ | \{'error':\ (?:['"{]\S[^,]|True)          # The last is `str` of a dict.
+      | (?i:fatal):\ | \{'error':\ (?:['"{]\S[^,]|True|\w+\()     # The last is `str` of a dict.
     )""",
     re.VERBOSE,
 )
@@ -51,10 +51,10 @@ _READING_COMMAND = re.compile(r"(?:cd \S+ && )?(?:cat|head|tail|nl|sed -n|grep|r
 
 @checked
 def errors_in_text(*patterns: _Pattern) -> Callable[[ToolOutcome], ToolState | None]:
-    """Return a `classify_outcome` that sees the errors which tools return as text.
+    """Return a `classify_outcome` that also takes a result for an error if one of these patterns is found in it.
 
-    A result is an error if it starts with `Error`, is a JSON object whose `error` is set, starts or ends with a
-    traceback, or gives an exit code other than 0. An exit code of 0 outweighs the rest, and the contents of a
+    Without it, a result is an error if it starts with `Error`, is a JSON object whose `error` is set, starts or ends
+    with a traceback, or gives an exit code other than 0. An exit code of 0 outweighs the rest, and the contents of a
     file that was read don't count. A denial stays a denial.
 
     Args:
@@ -67,14 +67,14 @@ def errors_in_text(*patterns: _Pattern) -> Callable[[ToolOutcome], ToolState | N
     extra = [re.compile(pattern) for pattern in patterns]
 
     def classify(outcome: ToolOutcome) -> ToolState | None:
-        if outcome.succeeded and (_reports_failure(outcome) or any(own.search(outcome.text) for own in extra)):
+        if outcome.succeeded and any(own.search(outcome.text) for own in extra):
             return "output-error"
         return None
 
     return classify
 
 
-def _reports_failure(outcome: ToolOutcome) -> bool:
+def reports_failure(outcome: ToolOutcome) -> bool:
     text, artifact = outcome.text.strip(), outcome.artifact
     if read(artifact, "exit_code") == 0:
         return False

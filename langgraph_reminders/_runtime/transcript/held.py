@@ -1,53 +1,41 @@
-"""What the model took back: held calls and withdrawn answers, and how to take them out of a conversation."""
+"""The calls of a model's message, and the results that stand in for those which did not run."""
 
-from collections.abc import Collection, Iterable
-from itertools import pairwise
-from typing import Any, TypeVar
+import json
+from collections.abc import Collection
+from typing import Any
 
-from langchain_core.messages import BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, ToolCall, ToolMessage
+from langchain_core.messages.tool import tool_call_chunk
 
-from langgraph_reminders._runtime.transcript.record import (
-    HIDDEN_PREFIX,
-    is_synthetic_reminder,
-    metadata_of,
-    read,
-    record_of,
-)
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
-from langgraph_reminders._runtime.words.outcome import ToolRequest
-
-T = TypeVar("T")
+from langgraph_reminders._runtime.transcript.record import HIDDEN_PREFIX, metadata_of, read
+from langgraph_reminders._support.fingerprint import fingerprint
 
 HELD_KEY = "langgraph_reminders_held"
-REFUSAL_PREFIX = "refusal-"
-"""Starts the id of a message in which an enforced rule answers in the place of the model, or of a tool."""
+NO_RESULT = "No result was recorded for this call, so it may not have run."
+
 _CALL_FIELDS = ("tool_calls", "invalid_tool_calls", "tool_call_chunks")
 _CALL_BLOCKS = ("tool_use", "tool_call", "tool_call_chunk", "function_call", "input_json_delta", "tool-call-delta")
 
 
-def held_result(text: str, request: ToolRequest, seed: str) -> ToolMessage:
-    # Its status is "error", so that nothing which reads the thread takes the call to have succeeded.
-    return ToolMessage(
-        text,
-        id=HIDDEN_PREFIX + seed,
-        name=request.name,
-        tool_call_id=request.call_id,
-        status="error",
-        additional_kwargs={HELD_KEY: True},
-    )
-
-
-def with_call_ids(message: BaseMessage, *, unique: bool) -> BaseMessage:
-    """Return the model's message with an id for each call. If `unique`, also for those that share one."""
-    ids = [call["id"] for call in getattr(message, "tool_calls", ())]
-    lacks = [id is None or (unique and id in ids[:number]) for number, id in enumerate(ids)]
-    if not any(lacks):
-        return message
-    calls = [
-        {**call, "id": f"call_{fingerprint(message.id, number)}"} if is_lacking else call
-        for number, (call, is_lacking) in enumerate(zip(read(message, "tool_calls"), lacks, strict=True))
+def held_results(reply: AIMessage, text: str, seed: str) -> list[ToolMessage]:
+    """Answer every call of a reply, malformed ones too, so that the transcript stays valid."""
+    calls: list[Any] = [*reply.tool_calls, *(call for call in reply.invalid_tool_calls if call["id"])]
+    return [
+        ToolMessage(
+            text,
+            id=f"{HIDDEN_PREFIX}{seed}.{number}",
+            name=call["name"] or "",
+            tool_call_id=call["id"] or "",
+            status="error",  # So that nothing takes the call to have succeeded.
+            additional_kwargs={HELD_KEY: True},
+        )
+        for number, call in enumerate(calls)
     ]
-    return message.model_copy(update={"tool_calls": calls})
+
+
+def missing_result(call: ToolCall) -> ToolMessage:
+    """Return what stands in for the result of a call that failed the run, or that waited until the user went on."""
+    return ToolMessage(NO_RESULT, name=call["name"], tool_call_id=call["id"] or "", status="error")
 
 
 def is_held(message: object) -> bool:
@@ -55,25 +43,17 @@ def is_held(message: object) -> bool:
     return metadata_of(message).get(HELD_KEY) is True
 
 
-def withdraws(message: object) -> bool:
-    """Return whether a message, or its dict form, is a reminder that withdraws the answer before it."""
-    return is_synthetic_reminder(message) and read(record_of(metadata_of(message)), "withdraws") is True
-
-
-def is_from_model(message: object) -> bool:
-    return read(message, "type") in ("ai", "AIMessageChunk") or read(message, "role") == "assistant"
-
-
 def has_calls(message: object) -> bool:
     return any(read(message, field) for field in _CALL_FIELDS)
 
 
-def call_ids(message: object) -> set[object]:
-    return {_id_of(call) for field in _CALL_FIELDS for call in read(message, field) or ()}
-
-
-def _id_of(call: object) -> object:
-    return read(call, "call_id") or read(call, "id") or None
+def as_chunk(message: AIMessage) -> AIMessageChunk:
+    calls = [
+        tool_call_chunk(name=call["name"], args=json.dumps(call["args"]), id=call["id"], index=index)
+        for index, call in enumerate(message.tool_calls)
+    ]
+    fields = message.model_dump(exclude={"type", "tool_calls", "invalid_tool_calls"})
+    return AIMessageChunk(**fields, tool_call_chunks=calls, chunk_position="last")
 
 
 def call_in(block: object) -> object:
@@ -82,35 +62,44 @@ def call_in(block: object) -> object:
     return inner if read(inner, "type") in _CALL_BLOCKS else None
 
 
-def without_taken_back(messages: Iterable[T]) -> list[T]:
-    """Drop withdrawn answers, and held calls with their results and with what the model said beside them."""
-    items: list[Any] = [*messages, None]
-    kept: list[Any] = []
-    held: list[object] = []
-    for message, after in reversed(list(pairwise(items))):
-        if is_held(message):
-            held.append(read(message, "tool_call_id") or None)
-        elif held and has_calls(message):
-            kept += filter(has_calls, [without_calls(message, held)])
-            held = []
-        elif not (withdraws(after) and is_from_model(message)):
-            kept.append(message)
-    return kept[::-1]
+def _id_of(call: object) -> object:
+    return read(call, "call_id") or read(call, "id")
 
 
-def without_calls(message: T, ids: Collection[object] | None = None) -> T | None:
-    """Return a copy of an assistant message without these calls, or without any. `None` if nothing is left."""
+def with_call_ids(reply: AIMessage, *, unique: bool) -> AIMessage:
+    """Return the model's message with an id for each call. If `unique`, also for those that share one."""
+    calls: list[ToolCall] = []
+    for number, call in enumerate(reply.tool_calls):
+        lacks_id = call["id"] is None or (unique and any(call["id"] == earlier["id"] for earlier in calls))
+        calls.append({**call, "id": f"call_{fingerprint(reply.id, number)}"} if lacks_id else call)
+    return reply if calls == reply.tool_calls else reply.model_copy(update={"tool_calls": calls})
 
-    def stays(call: Any) -> bool:
-        return ids is not None and _id_of(call) not in ids
 
-    changes: dict[str, Any] = {
-        field: list(filter(stays, calls)) for field in _CALL_FIELDS if (calls := read(message, field))
+def without_calls(reply: AIMessage, ids: Collection[object]) -> AIMessage:
+    """Return a copy of the model's message without these calls, wherever its provider repeats them."""
+    content = reply.content
+    if isinstance(content, list):
+        content = [block for block in content if not (call := call_in(block)) or _id_of(call) not in ids]
+    calls = [call for call in reply.tool_calls if call["id"] not in ids]
+    return _with_calls(reply, calls, content)
+
+
+def with_edit(reply: AIMessage, edited: ToolCall) -> AIMessage:
+    """Return a copy of the model's message with one call changed, wherever its provider repeats it."""
+
+    def changed(block: Any) -> Any:
+        if not (isinstance(block, dict) and call_in(block) == block and _id_of(block) == edited["id"]):
+            return block
+        spellings = {"arguments": json.dumps(edited["args"]), "input": edited["args"], "args": edited["args"]}
+        return {**block, "name": edited["name"], **{key: spellings[key] for key in spellings if key in block}}
+
+    content = [changed(block) for block in reply.content] if isinstance(reply.content, list) else reply.content
+    calls = [edited if call["id"] == edited["id"] else call for call in reply.tool_calls]
+    return _with_calls(reply, calls, content)
+
+
+def _with_calls(reply: AIMessage, calls: list[ToolCall], content: Any) -> AIMessage:
+    metadata = {
+        key: item for key, item in reply.additional_kwargs.items() if key not in ("tool_calls", "function_call")
     }
-    changes["additional_kwargs"] = {key: item for key, item in metadata_of(message).items() if key != "tool_calls"}
-    if isinstance(content := read(message, "content"), list):
-        content = [block for block in content if not (made := call_in(block)) or stays(made)]
-        changes["content"] = content
-    if not (content or has_calls(changes)):
-        return None
-    return message.model_copy(update=changes) if isinstance(message, BaseMessage) else {**message, **changes}  # type: ignore[dict-item,return-value]
+    return reply.model_copy(update={"tool_calls": calls, "content": content, "additional_kwargs": metadata})

@@ -8,13 +8,13 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from typing_extensions import TypedDict
 
 from langgraph_reminders._compat.deepagents import is_from_harness
-from langgraph_reminders._runtime.transcript.ahead import carried_by
-from langgraph_reminders._runtime.transcript.fold import Piece, live_record, own_text, unfold
+from langgraph_reminders._runtime.transcript.aside import is_reply
+from langgraph_reminders._runtime.transcript.fold import live_record, own_text
 from langgraph_reminders._runtime.transcript.held import is_held
-from langgraph_reminders._runtime.transcript.outcomes import read_outcome, with_state
+from langgraph_reminders._runtime.transcript.outcomes import classified, read_outcome
 from langgraph_reminders._runtime.transcript.record import as_message, is_human
-from langgraph_reminders._runtime.words.fingerprint import fingerprint, storable_text
 from langgraph_reminders._runtime.words.outcome import OutcomeClassifier, ToolOutcome, ToolRequest
+from langgraph_reminders._support.fingerprint import fingerprint, storable_text
 
 GONE = -1
 _BY_CONTENT = "#"
@@ -45,16 +45,6 @@ def _content_mark(message: BaseMessage) -> str:
     return _BY_CONTENT + fingerprint(message.type, own_text(message), getattr(message, "tool_call_id", ""))
 
 
-def pieces_in(message: BaseMessage, scope: str | None = None) -> list[Piece]:
-    """Return the texts that we put into a message, or that it carries: all of them, or only one scope's."""
-    return [
-        piece
-        for holder in (carried_by(message) or [message] if message.additional_kwargs else ())
-        if (record := live_record(holder)) and scope in (None, record.get("scope"))
-        for piece in unfold(holder.content, record)[1]
-    ]
-
-
 class Batch(NamedTuple):
     """An assistant message, and the messages up to the next one. A held call has an answer, and no outcome."""
 
@@ -70,7 +60,6 @@ class History:
 
     Attributes:
         entries: The value of the messages key.
-        cutoff: How many of them a summariser hides from the model while leaving them in state.
         edits: The calls that a reviewer replaced, by call id, in an agent that has a reviewer.
         is_user_turn: The application's test, which never raises.
         classify: The application's verdict on an outcome, which never raises.
@@ -78,7 +67,6 @@ class History:
     """
 
     entries: Sequence[Any]
-    cutoff: int = 0
     edits: Mapping[str, Any] | None = None
     is_user_turn: Callable[[BaseMessage], object] | None = None
     classify: OutcomeClassifier | None = None
@@ -117,7 +105,11 @@ class History:
 
     def has_answer(self, start: int) -> bool:
         """Return whether the model has written any of the messages from `start` on."""
-        return any(isinstance(self[index], AIMessage) for index in range(start, len(self)))
+        return any(is_reply(self[index]) for index in range(start, len(self)))
+
+    def replies(self, start: int | None = None) -> Iterator[tuple[int, AIMessage]]:
+        """Yield the model's messages from just before `start`, newest first, each after its index."""
+        return ((index, message) for index, message in self.backwards(start) if is_reply(message))
 
     def is_user(self, message: BaseMessage) -> bool:
         """Return whether a message is the user's, going by the message alone."""
@@ -149,7 +141,7 @@ class History:
                 outcome = read_outcome(
                     call, result, (self.edits or {}).get(result.tool_call_id), is_reviewed=self.edits is not None
                 )
-                outcomes.append(_classified(outcome, self.classify) if self.classify else outcome)
+                outcomes.append(classified(outcome, self.classify))
         unanswered = [
             ToolRequest(name=call["name"], input=call["args"], call_id=call["id"] or "")
             for call in message.tool_calls
@@ -159,9 +151,8 @@ class History:
 
     def open_batch(self) -> tuple[int, AIMessage, list[ToolRequest]] | None:
         """Return the last assistant message, with its index and the calls that have no result, if it has any."""
-        for index, message in self.backwards():
-            if isinstance(message, AIMessage):
-                return (index, message, calls) if (calls := self.batch(index, message).unanswered) else None
+        for index, message in self.replies():
+            return (index, message, calls) if (calls := self.batch(index, message).unanswered) else None
         return None
 
     def outcomes(self, messages: Iterable[tuple[int, BaseMessage]]) -> Iterator[ToolOutcome]:
@@ -169,8 +160,3 @@ class History:
         for index, message in messages:
             if isinstance(message, AIMessage) and (message.tool_calls or message.invalid_tool_calls):
                 yield from reversed(self.batch(index, message).outcomes)
-
-
-def _classified(outcome: ToolOutcome, classify: OutcomeClassifier) -> ToolOutcome:
-    verdict = classify(outcome)
-    return verdict if isinstance(verdict, ToolOutcome) else with_state(outcome, verdict or outcome.state)

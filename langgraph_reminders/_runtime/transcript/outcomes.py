@@ -7,14 +7,19 @@ from typing import Annotated, Any
 from langchain_core.messages import ToolMessage
 
 from langgraph_reminders._compat import deepagents, langchain
+from langgraph_reminders._runtime.transcript.errors_in_text import reports_failure
 from langgraph_reminders._runtime.transcript.fold import own_text
-from langgraph_reminders._runtime.transcript.held import is_held
+from langgraph_reminders._runtime.transcript.held import NO_RESULT, is_held
 from langgraph_reminders._runtime.transcript.record import read, strings
-from langgraph_reminders._runtime.words.outcome import ToolOutcome, ToolState
+from langgraph_reminders._runtime.words.outcome import OutcomeClassifier, ToolOutcome, ToolState
 from langgraph_reminders._support.arguments import Must, checked
 
 DELEGATED_KEY = "langgraph_reminders_delegated"
 _DENIED_KEY = "langgraph_reminders_denied"
+RAN_KEY = "langgraph_reminders_ran"
+"""On a result: the `name` and `args` that the tool ran with, where someone had changed the model's."""
+REFUSED_KEY = "langgraph_reminders_refused"
+"""On a result: a rule stopped the call as its tool started. The model is given the denial's reason in a reminder."""
 
 
 @checked
@@ -29,7 +34,17 @@ def mark_denied(
 
 def outcome_of(message: ToolMessage) -> ToolOutcome:
     """Read a tool result as the nodes do. Without its call, `input` is empty."""
-    return read_outcome({}, message)
+    return classified(read_outcome({}, message), None)
+
+
+def classified(outcome: ToolOutcome, classify: OutcomeClassifier | None) -> ToolOutcome:
+    """Apply the application's verdict on an outcome. Where it has none, see whether the text reports a failure."""
+    verdict = classify(outcome) if classify else None
+    if isinstance(verdict, ToolOutcome):
+        return verdict
+    if verdict is None and outcome.succeeded and reports_failure(outcome):
+        verdict = "output-error"
+    return with_state(outcome, verdict or outcome.state)
 
 
 def read_outcome(
@@ -37,6 +52,7 @@ def read_outcome(
 ) -> ToolOutcome:
     """Join a call with its result. `edit` is what a reviewer put in the call's place, if known."""
     noticed, text = langchain.split_edit_notice(own_text(message), is_reviewed=is_reviewed)
+    edit = message.additional_kwargs.get(RAN_KEY, edit)
     ran = edit if isinstance(edit, Mapping) else noticed or call
     arguments, decision = ran.get("args"), langchain.reviewer_decision(message.additional_kwargs)
 
@@ -48,7 +64,9 @@ def read_outcome(
         state, reason = "output-denied", langchain.rejection_reason(text)
     elif message.status == "error" and (langchain.DENIED.match(text) or deepagents.DENIED.match(text)):
         state, reason = "output-denied", text
-    is_cancelled = is_held(message) or deepagents.CANCELLED.match(text) or langchain.CANCELLED.match(text)
+    is_cancelled = (
+        is_held(message) or text == NO_RESULT or deepagents.CANCELLED.match(text) or langchain.CANCELLED.match(text)
+    )
     delegated = message.additional_kwargs.get(DELEGATED_KEY)
     return ToolOutcome(
         name=str(ran.get("name") or message.name or "unknown"),

@@ -4,17 +4,19 @@ It holds no text and no offsets: redaction rewrites a message's content after us
 be undone by our metadata nor break it. Clients can write it, so it is read defensively.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NotRequired, TypedDict, cast
 
 from langchain_core.messages import BaseMessage, ChatMessage, HumanMessage, convert_to_messages
 
 from langgraph_reminders._runtime.words.reminder import Position
 
-VERSION = 1
+VERSION = 2
 FOLD_KEY = "langgraph_reminders"
 SOURCE = "reminder"
 HIDDEN_PREFIX = "do-not-render-"
+PRIVATE_PREFIX = "_reminders_"
+"""Starts the name of each state key of ours but the ledger's."""
 
 
 class Part(TypedDict):
@@ -28,6 +30,8 @@ class Part(TypedDict):
     target: NotRequired[str]
     digest: NotRequired[str]
     seal: NotRequired[str]
+    layout: NotRequired[list[Any]]
+    """In a message that `folds`: the side, block and separator that the text takes in the user's message."""
 
 
 class Record(TypedDict, total=False):
@@ -41,8 +45,8 @@ class Record(TypedDict, total=False):
     was_string: bool
     held: list[str]
     """A digest of each reminder and call that this message held."""
-    withdraws: bool
-    """The answer before this message is not to be shown."""
+    folds: bool
+    """The view puts the texts of this synthetic message into the user's message before it."""
     carries: list[str]
     """In a view only: the synthetic messages whose text was moved into this one."""
 
@@ -82,6 +86,14 @@ def is_synthetic_reminder(message: object) -> bool:
 def as_message(entry: Any) -> BaseMessage:
     """Some message channels keep dicts, tuples and strings as they were written."""
     return entry if isinstance(entry, BaseMessage) else convert_to_messages([entry])[0]
+
+
+def as_messages(entries: Iterable[Any]) -> list[BaseMessage]:
+    messages = list(entries)
+    # Testing each type once is many times faster than testing each message.
+    if all(issubclass(kind, BaseMessage) for kind in set(map(type, messages))):
+        return messages
+    return [as_message(entry) for entry in messages]
 
 
 def is_human(message: BaseMessage) -> bool:

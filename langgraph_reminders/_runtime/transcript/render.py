@@ -3,8 +3,8 @@
 from html import escape
 
 from langgraph_reminders._runtime.transcript.defuse import defuse
-from langgraph_reminders._runtime.words.fingerprint import storable_text
 from langgraph_reminders._runtime.words.reminder import Style
+from langgraph_reminders._support.fingerprint import storable_text
 
 OPEN, CLOSE = "<system-reminder", "</system-reminder>"
 
@@ -33,11 +33,6 @@ def render(text: str, style: Style, name: str | None = None) -> str:
     if not isinstance(styled, str) or not styled.strip():
         raise TypeError(f"A style function must return text, not {styled!r}.")
     return styled
-
-
-def wrapping(name: str) -> tuple[str, str]:
-    """Return what the default style puts before and after the text of a reminder that has this name."""
-    return f'{OPEN} name="{escape(name)}">\n', f"\n{CLOSE}"
 
 
 def wrap_reminder(text: str) -> str:

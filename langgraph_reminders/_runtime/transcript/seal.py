@@ -6,7 +6,7 @@ from itertools import groupby
 from langgraph_reminders._compat.langchain import REDACTION_MARK
 from langgraph_reminders._runtime.transcript.defuse import has_tag
 from langgraph_reminders._runtime.transcript.record import Part
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
+from langgraph_reminders._support.fingerprint import fingerprint
 
 _TAGGED = re.compile(r"<system-reminder[^<>]*>(\n?)(.*)\1</system-reminder>", re.DOTALL)
 _REDACTABLE = re.compile(r"[\d@/_*]")

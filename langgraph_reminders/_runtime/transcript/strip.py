@@ -5,8 +5,9 @@ from typing import Any, TypeVar, cast
 
 from langchain_core.messages import BaseMessage
 
+from langgraph_reminders import _migration
+from langgraph_reminders._runtime.transcript.aside import without_aside
 from langgraph_reminders._runtime.transcript.fold import unfold
-from langgraph_reminders._runtime.transcript.held import without_taken_back
 from langgraph_reminders._runtime.transcript.record import FOLD_KEY, is_synthetic_reminder, metadata_of, read, record_of
 
 T = TypeVar("T")
@@ -31,5 +32,6 @@ def strip_reminders(message: T) -> T:
 
 
 def visible_messages(messages: Iterable[T]) -> list[T]:
-    """Drop synthetic messages, held calls and withdrawn answers, and strip the rest. Takes messages or their dicts."""
-    return [strip_reminders(message) for message in without_taken_back(messages) if not is_synthetic_reminder(message)]
+    """Return what people should see of stored messages, or of their dicts: nothing that was added for the model."""
+    shown = (message for message in _migration.without_taken_back(messages) if not is_synthetic_reminder(message))
+    return [without_aside(strip_reminders(message)) for message in shown]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
-from langgraph_reminders._runtime.transcript.fold import Note, fold, live_record
+from langgraph_reminders._runtime.transcript.fold import Note, fold, live_record, unfold
 from langgraph_reminders._runtime.transcript.record import (
     FOLD_KEY,
     HIDDEN_PREFIX,
@@ -14,10 +14,13 @@ from langgraph_reminders._runtime.transcript.record import (
     VERSION,
     Record,
     parts_of,
+    record_of,
+    strings,
 )
 from langgraph_reminders._runtime.transcript.render import wrap_reminder
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
+from langgraph_reminders._runtime.words.reminder import Position
 from langgraph_reminders._support.arguments import Must, check, checked
+from langgraph_reminders._support.fingerprint import fingerprint
 
 M = TypeVar("M", bound=BaseMessage)
 Result = TypeVar("Result", str, ToolMessage)
@@ -28,6 +31,30 @@ def synthetic(notes: Sequence[Note], details: Record, seed: str) -> HumanMessage
     content, layout = fold("", notes, sealed=False)  # Nobody is shown this message, so nobody edits it.
     metadata = {"lc_source": SOURCE, "lc_data": {"version": VERSION, **details, **layout}}
     return HumanMessage(content, id=HIDDEN_PREFIX + seed, additional_kwargs=metadata)
+
+
+def for_the_user(notes: Sequence[Note], details: Record, seed: str) -> HumanMessage:
+    """Return a synthetic message whose notes the view folds into the user's message, which stays as it is stored."""
+    message = synthetic([note._replace(side="after", block=False) for note in notes], {**details, "folds": True}, seed)
+    for part, note in zip(message.additional_kwargs["lc_data"]["parts"], notes, strict=True):
+        if (note.side, note.block, note.separator) != ("after", False, "\n\n"):
+            part["layout"] = [note.side, note.block, note.separator]
+    return message
+
+
+def folded_in(host: M, ours: BaseMessage) -> M:
+    """Return a copy of the user's message with the notes of a message from `for_the_user` in it."""
+    record = record_of(ours.additional_kwargs) or {}
+    notes = []
+    for number, (text, part) in enumerate(unfold(ours.content, record)[1]):
+        layout = part.get("layout")
+        side, block, separator = layout if isinstance(layout, list) and len(layout) == 3 else ("after", False, "\n\n")
+        text = text.removeprefix(str(separator)) if number else text
+        position: Position = "before" if side == "before" else "after"
+        labels = strings(part.get("names")), str(part.get("target")), str(part.get("digest"))
+        notes.append(Note(text, position, bool(block), str(separator), *labels))
+    details: Any = {key: value for key, value in record.items() if key not in ("parts", "folds")}
+    return folded(host, notes, details | {"carries": [str(ours.id)]})
 
 
 def folded(message: M, notes: Sequence[Note], details: Record) -> M:

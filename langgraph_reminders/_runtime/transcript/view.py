@@ -1,99 +1,150 @@
-"""What the provider gets: stored messages, made safe and valid to send."""
+"""What the provider gets: a transcript, made safe and valid to send."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import takewhile
 from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from langgraph_reminders._compat.providers import has_reasoning, is_blank
-from langgraph_reminders._runtime.transcript.ahead import unpacked
 from langgraph_reminders._runtime.transcript.defuse import defuse_content
-from langgraph_reminders._runtime.transcript.fold import Content, Note, live_record, refold, text_of, unfold
+from langgraph_reminders._runtime.transcript.fold import Content, Note, refold, text_of, unfold
+from langgraph_reminders._runtime.transcript.held import missing_result
 from langgraph_reminders._runtime.transcript.history import mark_of
 from langgraph_reminders._runtime.transcript.placement import Placing, opens_turn
-from langgraph_reminders._runtime.transcript.record import (
-    FOLD_KEY,
-    as_message,
-    is_human,
-    is_synthetic_reminder,
-    record_of,
-    strings,
-)
+from langgraph_reminders._runtime.transcript.record import is_human, is_synthetic_reminder, record_of, strings
 from langgraph_reminders._runtime.transcript.seal import is_intact
-from langgraph_reminders._runtime.transcript.synthesize import folded
+from langgraph_reminders._runtime.transcript.synthesize import folded, folded_in
 
 
 @dataclass(frozen=True)
 class Viewer:
-    """Maps each message on its own, so a longer history gives a longer view with the same start.
+    """Maps each message by what stands before it, so a longer transcript gives a longer view with the same start.
 
     Attributes:
         scope: Whose view this is. Other scopes' reminders are left out.
-        defuses: Whether to disarm tags that we did not write.
         trusted_tools: The tools whose results are never defused.
-        shares: Tells another scope that runs in the same agent, and so stays in.
+        is_user: Tells the user's messages from other human ones.
     """
 
     scope: str
-    defuses: bool
     trusted_tools: frozenset[str]
-    shares: Callable[[str], bool] = lambda scope: False
+    is_user: Callable[[BaseMessage], bool]
 
-    def view(self, messages: Iterable[Any], placement: Placing) -> list[BaseMessage]:
+    def view(self, transcript: Sequence[Any], placement: Placing) -> list[BaseMessage]:
+        """Take messages whose asides have been put back."""
         shown: list[BaseMessage] = []
-        moves, is_after_hold = placement == "tool", False
-        for message in unpacked(messages):
-            if message.type == "tool" and is_after_hold:
-                continue  # A neighbour has answered a call that was held, which has its result already.
-            is_after_hold = is_synthetic_reminder(message) and "held" in (record_of(message.additional_kwargs) or {})
-            content = self._content(message) if message.type == "tool" or is_human(message) else message.content
-            if placement == "auto":
-                moves = not opens_turn(message) if moves else has_reasoning(message)
-            if not is_synthetic_reminder(message):
-                shown.append(message if content is message.content else _with_content(message, content))
-            elif content:
-                system = _pop_system(shown)
-                # Never into an assistant message: that would put our words in the model's mouth.
-                has_host = moves and shown and shown[-1].type in ("tool", "human")
-                shown += [_carrying(shown.pop(), message) if has_host else message, *system]
+        placer = _Placer(shown, placement, self.is_user)
+        asking, unanswered = -1, 0  # Where the last reply stands, and how many of its calls lack a result.
+        for message in transcript:
+            kind = message.type
+            if kind == "ai":
+                if unanswered:
+                    _answer_each_call_once(shown, asking)
+                asking, unanswered = len(shown), len(message.tool_calls)
+                shown.append(message)
+                continue
+            if kind == "tool":
+                unanswered -= 1
+            content = message.content
+            # This loop runs over the whole thread for every request, and most messages are done with here.
+            if type(content) is str and "<" not in content and content.isascii() and not message.additional_kwargs:
+                shown.append(message)
+            elif not is_synthetic_reminder(message):
+                shown.append(self._defused(message))
+            elif content and self._is_ours(message):
+                placer.place(message)
+        if unanswered and any(map(is_human, shown[asking + 1 :])):
+            _answer_each_call_once(shown, asking)
         return shown
+
+    def _is_ours(self, message: BaseMessage) -> bool:
+        return (record_of(message.additional_kwargs) or {}).get("scope", self.scope) == self.scope
+
+    def _defused(self, message: BaseMessage) -> BaseMessage:
+        if message.type != "tool" and not is_human(message):
+            return message
+        content = self._content(message)
+        return message if content is message.content else message.model_copy(update={"content": content})
 
     def _content(self, message: BaseMessage) -> Content:
         stored, record = message.content, record_of(message.additional_kwargs)
-        is_trusted = not self.defuses or (message.type == "tool" and message.name in self.trusted_tools)
+        is_trusted = message.type == "tool" and message.name in self.trusted_tools
         defused: Callable[[Content], Content] = (lambda content: content) if is_trusted else defuse_content
         if record is None:
             return defused(stored)
-        scope = record.get("scope", self.scope)
-        is_foreign = scope != self.scope and not self.shares(str(scope))
-        if is_synthetic_reminder(message):
-            return "" if is_foreign else stored
         original, pieces = unfold(stored, record)
         if not all(is_intact(*piece) for piece in pieces):  # It was edited, so all of it is the user's.
             return defused(stored)
         safe = defused(original)
-        return safe if is_foreign else stored if safe is original else refold(safe, pieces)
+        if not self._is_ours(message):
+            return safe
+        return stored if safe is original else refold(safe, pieces)
 
 
-def with_folds_of(earlier: Sequence[Any], messages: Sequence[Any]) -> list[BaseMessage]:
-    """Fold our texts back into messages whose content was replaced for one request, by a preview or a placeholder."""
-    wholes = {whole.id: whole for whole in map(as_message, earlier) if FOLD_KEY in whole.additional_kwargs}
+class _Placer:
+    """Adds synthetic messages to a view, each where its provider takes it."""
 
-    def mended(message: BaseMessage) -> BaseMessage:
-        whole = wholes.get(message.id) if FOLD_KEY in message.additional_kwargs else None
-        if whole is None or whole.content == message.content or live_record(message):
-            return message
-        return _with_content(message, refold(message.content, unfold(whole.content, live_record(whole) or {})[1]))
+    def __init__(self, shown: list[BaseMessage], placement: Placing, is_user: Callable[[BaseMessage], bool]) -> None:
+        self._shown = shown
+        self._placement = placement
+        self._is_user = is_user
+        self._moves = placement == "tool"
+        self._read = 0
 
-    return [mended(as_message(message)) for message in messages]
+    def place(self, ours: BaseMessage) -> None:
+        shown = self._shown
+        folds = (record_of(ours.additional_kwargs) or {}).get("folds")
+        if folds and (index := self._users_message()) is not None:
+            shown[index] = folded_in(shown[index], ours)
+            return
+        moves = self._must_move()
+        system = _pop_system(shown)
+        # Never into an assistant message: that would put our words in the model's mouth.
+        if moves and shown and shown[-1].type in ("tool", "human"):
+            shown[-1] = _carrying(shown[-1], ours)
+        else:
+            shown.append(ours)
+        shown += system
+
+    def _users_message(self) -> int | None:
+        """Return where the user's latest message is, unless the model has answered it."""
+        for index in reversed(range(len(self._shown))):
+            if self._shown[index].type == "ai":
+                break
+            if self._is_user(self._shown[index]):
+                return index
+        return None
+
+    def _must_move(self) -> bool:
+        """Under `"auto"`, a reminder moves wherever the turn so far carries reasoning."""
+        if self._placement == "auto":
+            for message in reversed(self._shown[self._read :]):
+                if has_reasoning(message) or (message.type not in ("ai", "tool") and opens_turn(message)):
+                    self._moves = message.type == "ai"
+                    break
+            self._read = max(len(self._shown) - 1, 0)
+        return self._moves
 
 
-def marks_in(messages: Sequence[BaseMessage]) -> set[str]:
-    """Return the marks of a request's messages, and of those whose text the view has moved into them."""
-    carried = (strings((record_of(message.additional_kwargs) or {}).get("carries")) for message in messages)
-    return {*map(mark_of, messages), *chain.from_iterable(carried)}
+def _answer_each_call_once(shown: list[BaseMessage], asking: int) -> None:
+    """Providers refuse a call with no result, as when the user wrote while it waited for approval, or with two."""
+    calls = getattr(shown[asking], "tool_calls", ()) if asking >= 0 else ()
+    owed = [call["id"] for call in calls]
+    answered, kept = set(), []
+    for message in shown[asking + 1 :] if calls else ():
+        id = getattr(message, "tool_call_id", None)
+        if id in owed:
+            owed.remove(id)
+            answered.add(id)
+        elif id in answered:
+            continue
+        kept.append(message)
+    if calls:
+        results = list(takewhile(lambda message: message.type == "tool", kept))
+        missing = [missing_result(call) for call in calls if call["id"] and call["id"] in owed]
+        shown[asking + 1 :] = [*results, *missing, *kept[len(results) :]]
 
 
 def _pop_system(shown: list[BaseMessage]) -> list[BaseMessage]:
@@ -111,7 +162,3 @@ def _carrying(host: BaseMessage, ours: BaseMessage) -> BaseMessage:
     # Existing blocks stay as they are: one may carry a cache marker.
     note = Note(text_of(ours.content), block=not isinstance(host.content, str))
     return folded(host, [note], {"carries": [*carried, mark_of(ours)]})
-
-
-def _with_content(message: BaseMessage, content: Content) -> BaseMessage:
-    return message.model_copy(update={"content": content})

@@ -15,8 +15,21 @@ class ToolRequest:
 
     name: str
     input: Mapping[str, Any]
-    """The arguments, as the model gave them. Nothing has validated them yet."""
+    """The arguments as the tool would get them: converted by its schema, with its defaults, as plain JSON.
+
+    Where the tool is unknown, or its schema refuses them, they are as the model gave them.
+    """
     call_id: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Objection:
+    """What a hold knows about a call that must not run now. A condition sets it as `ctx.objection`."""
+
+    final: bool = False
+    """Whether the model is to give the call up. Otherwise the answer is "not yet"."""
+    waits_for: Sequence[str] = ()
+    """The tools that the model must call first, one for each look-up that is missing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +52,7 @@ class ToolOutcome:
     """False when the call was denied or cancelled, or a person answered in the tool's place."""
     message: ToolMessage
     delegated: Sequence[str] | None = None
-    """The tools that a `deepagents` subagent used, where the middleware watched it."""
+    """The tools that ran inside this one, such as those of a subagent, where they were watched."""
 
     @property
     def succeeded(self) -> bool:

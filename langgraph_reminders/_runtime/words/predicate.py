@@ -12,7 +12,7 @@ Condition = Callable[[ReminderContext], Answer]
 Observer = Callable[[ReminderContext], Awaitable[None] | None]
 Need = str
 
-_NEEDS = choice_of(Literal["model", "context_window", "usage", "context", "helper", "state:KEY", "tool:NAME"])
+_NEEDS = choice_of(Literal["model", "context_window", "helper", "state:KEY", "tool:NAME"])
 
 FUNCTION = Must("a function of the context, such as `lambda ctx: ...`", Callable)
 

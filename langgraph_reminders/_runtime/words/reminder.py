@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, TypedDict, get_args
 
 from langgraph_reminders._runtime.words import fragments
 from langgraph_reminders._runtime.words.context import ReminderContext, Target
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
 from langgraph_reminders._runtime.words.outcome import OutcomeClassifier
 from langgraph_reminders._runtime.words.predicate import (
     FUNCTION,
@@ -21,6 +20,7 @@ from langgraph_reminders._runtime.words.predicate import (
 )
 from langgraph_reminders._runtime.words.tables import ResultTable
 from langgraph_reminders._support.arguments import Flag, KeySource, Must, Positive, Share, choice_of, naming, verify
+from langgraph_reminders._support.fingerprint import fingerprint
 
 MAX_TEXT = 100_000
 MAX_NAME = 200
@@ -100,7 +100,8 @@ class ReminderOptions(TypedDict, total=False):
     rollout: float | None
     using: Sequence[ResultTable]
     enforce: Enforce
-    withdraw: bool
+    final: bool | None
+    withdraw: bool | None
     rollout_by: KeySource | None
     expect: Condition | None
     within: int
@@ -129,11 +130,12 @@ class Reminder:
     rollout: float | None = None
     using: Sequence[ResultTable] = ()
     enforce: Enforce = "advise"
-    withdraw: bool = False
+    final: bool | None = None
+    withdraw: bool | None = None
     rollout_by: KeySource | None = None
     expect: Predicate | None = None
     default_expect: Predicate | None = None
-    """A prebuilt's own expectation, which applies under `Reminders(verdicts=True)`."""
+    """A prebuilt's own expectation, which applies wherever verdicts are on."""
     within: int = 3
     is_source: bool = False
     """Whether it stands for the reminders that `text` returns. See `reminders_from`."""
@@ -146,6 +148,10 @@ class Reminder:
     def label(self) -> str:
         """What messages for people call it: the name, else the start of the text."""
         return _label(self.name, self.text)
+
+    def withdraws_at(self, target: Target) -> bool:
+        """Return whether people are kept from seeing the words that it objects to at this target."""
+        return target == "finish" if self.withdraw is None else self.withdraw
 
     def __repr__(self) -> str:
         when = "" if self.when is None else f" when {self.when!r}"
@@ -160,6 +166,11 @@ def has_identity(reminder: Reminder) -> bool:
 def has_state(reminder: Reminder) -> bool:
     """Return whether what a reminder did before decides what it does next."""
     return any(getattr(reminder, limit) for limit in _LIMITS) or bool(reminder.observers)
+
+
+def is_counted(reminder: Reminder) -> bool:
+    """Return whether a reminder has a limit for which the ledger must count its firings."""
+    return bool(reminder.cooldown or reminder.max_fires or reminder.max_fires_per_turn) or "finish" in reminder.targets
 
 
 def reminder(
@@ -181,7 +192,8 @@ def reminder(
     needs: Iterable[Need] = (),
     using: _Tables = (),
     enforce: Annotated[Enforce, choice_of(Enforce)] = "advise",
-    withdraw: Flag = False,
+    final: Flag | None = None,
+    withdraw: Flag | None = None,
     rollout_by: KeySource | None = None,
     expect: Condition | None = None,
     within: Positive = 3,
@@ -207,15 +219,15 @@ def reminder(
         observe: A sync or async `(ctx) -> None` that keeps `ctx.memory` current. It runs before any
             reminder is evaluated, whatever the limits: once for each outcome of a batch, and once
             with no `ctx.tool_outcome` at every other boundary.
-        needs: `"model"` or `"context_window"` make `Reminders` insist on that argument. `"usage"`
-            makes the middleware count each answer before a summariser can remove it. `"context"`
-            asks the reminder a second time at each boundary, as if nothing were left in context, and adds
-            that text to a request which is cut afterwards. `"state:KEY"` and `"tool:NAME"` warn if the
-            graph has no such key or tool.
+        needs: `"model"` or `"context_window"` make `Reminders` insist on that argument. With `"state:KEY"`, a graph
+            that has no such key is refused. With `"tool:NAME"`, an agent that has no such tool is reported.
         using: The `records` or other tables that its functions read.
         enforce: What becomes of a call that it holds. `"advise"` lets it run if the model makes it again, `"deny"`
             never does, and `"ask"` interrupts for a person's decision.
-        withdraw: Hide from people the answer that this `"finish"` reminder sends back.
+        final: Whether a denied call is to be given up, or may run once the model has done what the text asks. By
+            default it is final if the condition read the call's arguments.
+        withdraw: Keep from people all that the model wrote in the attempt which this reminder objects to. That is the
+            default for `"finish"`. For a hold, by default the words beside the call stream as they are written.
         rollout_by: A key of the run's context, or a function of the context, that says whom a thread belongs to.
             All threads with one value are in one group of the `rollout`.
         expect: What the model should do next, as a condition on what happens after a firing. Each firing then ends
@@ -279,8 +291,10 @@ def _check_whole(made: Reminder) -> None:
         raise ValueError(f"target {needy!r} needs `when`. Pass when=always() to fire every time.")
     if "user" not in made.targets and (made.as_part or made.position == "before"):
         raise ValueError("as_part and position only apply to the 'user' target. Leave them out.")
-    if made.withdraw and "finish" not in made.targets:
-        raise ValueError("withdraw only applies to the 'finish' target. Leave it out.")
+    if made.withdraw and not {"finish", "tool-call"} & set(made.targets):
+        raise ValueError("withdraw only applies to the 'finish' and 'tool-call' targets. Leave it out.")
+    if made.final is not None and "tool-call" not in made.targets:
+        raise ValueError("final only applies to the 'tool-call' target. Leave it out.")
     if made.enforce != "advise" and "tool-call" not in made.targets:
         raise ValueError(f"enforce={made.enforce!r} only applies to the 'tool-call' target. Leave it out.")
     if made.enforce != "advise" and (limit := next((name for name in _LIMITS if getattr(made, name)), None)):

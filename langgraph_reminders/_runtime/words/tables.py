@@ -1,74 +1,88 @@
 """What tools returned, kept in the ledger by key, so that it outlasts the messages."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from copy import deepcopy
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired, Self
+
+from langchain_core.messages import ToolMessage
+from typing_extensions import TypedDict
 
 from langgraph_reminders._runtime.words.outcome import ToolOutcome
 from langgraph_reminders._support.arguments import Must, Words, checked
+from langgraph_reminders._support.fingerprint import storable_text
+from langgraph_reminders._support.plain import stored_form
 
 if TYPE_CHECKING:
     from langgraph_reminders._runtime.words.context import ReminderContext
+    from langgraph_reminders._runtime.words.reminder import Reminder
 
 MAX_TABLE = 1_000_000
-PARTIAL = "\t\n"
-"""The first line of a stored table that lacks some rows."""
+EXCERPTS_KEY = "langgraph_reminders_excerpts"
+"""On a result that was too large to stay in the history: what each table needs of it, by the table's name."""
 
-_encode = json.JSONEncoder(separators=(",", ":")).encode
 _Size = Annotated[int, Must(f"a whole number from 1 to {MAX_TABLE:,}", int, lambda size: 1 <= size <= MAX_TABLE)]
 
 
+class StoredTable(TypedDict):
+    rows: dict[Any, Any]
+    size: int
+    partial: NotRequired[bool]
+
+
 class Rows(MutableMapping[str, Any]):
-    """JSON values by key, with the oldest write first.
+    """JSON values by key, with the oldest write first. What is read is a copy, so write it back to change it."""
 
-    They are stored and searched as text, a line for each, because the whole ledger is checked and copied at every
-    boundary, and most boundaries need only a row or two.
-    """
-
-    def __init__(self, stored: str = "") -> None:
-        self.is_whole = not stored.startswith(PARTIAL)
+    def __init__(self, stored: StoredTable | None = None) -> None:
+        self._rows: dict[str, Any] = dict(stored["rows"]) if stored else {}
+        self._size = stored["size"] if stored else 0
+        self._written: dict[str, int] = {}
+        self.is_whole = not (stored and stored.get("partial"))
         """Whether a key that is missing was never written. Otherwise it may have been dropped."""
-        self._text = "\n" + stored.removeprefix(PARTIAL)
-        self._longest = 0  # Of the lines written here.
-
-    def _line(self, key: str) -> tuple[int, int]:
-        start = self._text.find(f"\n{_encode(key)[1:-1]}\t") + 1
-        if not start:
-            raise KeyError(key)
-        return start, self._text.index("\n", start) + 1
 
     def __getitem__(self, key: str) -> Any:
-        start, end = self._line(key)
-        return json.loads(self._text[start:end].partition("\t")[2])
+        value = self._rows[storable_text(key)]
+        return deepcopy(value) if isinstance(value, dict | list) else value
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str) and storable_text(key) in self._rows
 
     def __setitem__(self, key: str, value: Any) -> None:
-        line = f"{_encode(key)[1:-1]}\t{_encode(value)}\n"
-        self.pop(key, None)
-        self._text += line
-        self._longest = max(self._longest, len(line))
+        key = storable_text(key)
+        value, size = stored_form(value)
+        if key in self._rows:
+            del self[key]
+        self._rows[key] = value
+        self._written[key] = _row_size(key, size)
+        self._size += self._written[key]
 
     def __delitem__(self, key: str) -> None:
-        start, end = self._line(key)
-        self._text = self._text[:start] + self._text[end:]
+        key = storable_text(key)
+        value = self._rows.pop(key)
+        self._size -= self._written.pop(key, 0) or _row_size(key, stored_form(value)[1])
 
     def __iter__(self) -> Iterator[str]:
-        keys = (line.partition("\t")[0] for line in self._text[1:].splitlines())
-        return (json.loads(f'"{key}"') for key in keys)
+        return iter(list(self._rows))
 
     def __len__(self) -> int:
-        return self._text.count("\n") - 1
+        return len(self._rows)
 
     def clear(self) -> None:
-        self._text = "\n"
+        self._rows, self._written, self._size = {}, {}, 0
 
-    def dump(self, max_bytes: int) -> str:
+    def dump(self, max_bytes: int) -> StoredTable:
         """Return the newest rows that fit. One that is too large on its own pushes out no other."""
-        text = self._text[1:]
-        if self._longest > max_bytes:
-            text = "".join(line for line in text.splitlines(keepends=True) if len(line) <= max_bytes)
-        if len(text) > max_bytes:
-            text = text[text.index("\n", len(text) - max_bytes - 1) + 1 :]
-        return text if self.is_whole and len(text) == len(self._text) - 1 else PARTIAL + text
+        too_large = [key for key, size in self._written.items() if size > max_bytes]
+        for key in [*too_large, *self._rows] if self._size > max_bytes else ():
+            if self._size <= max_bytes:
+                break
+            self.pop(key, None)
+            self.is_whole = False
+        stored = StoredTable(rows=self._rows, size=self._size)
+        return stored if self.is_whole else {**stored, "partial": True}
+
+
+def _row_size(key: str, value_size: int) -> int:
+    return len(key) + value_size + 2
 
 
 class ResultTable:
@@ -100,26 +114,40 @@ class ResultTable:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"
 
+    def rows(self, ctx: "ReminderContext") -> Rows:
+        """Return the rows as they stand at this boundary, to read."""
+        if (rows := ctx._rows(self.name)) is None:
+            raise ValueError(f"No reminder of this set keeps {self!r}. Pass it to this one, as using=[...].")
+        return rows
+
+    def shared(self, ctx: "ReminderContext") -> Self:
+        """Return the table that serves all the readers of this one."""
+        return ctx._table(self.name) or self  # type: ignore[return-value]
+
+    # What a subclass may tell the engine
+
+    def used_by(self, reminder: "Reminder") -> "ResultTable":
+        """Return the table as one of its readers needs it."""
+        return self
+
     def joined(self, other: "ResultTable") -> "ResultTable":
         """Return the table that serves the readers of this one, and those of another with its name."""
         return self
 
-    def inherit(self, rows: Rows, memory: dict[str, Any]) -> None:
-        """Take over what a reminder kept in its memory, when a thread first gets this table. By default, nothing."""
+    def tool_names(self) -> Sequence[str]:
+        """Return the tools that the table names, which the agent should have."""
+        return ()
 
-    def rows(self, ctx: "ReminderContext") -> Rows:
-        """Return the rows as they stand at this boundary, to read."""
-        if (rows := ctx._tables[self.name]) is None:
-            raise ValueError(f"No reminder of this set keeps {self!r}. Pass it to this one, as using=[...].")
-        return rows
+    def excerpt(self, outcome: ToolOutcome) -> Any:
+        """Return the JSON that the table needs of a result whose text is about to be moved out of the history."""
 
+    def excerpt_of(self, outcome: ToolOutcome) -> Any:
+        """Return what `excerpt` gave for a result, if it was asked."""
+        excerpts = outcome.message.additional_kwargs.get(EXCERPTS_KEY)
+        return excerpts.get(self.name) if isinstance(excerpts, dict) else None
 
-class StoredTables(dict[str, Rows | None]):
-    """A section's tables, each parsed when it is first read."""
+    def forget(self, rows: Rows, results: Callable[[], Mapping[str, ToolMessage]], *, deleted: bool) -> None:
+        """Drop what came from results that were redacted or, if messages were `deleted`, that are gone.
 
-    def __init__(self, stored: Mapping[str, str]) -> None:
-        self._stored = stored
-
-    def __missing__(self, name: str) -> Rows | None:
-        self[name] = rows = Rows(self._stored[name]) if name in self._stored else None
-        return rows
+        `results` returns those of the history, by the ids of their calls.
+        """

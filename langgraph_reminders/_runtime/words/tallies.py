@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
 
-from langgraph_reminders._runtime.words.fingerprint import fingerprint, storable_text
 from langgraph_reminders._runtime.words.outcome import ToolState
+from langgraph_reminders._support.fingerprint import fingerprint, storable_text
 
 MAX_TOOLS = 100
 MAX_TOOL_NAME = 128

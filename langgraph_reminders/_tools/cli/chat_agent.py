@@ -8,12 +8,12 @@ from threading import Event
 from typing import Any, Literal
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage, message_chunk_to_message
+from langchain_core.messages import BaseMessage, SystemMessage, message_chunk_to_message
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.graph import END, START, StateGraph
-from langgraph.prebuilt import ToolNode
+from langgraph.graph import START, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import StateSnapshot
 
@@ -21,7 +21,7 @@ from langgraph_reminders import Reminders, ReminderState
 from langgraph_reminders._support.steps import in_thread
 
 MAX_STEPS = 50
-_NODES_A_STEP = 4
+_NODES_A_STEP = 2
 _SECONDS_TO_NOTICE_CTRL_C = 0.1
 _SYSTEM = "You are a helpful assistant in a terminal. Use your tools for arithmetic and dice."
 _OPERATIONS = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv}
@@ -95,12 +95,12 @@ class Agent:
     ) -> None:
         self.reminders = reminders
         self.thread = thread
-        with_tools = model.bind_tools(TOOLS)
+        with_tools = reminders.wrap(model).bind_tools(TOOLS)
 
         # The "messages" stream mode would move this to a worker thread, where Ctrl-C can't stop a request.
         def call_model(state: ReminderState) -> dict[str, Any]:
             answer: Any = None
-            request = reminders.view(state["messages"], _SYSTEM, model=model)
+            request = [SystemMessage(_SYSTEM), *state["messages"]]
             for chunk in _interruptible(with_tools.stream(request)):
                 on_text(chunk.text)
                 answer = chunk if answer is None else answer + chunk
@@ -111,15 +111,12 @@ class Agent:
             return {"messages": [message_chunk_to_message(answer)]}
 
         builder = StateGraph(ReminderState)
-        builder.add_node("pre", reminders.pre_model)
         builder.add_node("model", call_model)
-        builder.add_node("answered", reminders.post_model)
         builder.add_node("tools", ToolNode(TOOLS, handle_tool_errors=True))
-        builder.add_edge(START, "pre")
-        builder.add_edge("pre", "model")
-        builder.add_edge("model", "answered")
-        builder.add_conditional_edges("answered", reminders.route, {"tools": "tools", "model": "model", END: END})
-        builder.add_edge("tools", "pre")
+        builder.add_edge(START, "model")
+        builder.add_conditional_edges("model", tools_condition)
+        builder.add_edge("tools", "model")
+        reminders.wire(builder)
         self._graph = builder.compile(checkpointer=saver, store=InMemoryStore())
 
     def settled(self) -> StateSnapshot:
@@ -129,7 +126,7 @@ class Agent:
         while snapshot.tasks and snapshot.parent_config:
             snapshot = self._graph.get_state(snapshot.parent_config)
         if snapshot.created_at is None:  # The first turn needs a checkpoint to fall back to as well.
-            snapshot = self._graph.get_state(self._graph.update_state(config, {"messages": []}, as_node="answered"))
+            snapshot = self._graph.get_state(self._graph.update_state(config, {"messages": []}, as_node="tools"))
         return snapshot
 
     def config(self, snapshot: StateSnapshot, switches: dict[str, Any]) -> RunnableConfig:

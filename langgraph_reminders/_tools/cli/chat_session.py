@@ -8,7 +8,7 @@ from typing import Any, get_args
 from langgraph.errors import GraphRecursionError
 
 from langgraph_reminders import visible_messages
-from langgraph_reminders._runtime.words.context import Mode
+from langgraph_reminders._runtime.words.details import Mode
 from langgraph_reminders._support.names import unknown
 from langgraph_reminders._tools.cli.chat_agent import MAX_STEPS, Agent
 from langgraph_reminders._tools.cli.chat_screen import Screen

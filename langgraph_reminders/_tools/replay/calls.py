@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from langchain_core.messages import AIMessage
 
 from langgraph_reminders._runtime.engine.holds import call_digest
+from langgraph_reminders._runtime.transcript.aside import unpacked
 from langgraph_reminders._runtime.transcript.record import record_of, strings
 from langgraph_reminders._runtime.words.outcome import ToolRequest
 from langgraph_reminders._support.names import key_text
@@ -75,7 +76,7 @@ class CallCounts:
             if event.kind == "fired" and event.target == "tool-call":
                 fired[after].add(event.name)
         # One event may stand for several calls of a batch, while the hold's own message names them all.
-        records = filter(None, (record_of(message.additional_kwargs) for message in result.messages))
+        records = filter(None, (record_of(message.additional_kwargs) for message in unpacked(result.messages)))
         held = {digest for record in records for digest in strings(record.get("held"))}
         for index, message in enumerate(result.conversation):
             for call in message.tool_calls if isinstance(message, AIMessage) else ():

@@ -79,7 +79,7 @@ def replay_many(
         for run in reading:
             result = replay_recording(built, run.recording, state=state, config=config, context=context, store=store)
             counts.add(run, result)
-            if built._runner.setup.can_hold:
+            if built._runner.setup.roster.at["tool-call"]:
                 counts.calls.add(run, result)
             if site:
                 site.add(counts.runs.total(), run, timeline(result))

@@ -8,9 +8,11 @@ from typing import Any, get_args
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
+from langgraph_reminders._migration import withdraws
+from langgraph_reminders._runtime.transcript.aside import unpacked
 from langgraph_reminders._runtime.transcript.fold import Content, Piece, text_of_block, unfold
-from langgraph_reminders._runtime.transcript.held import has_calls, is_held, withdraws
-from langgraph_reminders._runtime.transcript.history import History, mark_of, pieces_in
+from langgraph_reminders._runtime.transcript.held import has_calls, is_held
+from langgraph_reminders._runtime.transcript.history import History, mark_of
 from langgraph_reminders._runtime.transcript.outcomes import outcome_of
 from langgraph_reminders._runtime.transcript.record import is_synthetic_reminder, record_of, strings
 from langgraph_reminders._runtime.transcript.render import estimate_tokens
@@ -70,6 +72,7 @@ def rows_of(
     verdicts: Mapping[tuple[str, str], str] = {},
 ) -> list[Row]:
     """`verdicts` are by reminder and message."""
+    messages = unpacked(list(messages))
     history, rows, turn = History(messages, is_user_turn=is_user_turn, classify=classify), [], 0
     statuses = {id(outcome.message): _STATUS[outcome.state] for outcome in history.outcomes(history.backwards())}
     for index, message in enumerate(messages):
@@ -84,7 +87,6 @@ def rows_of(
                 pieces.insert(0, Piece(leftover, {"side": "after"}))
             speaker, content = "", ""
         marks = [_mark(piece, speaker, _framed(pieces)) for piece in _in_reading_order(pieces)]
-        marks += [replace(_mark(piece, "", None), before=True) for piece in pieces_in(message) if speaker == "model"]
         for number, mark in enumerate(marks if verdicts else ()):
             found = (verdicts.get((name, mark_of(message))) for name in mark.names)
             marks[number] = replace(mark, verdict=next(filter(None, found), ""))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from langgraph_reminders._runtime.ledger.merge import Contents
+from langgraph_reminders._runtime.ledger.schema import Section
 from langgraph_reminders._tools.logs.loading import load
 from langgraph_reminders._tools.replay import page
 from langgraph_reminders._tools.replay.notes import reading_notes
@@ -70,5 +71,6 @@ def timeline(thread: Any, *, messages_key: str = "messages") -> Timeline:
 
 
 def _verdicts_in(state: Mapping[str, Any]) -> dict[tuple[str, str], str]:
-    sections = (section for ledger in map(Contents.read, state.values()) for section in ledger.sections.values())
-    return {place: verdict for section in sections for place, verdict in section.verdicts.items()}
+    stored = (section for ledger in map(Contents.read, state.values()) for section in ledger.sections.values())
+    sections = filter(None, map(Section.read, stored))
+    return {place: verdict for section in sections for place, verdict in section.verdicts.by_delivery().items()}

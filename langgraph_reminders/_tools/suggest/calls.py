@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage
 
-from langgraph_reminders._catalogue.rules.results import key_of
+from langgraph_reminders._catalogue.rules.keys import key_of
 from langgraph_reminders._catalogue.rules.store import Records
-from langgraph_reminders._runtime.transcript.errors_in_text import errors_in_text
 from langgraph_reminders._runtime.transcript.history import History
 from langgraph_reminders._runtime.words.outcome import ToolOutcome
 from langgraph_reminders._runtime.words.tables import MAX_TABLE
 from langgraph_reminders._tools.logs.recording import Recording
-from langgraph_reminders._tools.replay.replay import without_reminders
+from langgraph_reminders._tools.replay.conversation import conversation_of
 
 MAX_FIELDS, MAX_DEPTH, MAX_TEXT = 100, 3, 100
 
@@ -52,7 +51,7 @@ class Call(NamedTuple):
 
 def calls_in(recording: Recording, text_errors: set[str]) -> list[Call]:
     """Read a run with the engine's own batches and records. A tool that gave an error as text is added to the set."""
-    history = History(without_reminders(recording)[0], classify=errors_in_text())
+    history = History(conversation_of(recording).stood)
     steps = [(index, said) for index, said in enumerate(history.entries) if isinstance(said, AIMessage)]
     names = {"id", *(name for _, said in steps for call in said.tool_calls for name in filter(is_name, call["args"]))}
     calls: list[Call] = []
@@ -104,7 +103,7 @@ def _kinds(batch: Sequence[ToolOutcome], names: set[str]) -> set[Kind]:
 
 @lru_cache(maxsize=4096)
 def _records(kind: Kind) -> Records:
-    return Records("record", [kind.source], list(kind.key), [], MAX_TABLE)
+    return Records("record", [kind.source], list(kind.key), [], MAX_TABLE, fetch=None, keeps_first=False)
 
 
 def _fields(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import IO, Any, NamedTuple
 
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
+from langgraph_reminders._support.fingerprint import fingerprint
 from langgraph_reminders._tools.logs.runs import RecordedRun
 from langgraph_reminders._tools.suggest.calls import Call, FieldPath, Kind, Link, calls_in, is_name
 

@@ -7,7 +7,7 @@ from math import exp, lgamma
 from operator import or_
 from typing import NamedTuple
 
-from langgraph_reminders._runtime.words.fingerprint import fingerprint
+from langgraph_reminders._support.fingerprint import fingerprint
 from langgraph_reminders._tools.suggest.calls import FieldPath, Kind, Link
 from langgraph_reminders._tools.suggest.evidence import MIN_RUNS, Evidence, Probe
 

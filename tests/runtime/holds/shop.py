@@ -18,9 +18,7 @@ BIG, SMALL, LOOK = call("refund", amount=900), call("refund", amount=90), call("
 
 HOSTS = {
     "graph": Chat,
-    "graph, back through pre_model": lambda *args, graph=None, **options: Chat(
-        *args, graph={"wiring": "pre", **(graph or {})}, **options
-    ),
+    "async graph": lambda *args, **options: Chat(*args, is_async=True, **options),
     "agent": Agent,
     "async agent": lambda *args, **options: Agent(*args, is_async=True, **options),
     "deep agent": lambda *args, **options: Agent(*args, factory=create_deep_agent, **options),

@@ -5,9 +5,9 @@ import threading
 import pytest
 from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph_reminders._runtime.transcript.stream import MAY_HOLD_KEY
 
 from langgraph_reminders import is_held, visible_messages, visible_stream
-from langgraph_reminders._runtime.transcript.stream import MAY_HOLD_KEY
 from langgraph_reminders.prebuilt import before_tool
 from tests.runtime.holds.shop import BIG, LARGE, RULE, SMALL, shop
 from tests.support import ScriptedModel

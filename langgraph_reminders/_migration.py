@@ -1,0 +1,219 @@
+"""All that reads format 1, which the releases up to 0.3.0 stored. `docs/formats.md` says what changed.
+
+It works on plain data and names format 1's keys itself, so that nothing else has to keep them.
+"""
+
+import json
+import struct
+from base64 import b64decode
+from collections import Counter
+from collections.abc import Iterable, Mapping, MutableMapping
+from contextlib import suppress
+from hashlib import blake2b
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from langchain_core.messages import BaseMessage, HumanMessage
+
+from langgraph_reminders._support.fingerprint import fingerprint
+
+T = TypeVar("T")
+
+# The ledger
+
+_PARTS = {
+    "cursor": ("seen", "head", "trail", "calls", "sent", "thread_id"),
+    "counts": (
+        *("messages", "turn", "turn_steps", "batches", "answers", "continued"),
+        *("usage", "cached", "context_tokens", "tallies", "replies", "model"),
+    ),
+    "user": (
+        *("first_request", "request", "request_at", "previous_request", "previous_request_at"),
+        *("language", "time_zone"),
+    ),
+    "boundary": ("handled_turn", "handled_at", "notices", "warned"),
+    "verdicts": ("expected", "judged", "passing"),
+}
+
+
+def upgraded_ledger(stored: Any) -> Any:
+    """Return a ledger of format 1 in format 2, and anything else as it is. This never raises."""
+    if not (isinstance(stored, dict) and stored.get("version") == 1 and isinstance(stored.get("scopes"), dict)):
+        return stored
+    return {**stored, "version": 2, "scopes": {name: _section(old) for name, old in stored["scopes"].items()}}
+
+
+def _section(old: Any) -> Any:
+    try:
+        new: dict[str, Any] = {
+            part: {name: old[name] for name in names if name in old} for part, names in _PARTS.items()
+        }
+        new |= {name: old[name] for name in ("seq", "adopted", "entries", "memory") if name in old}
+        new["began_with_view"] = True
+        new["cursor"]["left_out"] = old.get("cutoff", 0)
+        new["boundary"] |= {"kind": old["boundary"], "handled": _handled(old), "deferred": _waiting_texts(old)}
+        new["calls"] = {
+            "questions": {call: question for call, question in old.get("cleared", {}).items() if question},
+            "open": {
+                hold["tool"]: [hold["name"], hold.get("call_id", "")] for hold in old.get("holds", ()) if hold["open"]
+            },
+        }
+        new["tables"] = {name: _table(text) for name, text in old.get("tables", {}).items()}
+        if old.get("undo") and old["request"]:
+            new["undo"] = [{**old["undo"], "place": old["request"]["place"], "turn": old["turn"]}]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return None  # It reads as damaged, so its latches are kept and the rest is counted again.
+    return new
+
+
+def _handled(old: dict[str, Any]) -> str:
+    if not old["handled"]:
+        return ""
+    return "stored" if old.get("undo") else "quiet"
+
+
+def _waiting_texts(old: dict[str, Any]) -> list[Any]:
+    """An agent kept the texts for its coming request beside the standing ones, which are now read from the request."""
+    waiting = list(old.get("deferred", ()))
+    for entry in old.get("standing", ()):
+        if "unless" not in entry:
+            text = "".join(passage["text"] for passage in entry["passages"])
+            item = {"key": entry["key"], "target": entry["target"], "text": text, "once_ids": entry.get("once_ids", [])}
+            waiting.append(item | ({"memory": entry["memory"]} if "memory" in entry else {}))
+    return waiting
+
+
+def _table(text: str) -> dict[str, Any]:
+    """A table was one string, with a line for each row, and a blank first row if some had been dropped."""
+    lines = text.removeprefix("\t\n")
+    pairs = (line.split("\t", 1) for line in lines.split("\n") if line)
+    rows = {json.loads(f'"{key}"'): json.loads(value) for key, value in pairs}
+    return {"rows": rows, "size": len(lines), "partial": lines != text}
+
+
+def is_paused_in_a_graph(stored: Any) -> bool:
+    """Return whether a graph's `post_model` node, which is gone, had put a question to a person."""
+    with suppress(KeyError, TypeError, AttributeError):
+        sections = stored["scopes"].values() if stored["version"] == 1 else ()
+        return any(old.get("graph") and any(old.get("cleared", {}).values()) for old in sections)
+    return False
+
+
+# Config files
+
+
+def upgraded_config(document: dict[str, Any]) -> dict[str, Any]:
+    """Return a TOML document without the prebuilt reminder and the option that only asked for today's defaults."""
+    tables = document.get("prebuilt")
+    if not isinstance(tables, list | dict):
+        return document
+    kept = []
+    for table in tables if isinstance(tables, list) else [tables]:
+        use = table.get("use") if isinstance(table, dict) else None
+        if use == "pinned":
+            table = {key: value for key, value in table.items() if key != "supersede"}
+        if use != "no_echo":
+            kept.append(table)
+    return {**document, "prebuilt": kept}
+
+
+# Latches
+
+
+def was_spent_by(has_fired: bool, is_latched: bool) -> bool:
+    """A tenant's `once` id was latched as it is, among the application's. Every reminder that fired had an entry."""
+    return has_fired and is_latched
+
+
+def earlier_shared_id(id: str, key: str) -> str:
+    """A `once(per=)` latch had the user's key in its id, as it is."""
+    return "per:" + json.dumps([id, key])
+
+
+# What 0.1.0 and 0.2.0 kept in the prebuilt reminders' memory. A list was one string of fingerprints.
+
+_KEY_LENGTH = 8
+_KNOWN_KEYS = 200
+
+
+def move_to_table(table: Any, rows: MutableMapping[str, Any], memory: dict[str, Any]) -> bool:
+    """Move what a reminder remembered into a table that it uses now. Return whether that covers the whole thread."""
+    match table.name.partition(":")[0]:
+        case "known":
+            keys = _take_counts(memory, "known")
+            rows.update(dict.fromkeys(keys, 0))
+            memory.pop("due", None)
+            memory.pop("missed", None)
+            return 0 < len(keys) < _KNOWN_KEYS or bool(keys and "prepared" in memory)
+        case "streaks":
+            for mark in [mark for mark, attempts in memory.items() if isinstance(attempts, int)]:
+                key = mark[:_KEY_LENGTH]
+                rows[key] = [memory.pop(mark), None, *rows.get(key, ())[2:]]
+        case "failures":
+            rows.update({key: max(count, rows.get(key, 0)) for key, count in _take_counts(memory, "recent").items()})
+        case "counts":
+            if "recent" in memory:
+                rows.clear()
+                rows.update({key: min(count, table.limit - 1) for key, count in _take_counts(memory, "recent").items()})
+            if memory.pop("warned", False):
+                rows["warned"] = 1
+    return False
+
+
+def _take_counts(memory: dict[str, Any], field: str) -> Counter[str]:
+    return Counter(mark[:_KEY_LENGTH] for mark in memory.pop(field, "").split())
+
+
+def was_prepared(memory: Mapping[str, Any], value: object) -> bool:
+    """Ask the Bloom filter in which `requires_prior` held its keys past 200. They can't be listed, so it stays."""
+    if "prepared" not in memory:
+        return False
+    bits = b64decode(memory["prepared"])
+    digest = blake2b(fingerprint(value).encode(), digest_size=12).digest()
+    return all(bits[place // 8] >> place % 8 & 1 for place in struct.unpack(">6H", digest))
+
+
+def take_touched(memory: dict[str, Any]) -> list[str]:
+    """Remove the rules that `rule_files` had noted for its coming boundary."""
+    return list(memory.pop("touched", ()))
+
+
+# Messages, as objects or as the dicts of the server's SDK
+
+
+def _read(source: Any, *path: str) -> Any:
+    for key in path:
+        source = source.get(key) if isinstance(source, Mapping) else getattr(source, key, None)
+    return source
+
+
+def carried_by(reply: BaseMessage) -> list[BaseMessage]:
+    """Return the reminders that were added to a request inside the model's node, which its reply then carried."""
+    ahead = _read(reply.additional_kwargs, "langgraph_reminders", "ahead") if reply.type == "ai" else None
+    return [
+        HumanMessage(
+            item["content"], id=item["id"], additional_kwargs={"lc_source": "reminder", "lc_data": item["record"]}
+        )
+        for item in (ahead if isinstance(ahead, list) else ())
+        if all(isinstance(_read(item, key), kind) for key, kind in (("id", str), ("content", str), ("record", dict)))
+    ]
+
+
+def withdraws(message: object) -> bool:
+    """Return whether a stored reminder withdraws the answer before it."""
+    is_reminder = _read(message, "additional_kwargs", "lc_source") == "reminder"
+    return is_reminder and _read(message, "additional_kwargs", "lc_data", "withdraws") is True
+
+
+def without_taken_back(messages: Iterable[T]) -> list[T]:
+    """Drop the withdrawn answers and the held batches, which were stored among the messages."""
+    kept: list[Any] = []
+    is_held = False  # Whether the results that follow the message at hand are those of a held batch.
+    for message, after in reversed(list(pairwise([*messages, None]))):
+        if _read(message, "additional_kwargs", "langgraph_reminders_held") is True:
+            is_held = True
+        elif is_held and (_read(message, "tool_calls") or _read(message, "invalid_tool_calls")):
+            is_held = False
+        elif not (withdraws(after) and (_read(message, "type") == "ai" or _read(message, "role") == "assistant")):
+            kept.append(message)
+    return kept[::-1]

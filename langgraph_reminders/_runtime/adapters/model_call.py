@@ -1,0 +1,87 @@
+"""What the wrapped model and the middleware share: one step of the engine's loop, with its streams and its ledger."""
+
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph.message import push_message
+
+from langgraph_reminders._compat.langgraph import Send, divert_message_streams
+from langgraph_reminders._runtime.adapters import nesting
+from langgraph_reminders._runtime.adapters.gate import StreamGate
+from langgraph_reminders._runtime.adapters.runner import Runner
+from langgraph_reminders._runtime.engine.boundary import Boundary
+from langgraph_reminders._runtime.engine.judge import Attempt, Secrecy
+from langgraph_reminders._runtime.engine.loop import Step, take_step
+from langgraph_reminders._runtime.engine.run import RunInputs
+from langgraph_reminders._runtime.ledger.ledger import Ledger
+from langgraph_reminders._runtime.transcript.note import marked
+from langgraph_reminders._runtime.transcript.placement import Placing
+from langgraph_reminders._runtime.transcript.streams import SHOW_CALLS, SHOW_WORDS
+from langgraph_reminders._support.steps import Steps
+
+
+class ModelCall(ABC):
+    """The engine's `Model`. A subclass says how the model is really called."""
+
+    def __init__(self, runner: Runner, run: RunInputs, placement: Placing) -> None:
+        self.runner = runner
+        self.run = run
+        self._placement = placement
+        self._gates: list[StreamGate] = []
+        self.attempt: AIMessage | None = None
+        """What the model last wrote, unless that has been taken back."""
+
+    @abstractmethod
+    def call(self, messages: list[BaseMessage], config: RunnableConfig, secrecy: Secrecy) -> Steps[Attempt]: ...
+
+    def take_step(self, ledger: Ledger, *, has_note: bool) -> Steps[tuple[Step, dict[str, Any]]]:
+        """Return the step, and what else to write to the state with its reply."""
+        runner = self.runner
+        boundary = Boundary(runner.setup, self.run, ledger)
+        step = yield from take_step(boundary, self)
+        if ledger.is_new:
+            step.reply = marked(step.reply, had_note=has_note)
+        step.reply = nesting.with_address(step.reply, self.run, ledger.scope)
+        yield from runner.send(boundary.events, self.run)
+        update: dict[str, Any] = {runner.state_key: ledger.dump()}
+        if runner.setup.can_enforce and runner.passed_key in self.run.channels:
+            update[runner.passed_key] = step.passed
+        return step, update
+
+    def ask(self, transcript: list[BaseMessage], secrecy: Secrecy) -> Steps[Attempt]:
+        def divert(send: Send) -> Send:
+            self._gates.append(gate := StreamGate(secrecy, send))
+            return gate.feed
+
+        self._gates = []
+        config = divert_message_streams(self.run.config, divert)
+        if secrecy != "nothing":  # `astream_events` can't be kept back, so tell its readers what may not stand.
+            marks = {SHOW_CALLS: False, SHOW_WORDS: False} if secrecy == "all" else {SHOW_CALLS: False}
+            config = {**config, "metadata": {**config.get("metadata", {}), **marks}}
+        attempt = yield from self.call(self.runner.viewer.view(transcript, self._placement), config, secrecy)
+        self.attempt = attempt.message
+        return attempt
+
+    def take_back(self, words: AIMessage) -> Steps[bool]:
+        self.attempt = None
+        begun = [gate for gate in self._gates if gate.seen is not None]
+        for gate in begun:
+            gate.end_with(words)
+        return bool(begun)
+        yield
+
+    def release(self, reply: AIMessage) -> Steps[None]:
+        if self.attempt is None:  # It is our own answer. At its node's end, it would be streamed with its aside.
+            with suppress(RuntimeError, KeyError, UnboundLocalError):  # There is no graph, or nothing to stream to.
+                push_message(reply, state_key=None)
+            return
+        for gate in self._gates:
+            if reply is self.attempt:
+                gate.open()
+            else:
+                gate.end_with(reply)
+        return
+        yield

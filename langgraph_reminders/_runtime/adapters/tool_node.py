@@ -1,0 +1,120 @@
+"""What `wire` does around the node that runs the tools: ask a person, and check each call once more."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import Command
+
+from langgraph_reminders._compat.langgraph import channels_of, messages_key_of, state_in
+from langgraph_reminders._runtime.adapters.guard import GivenUp, Guard, Refused
+from langgraph_reminders._runtime.adapters.runner import Runner, current_runtime
+from langgraph_reminders._runtime.engine.holds import call_key
+from langgraph_reminders._runtime.engine.review import review
+from langgraph_reminders._runtime.transcript.held import missing_result, with_edit, without_calls
+from langgraph_reminders._runtime.transcript.history import History
+from langgraph_reminders._runtime.transcript.record import read
+from langgraph_reminders._support.steps import Steps, settled
+
+
+def around_tools(
+    runner: Runner,
+    tool_node: object,
+    way_back: Callable[[], str | None],
+    given: Any,
+    config: RunnableConfig,
+    node: Callable[[Any], Any],
+    is_async: bool,
+) -> Steps[Any]:
+    if not runner.setup.can_enforce:
+        return (yield from settled(node(given)))
+    batch = _Batch.handed_over(given, state_in(channels_of(config)), messages_key_of(tool_node) or runner.messages_key)
+    run = runner.read(batch.state, config, current_runtime(), messages=batch.messages, is_async=is_async)
+    guard = Guard(runner, run)
+
+    if not any(call_key(call) in guard.check.questions for call in batch.calls):
+        for call in batch.calls:  # A node between the model and this one may have changed or added a call.
+            if question := (yield from guard.check.question_about(call)):
+                guard.check.questions[call_key(call)] = question
+    calls, answers = yield from review(guard.check, batch.calls)
+    calls = yield from guard.admit(calls)
+    answers += guard.refused.values()
+
+    if batch.calls and not calls:
+        return batch.update(answers, goto=way_back())
+    try:
+        output = yield from guard.watch(lambda: node(given if calls == batch.calls else batch.with_only(calls)))
+    except (Refused, GivenUp):  # The node calls its tools itself, and has lost the results of those before this one.
+        results = [guard.refused.get(call["id"]) or missing_result(call) for call in calls]
+        return batch.update([*answers, *results], goto=way_back())
+    if not answers:
+        return output
+    return [Command(update=batch.update(answers)), *(output if _is_several(output) else [output])]
+
+
+def _is_several(output: Any) -> bool:
+    return isinstance(output, list | tuple) and any(isinstance(item, Command) for item in output)
+
+
+@dataclass
+class _Batch:
+    """The calls that a tool node is handed: in a state, or by `Send` as a list, as one call or beside a state."""
+
+    given: Any
+    state: Any
+    key: str
+    messages: Sequence[Any]
+    calls: list[ToolCall]
+    is_sent: bool
+
+    @classmethod
+    def handed_over(cls, given: Any, graph_state: Any, preferred_key: str) -> "_Batch":
+        sent = given if isinstance(given, list) else [read(given, "tool_call") or given]
+        is_sent = bool(sent) and all(
+            isinstance(call, Mapping) and {"name", "args", "id"} <= call.keys() for call in sent
+        )
+        state = graph_state if is_sent else given
+        key, messages = _conversation(state, preferred_key)
+        if is_sent:
+            return cls(given, state, key, messages, sent, is_sent)
+        # A `ToolNode` runs every call of the last reply, even one that has a result.
+        calls = next((list(reply.tool_calls) for _, reply in History(messages).replies()), [])
+        if not messages:  # The payload is the graph's own, so its calls are seen only as their tools start.
+            key, messages = _conversation(graph_state, preferred_key)
+        return cls(given, state, key, messages, calls, is_sent)
+
+    def with_only(self, calls: list[ToolCall]) -> Any:
+        """Return the node's input with these calls in place of its own."""
+        if self.is_sent:
+            if isinstance(self.given, list):
+                return calls
+            return {**self.given, "tool_call": calls[0]} if read(self.given, "tool_call") else calls[0]
+        index, reply = next(History(self.messages).replies())
+        reply = without_calls(reply, {call["id"] for call in self.calls} - {call["id"] for call in calls})
+        for call in calls:
+            reply = with_edit(reply, call)
+        messages = [*self.messages[:index], reply, *self.messages[index + 1 :]]
+        if isinstance(self.given, list):
+            return messages
+        if isinstance(self.given, Mapping):
+            return {**self.given, self.key: messages}
+        state = copy(self.given)
+        object.__setattr__(state, self.key, messages)  # It may be a frozen dataclass.
+        return state
+
+    def update(self, results: Sequence[BaseMessage], goto: str | None = None) -> Any:
+        is_bare_list = isinstance(self.given, list) and not self.is_sent
+        update = list(results) if is_bare_list else {self.key: list(results)}
+        return Command(update=update, goto=goto) if goto else update
+
+
+def _conversation(state: Any, preferred_key: str) -> tuple[str, Sequence[Any]]:
+    """Return the list of messages whose calls are due, and its key. A graph may keep several lists, under any keys."""
+    values = state if isinstance(state, Mapping) else getattr(state, "__dict__", {preferred_key: state})
+    lists = {key: value for key, value in values.items() if isinstance(value, list) and value}
+    due = [key for key, value in lists.items() if isinstance(value[-1], AIMessage) and value[-1].tool_calls]
+    key = due[0] if due and preferred_key not in due else preferred_key
+    return key, lists.get(key, [])

@@ -1,0 +1,84 @@
+"""Fitting a `StateGraph` for the wrapped model, with no node and no edge of ours."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
+from langgraph.channels import BinaryOperatorAggregate, UntrackedValue
+from langgraph.graph import StateGraph
+
+from langgraph_reminders._compat.langgraph import add_hidden_channel, tools_in
+from langgraph_reminders._migration import is_paused_in_a_graph
+from langgraph_reminders._runtime.adapters.model_node import around_model
+from langgraph_reminders._runtime.adapters.runner import Runner
+from langgraph_reminders._runtime.adapters.tool_node import around_tools
+from langgraph_reminders._runtime.engine.events import logger
+from langgraph_reminders._runtime.ledger.merge import merge_reminders
+from langgraph_reminders._support.steps import Steps, run_async, run_sync
+
+Node = Callable[[Any], Any]
+Around = Callable[[Any, RunnableConfig, Node, bool], Steps[Any]]
+
+
+def wire(runner: Runner, builder: StateGraph[Any], models: Sequence[str], tools: Sequence[str]) -> None:
+    ledger = _LedgerChannel(dict, merge_reminders)
+    if runner.state_key not in builder.channels:
+        add_hidden_channel(builder, runner.state_key, ledger)
+    elif builder.channels[runner.state_key] == ledger:
+        builder.channels[runner.state_key] = ledger
+    else:
+        raise ValueError(
+            f"wire(): the state's {runner.state_key!r} key is no ledger. Rename ours, with Reminders(state_key=)."
+        )
+    # It is never checkpointed, so after a pause for a person every call is checked again.
+    add_hidden_channel(builder, runner.passed_key, UntrackedValue(list, guard=False))
+
+    for name in models:
+        _surround(builder, name, partial(around_model, runner, name))
+    for name in tools:
+        node = builder.nodes[name].runnable
+        _surround(builder, name, partial(around_tools, runner, node, partial(_way_back, builder, name, models[0])))
+
+
+def _way_back(builder: StateGraph[Any], tools: str, model: str) -> str | None:
+    """Return where to go if the tool node is not run. One that has no edges would have routed by `Command`."""
+    sources = {source for source, _ in builder.edges}.union(*(joined for joined, _ in builder.waiting_edges))
+    return None if tools in sources or builder.branches.get(tools) else model
+
+
+def _surround(builder: StateGraph[Any], name: str, around: Around) -> None:
+    spec = builder.nodes[name]
+    builder.nodes[name] = replace(spec, runnable=_Surrounded(spec.runnable, around))  # type: ignore[arg-type]
+
+
+class _Surrounded(RunnableLambda[Any, Any]):
+    """A user's node with steps of ours around it. LangGraph looks for subgraphs in a `RunnableLambda`'s `deps`."""
+
+    stream = Runnable.stream
+    astream = Runnable.astream
+
+    def __init__(self, node: Runnable[Any, Any], around: Around) -> None:
+        super().__init__(self.invoke, name=node.get_name())
+        self.deps = [node]
+        self.tools_by_name = tools_in(node)
+        self._node = node
+        self._around = around
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        return run_sync(self._around(input, ensure_config(config), partial(self._node.invoke, config=config), False))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        node = partial(self._node.ainvoke, config=config)
+        return await run_async(self._around(input, ensure_config(config), node, True))
+
+
+class _LedgerChannel(BinaryOperatorAggregate[dict[str, Any]]):
+    def from_checkpoint(self, checkpoint: Any) -> Self:
+        if is_paused_in_a_graph(checkpoint):  # LangGraph runs nothing for a node that is gone, so this is all we see.
+            logger.error(
+                "This thread waits for a person's decision at post_model, a node that is gone. Its call has not run. "
+                'Use graph.update_state(config, None, as_node="model") and graph.invoke(None, config) to ask again.'
+            )
+        return super().from_checkpoint(checkpoint)

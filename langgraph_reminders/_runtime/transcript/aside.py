@@ -1,0 +1,96 @@
+"""An aside: all that only the model saw before one reply. It travels in that reply's `response_metadata`.
+
+So `messages` holds what the user should see, and the next request can still start with this one.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeGuard, TypeVar, cast
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+
+from langgraph_reminders import _migration
+from langgraph_reminders._runtime.transcript.record import FOLD_KEY, VERSION, is_synthetic_reminder, read
+
+T = TypeVar("T")
+
+OURS = "langgraph_reminders"
+_KINDS: dict[object, type[BaseMessage]] = {"human": HumanMessage, "ai": AIMessage, "tool": ToolMessage}
+
+
+def label_of(message: BaseMessage, field: str) -> Any:
+    """Read a field of what we keep on a model's message. A client can send anything there."""
+    ours = message.response_metadata.get(OURS)
+    return ours.get(field) if isinstance(ours, dict) else None
+
+
+def labelled(reply: AIMessage, **fields: Any) -> AIMessage:
+    earlier = reply.response_metadata.get(OURS)
+    ours = {**(earlier if isinstance(earlier, dict) else {}), "version": VERSION, **fields}
+    return reply.model_copy(update={"response_metadata": {**reply.response_metadata, OURS: ours}})
+
+
+def carrying(reply: AIMessage, aside: Sequence[BaseMessage], scope: str) -> AIMessage:
+    """Return a copy of a reply with its aside. Each message is kept whole, as providers send their reasoning back."""
+    if not aside:
+        return reply
+    packed = [{"type": message.type, **message.model_dump(exclude_defaults=True)} for message in aside]
+    return labelled(reply, aside=packed, scope=scope)
+
+
+def aside_of(reply: BaseMessage, scope: str | None = None) -> list[BaseMessage]:
+    """Return a reply's aside: whoever's it is, or only if it is this scope's. One that is malformed counts as none."""
+    if FOLD_KEY in reply.additional_kwargs:
+        return _migration.carried_by(reply)
+    packed = label_of(reply, "aside")
+    if not packed or reply.type != "ai" or scope not in (None, label_of(reply, "scope")):
+        return []
+    try:
+        aside = [_KINDS[item["type"]](**item) for item in packed]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return []
+    # Nobody but the user may speak in the user's role.
+    return aside if all(message.type != "human" or is_synthetic_reminder(message) for message in aside) else []
+
+
+def for_display(attempt: BaseMessage) -> AIMessage:
+    """Return the words that people have seen of an attempt which did not stand. The model has them in an aside."""
+    return labelled(AIMessage(attempt.text, id=attempt.id, name=attempt.name), display_only=True)
+
+
+def is_reply(message: BaseMessage) -> TypeGuard[AIMessage]:
+    """Return whether the model wrote a message, and it stands."""
+    return isinstance(message, AIMessage) and not label_of(message, "display_only")
+
+
+def unpacked(messages: list[BaseMessage], scope: str | None = None, after: str = "") -> list[BaseMessage]:
+    """Return the messages as the model was sent them: each reply after its aside, and nothing that is for display.
+
+    The asides up to the reply whose id is `after` are left out.
+    """
+    marked = [
+        index
+        for index, message in enumerate(messages)
+        if OURS in message.response_metadata or FOLD_KEY in message.additional_kwargs
+    ]
+    last_bare = next((index for index in marked if after and messages[index].id == after), -1)
+    transcript: list[BaseMessage] = []
+    start = 0
+    for index in marked:
+        transcript += messages[start:index]
+        start = index
+        if label_of(messages[index], "display_only"):
+            start += 1
+        elif index > last_bare:
+            transcript += aside_of(messages[index], scope)
+    return transcript + messages[start:]
+
+
+def without_aside(message: T) -> T:
+    """Return a message, or its dict form, without its aside."""
+    metadata = read(message, "response_metadata")
+    if not isinstance(metadata, dict) or not read(metadata.get(OURS), "aside"):
+        return message
+    changes = {"response_metadata": {key: value for key, value in metadata.items() if key != OURS}}
+    if isinstance(message, BaseMessage):
+        return message.model_copy(update=changes)
+    return cast(T, {**message, **changes}) if isinstance(message, Mapping) else message
