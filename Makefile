@@ -26,13 +26,11 @@ lint: $(VENVS)/dev/ready
 format: $(VENVS)/dev/ready
 	$(DEV)/ruff check --fix .
 	$(DEV)/ruff format .
-	$(DEV)/python docs/make_api.py
 
 hooks: $(VENVS)/dev/ready
 	$(DEV)/pre-commit install
 
 docs: $(VENVS)/docs/ready
-	$(VENVS)/docs/bin/python docs/make_api.py
 	DISABLE_MKDOCS_2_WARNING=true $(VENVS)/docs/bin/mkdocs build --strict
 
 bench: $(VENVS)/bench/ready

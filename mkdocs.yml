@@ -9,6 +9,7 @@ plugins:
   - mkdocs-jupyter:
       include: ["*.ipynb"]
       cache: false
+  - mkdocstrings
 hooks: [docs/site_links.py]
 exclude_docs: |
   /build/
@@ -36,6 +37,7 @@ nav:
       - docs/long-runs.md
       - docs/rule-files.md
       - docs/skills.md
+      - docs/inbox.md
       - docs/writing-reminders.md
   - Try it:
       - docs/observability.md
@@ -58,11 +60,17 @@ nav:
       - docs/reminders.md
       - docs/prebuilt.md
       - docs/configuration.md
-      - docs/api.md
       - docs/graphs.md
       - docs/middleware.md
       - docs/providers.md
       - docs/cli.md
+  - API:
+      - docs/api/index.md
+      - docs/api/prebuilt.md
+      - docs/api/predicates.md
+      - docs/api/matching.md
+      - docs/api/middleware.md
+      - docs/api/testing.md
   - Project:
       - docs/evaluation.md
       - docs/performance.md

@@ -1,9 +1,9 @@
-"""The manual against the product."""
+"""The manual against the product. To check one page, pass `-k docs/holds.md`."""
 
 import doctest
+import inspect
 import pkgutil
 import re
-import runpy
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -14,17 +14,42 @@ import pytest
 import langgraph_reminders
 
 ROOT = Path(__file__).parent.parent
-MANUAL = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-PAGES = [*MANUAL, *sorted(ROOT.glob("examples/*/*.md"))]  # Their code needs a server: see tests/deployment.
+GUIDES = sorted(ROOT.glob("docs/*.md"))
+API_PAGES = sorted(ROOT.glob("docs/api/*.md"))
+MANUAL = [*sorted(ROOT.glob("*.md")), *GUIDES]
+# The code on the examples' pages needs a server: see tests/deployment.
+PAGES = [*MANUAL, *API_PAGES, *sorted(ROOT.glob("examples/*/*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
 
 
 def name(page):
-    return str(page.relative_to(ROOT))
+    return page.relative_to(ROOT).as_posix()
+
+
+def module_of(api_page):
+    [module] = re.findall(r"^::: (\S+)", api_page.read_text("utf-8"), re.MULTILINE)
+    return import_module(module)
+
+
+def anchors_of(page):
+    """Return where a link into a page can lead. An API page has the full name of all that its module exports."""
+    if page not in API_PAGES:
+        headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    module = module_of(page)
+    anchors = []
+    for public in module.__all__:
+        anchors.append(f"{module.__name__}.{public}")
+        if inspect.isclass(value := getattr(module, public)):
+            anchors += [f"{module.__name__}.{public}.{member}" for member in dir(value)]
+    return anchors
 
 
 @pytest.mark.parametrize("page", [page for page in MANUAL if EXAMPLE.search(page.read_text("utf-8"))], ids=name)
 def test_every_example_runs(page, tmp_path, monkeypatch, caplog):
+    """A page's blocks run in order, as one program in an empty folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "example", module := ModuleType("example"))
     text = page.read_text("utf-8")
@@ -37,23 +62,31 @@ def test_every_example_runs(page, tmp_path, monkeypatch, caplog):
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_every_link_leads_somewhere(page):
-    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    broken = []
+    for path, anchor in LINK.findall(CODE.sub("", page.read_text("utf-8"))):
+        target = (page.parent / path).resolve() if path else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(f"{path}#{anchor}" if anchor else path)
+    assert broken == [], "A link to the API is written as in api/prebuilt.md#langgraph_reminders.prebuilt.tool_rule"
 
 
-def test_the_index_lists_every_page():
+def test_the_index_and_the_site_list_every_page():
     index = (ROOT / "docs/index.md").read_text("utf-8")
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"({page.name})" not in index] == ["index.md"]
+    assert [page.name for page in GUIDES if f"({page.name})" not in index] == ["index.md"]
+    site = (ROOT / "mkdocs.yml").read_text("utf-8")
+    assert [name(page) for page in [*GUIDES, *API_PAGES] if name(page) not in site] == []
 
 
-def test_the_api_reference_is_current():
-    written = runpy.run_path(str(ROOT / "docs/make_api.py"))["page"]()
-    assert (ROOT / "docs/api.md").read_text("utf-8") == written, "Run `make format`."
+def test_every_public_module_has_an_api_page():
+    found = pkgutil.iter_modules(langgraph_reminders.__path__)
+    public = {f"langgraph_reminders.{module.name}" for module in found if not module.name.startswith("_")}
+    assert {module_of(page).__name__ for page in API_PAGES} == {"langgraph_reminders", *public}
+
+
+@pytest.mark.parametrize("page", API_PAGES, ids=name)
+def test_every_public_name_has_a_docstring(page):
+    module = module_of(page)
+    assert [public for public in module.__all__ if not getattr(module, public).__doc__] == []
 
 
 def test_the_examples_in_docstrings_run():
