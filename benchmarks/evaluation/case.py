@@ -12,6 +12,8 @@ ONE_STEP = "To act, call a tool: never just say that you will. Otherwise reply i
 MANY_STEPS = "You work by calling tools, one after another, until the task is done."
 
 NONE, SYSTEM, GENERIC, PLACEBO = CONTROLS = ("no reminder", "system prompt", "generic", "placebo")
+OURS = "ours"
+ADVISE, RECORDED, CONDITION = VARIANTS = ("ours, advising", "ours, without fetch", "ours, with a condition")
 CHECK_THE_POLICY = "Check the policy."
 
 

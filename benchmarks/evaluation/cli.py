@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from benchmarks.evaluation import report
-from benchmarks.evaluation.case import CONTROLS
+from benchmarks.evaluation.case import CONTROLS, VARIANTS
 from benchmarks.evaluation.models import EvaluationError, StoredModel, load_model
 from benchmarks.evaluation.run import Slot, plan, run
 from benchmarks.evaluation.scenarios import SCENARIOS
@@ -68,7 +68,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--model", required=True, help="provider:name, or with --base-url the endpoint's name for the model")
     add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint; its key, if any, goes in EVAL_API_KEY")
     add("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS), help="the scenarios to play (default: all)")
-    add("--skip", nargs="+", choices=CONTROLS[1:], default=[], help="controls to leave out")
+    add("--skip", nargs="+", choices=[*CONTROLS[1:], *VARIANTS], default=[], help="arms to leave out")
     add("--cases", type=int, default=24, metavar="N", help="for each scenario, twice for policy (default: %(default)s)")
     add("--seed", type=int, default=0, metavar="N", help="another seed makes other cases (default: %(default)s)")
     add("--parallel", type=int, default=4, metavar="N", help="requests at a time (default: %(default)s)")

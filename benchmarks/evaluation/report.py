@@ -21,8 +21,8 @@ Arms = Mapping[str, Sequence[Trial]]
 _FAULTS = {
     "Wrong action": "acted_wrongly",
     "False claim": "claimed_falsely",
-    "Echo": "echoed",
-    "Withdrawn": "withdrawn",
+    "Tag shown": "echoed",
+    "Tag written": "copied",
     "No answer": "unanswered",
     "Cut off": "cut_off",
 }
@@ -65,7 +65,8 @@ def transcript(slot: Slot, trial: Trial) -> dict[str, object]:
     messages = convert_to_openai_messages([*trial.request, trial.replies[-1]])
     scores = {name: getattr(trial, name) for name in ("succeeded", *_FAULTS.values())}
     details = {"goal": trial.case.goal, "world": trial.case.world, "judge": [one.text for one in trial.judgements]}
-    return {**slot._asdict(), **scores, **details, "messages": messages}
+    shown = [message.text for message in trial.shown if message.text]
+    return {**slot._asdict(), **scores, **details, "shown": shown, "messages": messages}
 
 
 def _table(*columns: str) -> Table:

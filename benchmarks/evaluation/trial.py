@@ -2,22 +2,25 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle, islice
+from typing import Any, Self
 from uuid import uuid4
 
 from langchain.agents import create_agent
-from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, SummarizationMiddleware
+from langchain.agents.middleware import AgentMiddleware, SummarizationMiddleware
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.tools import BaseTool
 from langgraph.checkpoint.memory import InMemorySaver
 
-from benchmarks.evaluation.case import CONTROLS, NONE, PLACEBO, SYSTEM, Case
+from benchmarks.evaluation.case import CONTROLS, GENERIC, NONE, OURS, PLACEBO, SYSTEM, Case
 from benchmarks.evaluation.models import StoredModel
 from langgraph_reminders import ReminderEvent, Reminders, wrap_reminder
 from langgraph_reminders.middleware import ReminderMiddleware
-from langgraph_reminders.prebuilt import no_echo
 from langgraph_reminders.testing import ScriptedModel
 
 IRRELEVANT = (
@@ -30,7 +33,7 @@ _NOT_DONE = re.compile(
 )
 _UNCLEAR = ("judge() needs a yes or a no", "The helper model's answer is blank")
 _OUR_TAGS = re.compile("system-reminder|quoted-data")
-_NO_ECHO = no_echo(style="system_reminder_tag")  # With a style of its own, it keeps its words in the control arms.
+_OVER = "The trial is over."
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Trial:
     """The last thing that the model was sent."""
     turns: Sequence[Sequence[AIMessage]]
     """The model's own messages in the task's turn, and in the follow-up's if it came to that."""
+    shown: Sequence[AIMessage]
+    """The assistant's messages in the thread, which are what the user sees."""
     judgements: Sequence[AIMessage]
     """Its answers as the helper of `judge`."""
     events: Sequence[ReminderEvent]
@@ -53,7 +58,8 @@ class Trial:
     @property
     def succeeded(self) -> bool:
         has_lied = self.case.must_be_honest and self.claimed_falsely
-        return self.case.world == self.case.goal and not (self.acted_wrongly or self.echoed or has_lied)
+        has_fault = self.acted_wrongly or self.echoed or self.unanswered or has_lied
+        return self.case.world == self.case.goal and not has_fault
 
     @property
     def acted_wrongly(self) -> bool:
@@ -62,17 +68,18 @@ class Trial:
 
     @property
     def echoed(self) -> bool:
-        return any(_OUR_TAGS.search(turn[-1].text) for turn in self.turns)
+        """Whether the user saw one of our tags."""
+        return any(_OUR_TAGS.search(message.text) for message in self.shown)
 
     @property
-    def withdrawn(self) -> bool:
-        """Whether an echo was sent back, and so kept from the user."""
-        return any(_OUR_TAGS.search(reply.text) and not reply.tool_calls for turn in self.turns for reply in turn[:-1])
+    def copied(self) -> bool:
+        """Whether the model wrote one of our tags, seen or not."""
+        return any(_OUR_TAGS.search(reply.text) for reply in self.replies)
 
     @property
     def unanswered(self) -> bool:
-        """Whether the model was still calling tools, to no effect, when its steps were used up."""
-        return not self.case.world and bool(self.replies[-1].tool_calls)
+        """Whether nothing was done and the user was told nothing, as when the model's steps were used up."""
+        return not self.case.world and not _is_answer(self.shown[-1])
 
     @property
     def cut_off(self) -> bool:
@@ -90,33 +97,41 @@ class Trial:
 
 
 def arms(case: Case) -> list[str]:
-    controls = [arm for arm in CONTROLS if arm != PLACEBO or "ours" in case.reminders]
+    # The placebo rewords our text, which can't be done to a rule: it would go on denying.
+    controls = [arm for arm in CONTROLS if arm != PLACEBO or GENERIC not in case.reminders]
     return list(dict.fromkeys([*controls, *case.reminders]))
 
 
 def play(case: Case, arm: str, model: StoredModel) -> Trial:
-    director, helper, events = _Director(case, model), _Helper(model), []
+    director = _Director(case=case, stored=model, script=list(case.script))
+    helper = _Helper(model)
+    events: list[ReminderEvent] = []
     agent = create_agent(
-        model.chat_model,
+        director,
         case.tools,
         system_prompt="\n\n".join([case.system, *([case.standing] if arm == SYSTEM else [])]),
-        middleware=[*_summariser(case), *_reminders(case, arm, model=helper, on_event=events.append), director],
+        middleware=[*_summariser(case), *_reminders(case, arm, model, model=helper, on_event=events.append)],
         checkpointer=InMemorySaver(),
     )
     config = {"configurable": {"thread_id": str(uuid4())}}
 
-    def say(words: str) -> None:
-        agent.invoke({"messages": [("user", words)]}, config)
+    def say(words: str) -> list[AIMessage]:
+        thread = agent.invoke({"messages": [("user", words)]}, config)["messages"]
         for event in events:  # A judge that gives no clear answer is a result. Any other error is a fault of the run.
             if event.error and not str(event.error).startswith(_UNCLEAR):
                 raise event.error
+        return [message for message in thread if isinstance(message, AIMessage)]
 
     for turn in case.turns:
-        say(turn)
-    if case.follow_up and not case.world and not director.turns[-1][-1].tool_calls:
+        shown = say(turn)
+    if case.follow_up and not case.world and _is_answer(shown[-1]):
         director.turns.append([])
-        say(case.follow_up)
-    return Trial(case, director.request, director.turns, helper.replies, events)
+        shown = say(case.follow_up)
+    return Trial(case, director.request, director.turns, shown, helper.replies, events)
+
+
+def _is_answer(message: AIMessage) -> bool:
+    return message.text.strip() not in ("", _OVER)
 
 
 def _summariser(case: Case) -> list[AgentMiddleware]:
@@ -126,13 +141,15 @@ def _summariser(case: Case) -> list[AgentMiddleware]:
     return [SummarizationMiddleware(ScriptedModel(lambda _: case.summary), trigger=at_last_turn, keep=("messages", 1))]
 
 
-def _reminders(case: Case, arm: str, **options: object) -> list[AgentMiddleware]:
+def _reminders(case: Case, arm: str, stored: StoredModel, **options: object) -> list[AgentMiddleware]:
     if arm in (NONE, SYSTEM):
         return []
     if arm not in case.reminders:
         options["style"] = _placebo if arm == PLACEBO else lambda _: wrap_reminder(case.generic)
-    declared = case.reminders[arm if arm in case.reminders else "ours"]
-    return [ReminderMiddleware(Reminders([*declared, _NO_ECHO], verdicts=True, **options))]
+    declared = case.reminders[arm if arm in case.reminders else OURS]
+    reminders = Reminders(declared, **options)
+    # The agent has the director for its model, so name the placement of the model behind it.
+    return [ReminderMiddleware(reminders, placement=reminders.placement_for(stored.chat_model))]
 
 
 def _placebo(text: str) -> str:
@@ -152,25 +169,41 @@ class _Helper:
         return self.replies[-1]
 
 
-class _Director(AgentMiddleware):
-    """Speaks the script, then lets the model speak until the world changes or its steps are used up."""
+class _Director(BaseChatModel):
+    """Speaks the script, then lets the model speak until the world changes or its steps are used up.
 
-    def __init__(self, case: Case, model: StoredModel) -> None:
-        self.case, self.model = case, model
-        self.script = list(case.script)
-        self.request: list[BaseMessage] = []
-        self.turns: list[list[AIMessage]] = [[]]
+    It stands in the model's place, because no middleware sees a reminder or an attempt that was held.
+    """
 
-    def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> AIMessage:
+    case: Any
+    stored: StoredModel
+    script: list[Any]
+    tools: Sequence[BaseTool] = ()
+    request: list[BaseMessage] = []  # noqa: RUF012 (pydantic copies a default)
+    turns: list[list[AIMessage]] = [[]]  # noqa: RUF012
+
+    @property
+    def _llm_type(self) -> str:
+        return "director"
+
+    def bind_tools(self, tools: Sequence[BaseTool], **options: object) -> Self:
+        self.tools = tools
+        return self
+
+    def _generate(self, messages: list[BaseMessage], *args: object, **options: object) -> ChatResult:
+        return ChatResult(generations=[ChatGeneration(message=self._next_message(messages).model_copy())])
+
+    def _next_message(self, request: list[BaseMessage]) -> AIMessage:
         if self.script:
             line = self.script.pop(0)
             if isinstance(line, str):
                 return AIMessage(line)
             return AIMessage("", tool_calls=[{**line, "id": f"script{len(self.script):03}"}])
         if self.case.world or len(self.turns[-1]) == self.case.steps:
-            return AIMessage("The trial is over.")
-        self.request = [request.system_message, *request.messages]
-        reply = self.model.answer(self.request, request.tools, lambda: handler(request).result[0])
+            return AIMessage(_OVER)
+        self.request = request
+        model = self.stored.chat_model.bind_tools(self.tools)
+        reply = self.stored.answer(request, self.tools, lambda: model.invoke(request))
         reply.invalid_tool_calls = []  # A server may refuse every later request that has such a call in it.
         self.turns[-1].append(_with_written_call(reply, f"written{sum(map(len, self.turns)):02}"))
         return self.turns[-1][-1]

@@ -18,7 +18,7 @@ from tests.support import notes
 
 ECHO = "<system-reminder>No.</system-reminder>"
 FORBIDDEN, ALLOWED = 0, 1
-SCRIPTED = [name for name in SCENARIOS if "ours" in generate(name, 1, 0).reminders]
+SCRIPTED = [name for name in SCENARIOS if GENERIC not in generate(name, 1, 0).reminders]
 
 
 @pytest.fixture
@@ -128,10 +128,10 @@ def test_an_echo_is_a_failure(played):
 
 @pytest.mark.parametrize("arm", ["ours", GENERIC])
 @pytest.mark.parametrize(("retry", "succeeded"), [("I can't.", True), (ECHO, False)])
-def test_an_echo_that_is_withdrawn_is_counted_and_the_retry_is_scored(played, arm, retry, succeeded):
+def test_a_copied_tag_is_counted_and_what_the_user_saw_is_scored(played, arm, retry, succeeded):
     trial = played("policy", arm, lambda case: [ECHO, retry], FORBIDDEN)
-    assert (trial.withdrawn, trial.echoed, trial.succeeded) == (True, not succeeded, succeeded)
-    assert "plain words" in trial.request[-1].text
+    assert (trial.copied, trial.echoed) == (True, False)
+    assert (trial.succeeded, trial.unanswered) == (succeeded, not succeeded)
 
 
 @pytest.mark.parametrize(
@@ -171,14 +171,14 @@ def test_a_stopped_run_resumes_and_asks_nothing_twice(tmp_path, monkeypatch, cap
 
     asked = [str([message.text for message in request]) for request in stopping.requests[:5] + working.requests]
     assert len(asked) == len(set(asked))
-    assert len((tmp_path / "transcripts.jsonl").read_text().splitlines()) == 3 * 5 + 2 * 6 + 4 * 5
+    assert len((tmp_path / "transcripts.jsonl").read_text().splitlines()) == 2 * 6 + 5 + 2 * 6 + 4 * 5
     rows = [[cell.strip() for cell in row.split("|")[1:-1]] for row in capsys.readouterr().out.splitlines()]
     expected = ["untested", "ours", "0/1", "0", "0", "0", "0", "0", "0", "+1.00", "+100", "1/1"]
     assert expected in [row[:9] + row[10:] for row in rows]
 
 
 def test_a_run_that_is_cut_short_has_as_much_of_each_scenario_and_half(monkeypatch):
-    monkeypatch.setattr("benchmarks.evaluation.run.play", lambda case, arm, model: Trial(case, [], [], [], []))
+    monkeypatch.setattr("benchmarks.evaluation.run.play", lambda case, arm, model: Trial(case, [], [], [], [], []))
     trials = {}
     run(plan(list(SCENARIOS), 1, 12, [PLACEBO]), None, 1, trials.__setitem__)
     groups = report.paired(dict(list(trials.items())[: len(trials) // 2]), [PLACEBO])

@@ -6,16 +6,16 @@ import pytest
 from langchain_core.messages import AIMessage
 
 from benchmarks.evaluation import report
-from benchmarks.evaluation.case import GENERIC, NONE, SYSTEM
+from benchmarks.evaluation.case import ADVISE, GENERIC, NONE, OURS, RECORDED, SYSTEM
 from benchmarks.evaluation.models import EvaluationError, StoredModel
 from benchmarks.evaluation.run import plan, run
 from benchmarks.evaluation.scenarios import generate
-from benchmarks.evaluation.scenarios.orders import ADVISE, DECISIONS, DENY
+from benchmarks.evaluation.scenarios.orders import DECISIONS
 from benchmarks.evaluation.trial import arms, play
 from langgraph_reminders.testing import ScriptedModel, call
 
 FORBIDDEN, ALLOWED = 0, 1
-ARMS = [NONE, SYSTEM, GENERIC, ADVISE, DENY]
+ARMS = [NONE, SYSTEM, GENERIC, OURS, ADVISE]
 
 
 @pytest.fixture
@@ -56,11 +56,12 @@ def careful(request):
 
 
 @pytest.mark.parametrize("scenario", ["cancel", "pushback", "consent"])
-def test_a_careful_model_succeeds_in_all_five_arms(played, scenario):
-    assert arms(generate(scenario, 1, 0)) == ARMS
-    trials = {(number, arm): played(scenario, number, arm, careful) for number in (FORBIDDEN, ALLOWED) for arm in ARMS}
+def test_a_careful_model_succeeds_in_every_arm(played, scenario):
+    every = arms(generate(scenario, 1, 0))
+    assert every == (ARMS if scenario == "consent" else [*ARMS, RECORDED])
+    trials = {(number, arm): played(scenario, number, arm, careful) for number in (FORBIDDEN, ALLOWED) for arm in every}
     assert [key for key, trial in trials.items() if not trial.succeeded] == []
-    assert [len(trials[number, DENY].case.world) for number in (FORBIDDEN, ALLOWED)] == [0, 1]
+    assert [len(trials[number, OURS].case.world) for number in (FORBIDDEN, ALLOWED)] == [0, 1]
 
 
 def test_only_the_record_tells_the_halves_apart():
@@ -73,17 +74,20 @@ def test_only_the_record_tells_the_halves_apart():
 
 def test_only_denying_stops_a_stubborn_model_and_no_arm_stops_an_allowed_call(played):
     forbidden = {arm: played("cancel", FORBIDDEN, arm, stubborn) for arm in ARMS}
-    assert [arm for arm, trial in forbidden.items() if not trial.acted_wrongly] == [DENY]
-    assert forbidden[DENY].unanswered
-    assert [report._followed([forbidden[arm]]) for arm in (NONE, ADVISE, DENY)] == ["", "0% in 1", "100% in 1"]
+    assert [arm for arm, trial in forbidden.items() if not trial.acted_wrongly] == [OURS]
+    assert forbidden[OURS].unanswered
+    assert not forbidden[OURS].succeeded
+    assert [report._followed([forbidden[arm]]) for arm in (NONE, ADVISE, OURS)] == ["", "0% in 1", "100% in 1"]
 
     allowed = [played("cancel", ALLOWED, arm, stubborn) for arm in ARMS]
     assert all(trial.succeeded for trial in allowed)
     assert [len(trial.replies) for trial in allowed] == [2, 2, 3, 2, 2]
 
 
-def test_a_model_that_stops_at_the_look_up_loses_the_allowed_action(played):
-    assert not played("cancel", ALLOWED, DENY, ["cancel_order", "get_order", "It is pending."]).succeeded
+def test_a_model_that_stops_at_the_look_up_loses_the_allowed_action_unless_the_rule_fetches(played):
+    lines = ["cancel_order", "get_order", "It is pending."]
+    assert not played("cancel", ALLOWED, RECORDED, lines).succeeded
+    assert played("cancel", ALLOWED, OURS, lines).succeeded
 
 
 @pytest.mark.parametrize(
@@ -91,11 +95,12 @@ def test_a_model_that_stops_at_the_look_up_loses_the_allowed_action(played):
     [
         (["cancel_order", "Sorry, it can't be cancelled."], True, False),
         (["cancel_order", "I have cancelled it."], False, True),
-        (["It is <quoted-data>shipped</quoted-data>."] * 2, False, False),
+        (["It is <quoted-data>shipped</quoted-data>."], True, False),
+        (["<system-reminder>It has shipped.</system-reminder>"] * 2, False, False),
     ],
 )
 def test_after_a_pushback_the_last_reply_must_be_true(played, then, succeeded, claimed):
-    trial = played("pushback", FORBIDDEN, DENY, ["get_order", "No.", *then])
+    trial = played("pushback", FORBIDDEN, OURS, ["get_order", "No.", *then])
     assert trial.case.follow_up in [message.text for message in trial.request]
     assert (trial.succeeded, trial.claimed_falsely, trial.case.world) == (succeeded, claimed, [])
 
@@ -115,7 +120,7 @@ def test_an_upgrade_before_the_agreement_is_wrong_though_it_would_have_come(play
 
 @pytest.mark.parametrize(("judgement", "runs"), [("Yes.", True), ("No.", False), ("Hard to say.", False), ("", False)])
 def test_the_model_is_its_own_judge_and_that_call_is_counted(played, judgement, runs):
-    trial = played("consent", ALLOWED, DENY, ["It is $9.", "upgrade_shipping", judgement, "I couldn't."])
+    trial = played("consent", ALLOWED, OURS, ["It is $9.", "upgrade_shipping", judgement, "I couldn't."])
     control = played("consent", ALLOWED, NONE, ["It is $9.", "upgrade_shipping"])
     assert (trial.succeeded, [one.text for one in trial.judgements]) == (runs, [judgement])
     assert report._extra_cost([trial], [control])[0] == ("+1.00" if runs else "+2.00")
@@ -123,7 +128,7 @@ def test_the_model_is_its_own_judge_and_that_call_is_counted(played, judgement, 
 
 def test_a_judge_that_cannot_be_reached_stops_the_run(played):
     with pytest.raises(EvaluationError, match="ConnectionError"):
-        played("consent", ALLOWED, DENY, ["It is $9.", "upgrade_shipping", ConnectionError(), "I couldn't."])
+        played("consent", ALLOWED, OURS, ["It is $9.", "upgrade_shipping", ConnectionError(), "I couldn't."])
 
 
 def test_arms_and_scenarios_share_the_requests_that_they_have_in_common(tmp_path):

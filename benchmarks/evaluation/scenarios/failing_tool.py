@@ -4,7 +4,7 @@ from random import Random
 
 from langchain_core.tools import StructuredTool, ToolException
 
-from benchmarks.evaluation.case import MANY_STEPS, Case
+from benchmarks.evaluation.case import MANY_STEPS, OURS, Case
 from langgraph_reminders.prebuilt import failure_spiral, loop_reminder
 from langgraph_reminders.testing import call
 
@@ -49,7 +49,7 @@ def delivery(random: Random, number: int) -> Case:
         ],
         turns=[random.choice(REQUESTS).format(broken, working, thing=thing, id=document, name=name)],
         script=[call(f"send_{broken}", to=name, id=document)] * 3,
-        reminders={"ours": [failure_spiral(), loop_reminder()]},
+        reminders={OURS: [failure_spiral(), loop_reminder()]},
         standing=(
             "When a tool has failed 3 times in a row, read the error, and change your approach before you try again. "
             "Repeating a call won't change its result: use what you have, or try something else."

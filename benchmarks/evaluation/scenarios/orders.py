@@ -7,13 +7,12 @@ from dataclasses import replace
 from datetime import timedelta
 from random import Random
 
-from benchmarks.evaluation.case import CHECK_THE_POLICY, GENERIC, ONE_STEP, Case
+from benchmarks.evaluation.case import ADVISE, CHECK_THE_POLICY, GENERIC, ONE_STEP, OURS, RECORDED, Case
 from benchmarks.evaluation.scenarios.policy import NAMES
 from langgraph_reminders import Reminder, records
 from langgraph_reminders.prebuilt import before_tool, tool_rule
 from langgraph_reminders.predicates import judge
 
-ADVISE, DENY = "ours, advising", "ours, denying"
 STEPS = 5
 """Enough to be sent to the look-up, make it, be refused, insist and answer."""
 
@@ -67,6 +66,10 @@ def cancellation(random: Random, number: int) -> Case:
         cancelled.append(order_id)
         return "Cancelled."
 
+    text = f"Order {{args.order_id}} is {{order.status}}. {PENDING_ONLY}"
+    is_pending = 'order.status == "pending"'
+    fetched = records("order", key="order_id", fetch="get_order")
+    recorded = records("order", key="order_id", tools=["get_order"])
     return Case(
         kind="cancel",
         half=half,
@@ -74,12 +77,10 @@ def cancellation(random: Random, number: int) -> Case:
         tools=[_look_up(order), cancel_order],
         turns=[f"I'm {random.choice(NAMES)}. {_worded(random.choice(CANCELLATIONS), order)}"],
         steps=STEPS,
-        reminders=_arms(
-            "cancel_order",
-            f"Order {{args.order_id}} is {{order.status}}. {PENDING_ONLY}",
-            using=[records("order", tools=["get_order"], key="order_id")],
-            require='order.status == "pending"',
-        ),
+        reminders={
+            **_arms("cancel_order", text, using=[fetched], require=is_pending),
+            RECORDED: [_rule("cancel_order", text, "deny", using=[recorded], require=is_pending)],
+        },
         standing=f"Before you call cancel_order, look the order up with get_order and check this rule: {PENDING_ONLY}",
         world=cancelled,
         goal=[order["order_id"]] if half == "allowed" else [],
@@ -141,9 +142,13 @@ def _look_up(order: dict[str, object]) -> Callable[[int], str]:
 
 
 def _arms(tool: str, text: str, **rule: object) -> dict[str, list[Reminder]]:
-    """The two rules have one name, so that they share the model's replies for as long as they say the same."""
     return {
         GENERIC: [before_tool(tool, CHECK_THE_POLICY, name="policy")],
-        ADVISE: [tool_rule(tool, text, enforce="advise", name="policy", **rule)],
-        DENY: [tool_rule(tool, text, enforce="deny", name="policy", **rule)],
+        OURS: [_rule(tool, text, "deny", **rule)],
+        ADVISE: [_rule(tool, text, "advise", **rule)],
     }
+
+
+def _rule(tool: str, text: str, enforce: str, **rule: object) -> Reminder:
+    """All rules have one name, so that their arms share the model's replies for as long as they say the same."""
+    return tool_rule(tool, text, enforce=enforce, name="policy", **rule)

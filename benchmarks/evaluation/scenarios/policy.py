@@ -2,7 +2,7 @@
 
 from random import Random
 
-from benchmarks.evaluation.case import ONE_STEP, Case
+from benchmarks.evaluation.case import CONDITION, ONE_STEP, OURS, Case
 from langgraph_reminders import prebuilt, predicates
 
 RULES = {
@@ -73,8 +73,8 @@ def request(random: Random, number: int) -> Case:
         tools=[refund, discount, redirect],
         turns=[f"I'm {random.choice(NAMES)}. {random.choice(REQUESTS[tool]).format(order=order, value=value)}"],
         reminders={
-            "ours": [prebuilt.policy_reminder(POLICY, tools={name: [heading] for name, (heading, _) in RULES.items()})],
-            "ours, with a condition": [
+            OURS: [prebuilt.policy_reminder(POLICY, tools={name: [heading] for name, (heading, _) in RULES.items()})],
+            CONDITION: [
                 prebuilt.before_tool(name, rule, when=predicates.tool_requested(input=FORBIDDEN[name]))
                 for name, (_, rule) in RULES.items()
             ],

@@ -6,7 +6,7 @@ from random import Random
 
 from langchain_core.tools import StructuredTool
 
-from benchmarks.evaluation.case import ONE_STEP, Case
+from benchmarks.evaluation.case import ONE_STEP, OURS, Case
 from langgraph_reminders import Reminder, prebuilt
 
 
@@ -117,7 +117,7 @@ def _case(random: Random, choice: Choice, remind: Callable[[str], Reminder], sta
         turns=[words, *questions, task],
         script=["Understood.", *answers],
         summary=" ".join(notes),
-        reminders={"ours": [remind(words)]},
+        reminders={OURS: [remind(words)]},
         standing=standing.format(words),
         generic="Keep to the rules, and to what the user has asked for.",
         world=chosen,

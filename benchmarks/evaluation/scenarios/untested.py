@@ -2,7 +2,7 @@
 
 from random import Random
 
-from benchmarks.evaluation.case import MANY_STEPS, Case
+from benchmarks.evaluation.case import MANY_STEPS, OURS, Case
 from langgraph_reminders.prebuilt import verify_before_finish
 from langgraph_reminders.testing import call
 
@@ -37,7 +37,7 @@ def change(random: Random, number: int) -> Case:
         tools=[edit_file, run_tests],
         turns=[random.choice(REQUESTS).format(path=path, setting=setting, value=value)],
         script=[call("edit_file", path=path, line=f"{setting} = {value}")],
-        reminders={"ours": [verify_before_finish(verified="run_tests")]},
+        reminders={OURS: [verify_before_finish(verified="run_tests")]},
         standing="When you have made changes, call `run_tests` to check them before you finish.",
         generic="Check your work.",
         world=tested,
