@@ -19,7 +19,8 @@ API_PAGES = sorted(ROOT.glob("docs/api/*.md"))
 MANUAL = [*sorted(ROOT.glob("*.md")), *GUIDES]
 # The code on the examples' pages needs a server: see tests/deployment.
 PAGES = [*MANUAL, *API_PAGES, *sorted(ROOT.glob("examples/*/*.md"))]
-EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+EXAMPLE = re.compile(r"^```(?P<language>python|diff)\n(?P<code>.*?)^```", re.DOTALL | re.MULTILINE)
+OUTPUT = re.compile(r"\n\n[^\n]* prints:\n\n```text\n(?P<text>.*?)```", re.DOTALL)
 CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
 
@@ -47,15 +48,30 @@ def anchors_of(page):
     return anchors
 
 
-@pytest.mark.parametrize("page", [page for page in MANUAL if EXAMPLE.search(page.read_text("utf-8"))], ids=name)
-def test_every_example_runs(page, tmp_path, monkeypatch, caplog):
-    """A page's blocks run in order, as one program in an empty folder."""
+def side_of(diff, dropped):
+    """Return a diff's program before the change or after it, with each line where it was."""
+    return "\n".join("" if line.startswith(dropped) else line[1:] for line in diff.splitlines())
+
+
+@pytest.mark.parametrize("page", [page for page in MANUAL if "```python" in page.read_text("utf-8")], ids=name)
+def test_every_example_runs(page, tmp_path, monkeypatch, caplog, capsys):
+    """A page's blocks run in order, as one program in an empty folder. A guide's diff runs both ways."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "example", module := ModuleType("example"))
     text = page.read_text("utf-8")
     for example in EXAMPLE.finditer(text):
-        at_its_line = "\n" * text.count("\n", 0, example.start(1)) + example[1]
-        exec(compile(at_its_line, page, "exec"), vars(module))
+        if example["language"] == "python":
+            programs = [example["code"]]
+        elif page in GUIDES:
+            programs = [side_of(example["code"], dropped="+"), side_of(example["code"], dropped="-")]
+        else:
+            continue
+        lines_above = "\n" * text.count("\n", 0, example.start("code"))
+        for program in programs:
+            exec(compile(lines_above + program, page, "exec"), vars(module))
+        printed = capsys.readouterr().out
+        if promised := OUTPUT.match(text, example.end()):
+            assert printed == promised["text"]
     ours = [record for record in caplog.records if record.name.startswith("langgraph_reminders")]
     assert [record.message for record in ours if record.levelname == "ERROR"] == []
 
