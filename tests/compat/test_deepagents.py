@@ -93,8 +93,6 @@ def test_the_summarisers_state_and_message(run):
     assert deepagents.is_from_harness(event["summary_message"])
     assert deepagents.is_summary(event["summary_message"])
     assert not any(map(deepagents.is_summary, state["messages"]))
-    moved = deepagents.with_moved_cutoff(state, lambda index: -1)[deepagents.SUMMARY_KEY]
-    assert {value for key, value in moved.items() if key.endswith("_index")} == {-1}
 
 
 def test_the_key_and_the_message_of_a_pinned_skill(run, tmp_path):

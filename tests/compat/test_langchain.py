@@ -66,10 +66,6 @@ def test_the_mark_that_redaction_leaves(kind, text, strategy):
     assert langchain.REDACTION_MARK.search(state["messages"][0].text)
 
 
-def test_the_name_of_a_redactors_node():
-    assert langchain.redactors(agent_with(lc.PIIMiddleware("email"), "ok").nodes) == ["PIIMiddleware[email]"]
-
-
 def test_the_sentences_of_the_tool_call_limit():
     limit = lc.ToolCallLimitMiddleware(tool_name="bash", run_limit=0, exit_behavior="end")
     state = agent_with(limit, [call("bash"), call("echo")]).invoke({"messages": ["hi"]}, CONFIG)

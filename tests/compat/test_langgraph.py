@@ -1,15 +1,18 @@
 """Each fact in `_compat/langgraph.py`, inside a running graph."""
 
 import asyncio
+import operator
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.channels import BinaryOperatorAggregate
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
 
 from langgraph_reminders._compat import langgraph
+from langgraph_reminders.testing import ScriptedModel
 
 
 class State(MessagesState):
@@ -37,8 +40,8 @@ def test_a_nodes_config_leads_to_the_channels():
     assert inside(set) >= {"messages", "topic", "unwritten"}
 
 
-def test_a_node_has_a_channel_of_its_name():
-    assert inside(langgraph.node_names) == ["only"]
+def test_a_state_graph_is_told_by_its_channels():
+    assert inside(langgraph.is_state_graph)
 
 
 @pytest.mark.parametrize(("key", "has_one"), [("messages", True), ("topic", False)])
@@ -58,41 +61,46 @@ def test_the_stream_leaves_out_a_message_that_it_has_seen():
     assert streamed(node) == ["shown"]
 
 
-def test_a_pushed_message_is_streamed_at_once_and_only_once():
-    def node(state):
-        langgraph.stream_now(pushed := AIMessage("pushed", id="1"))
-        return {"messages": [AIMessage("returned", id="2"), pushed]}
-
-    assert streamed(node) == ["pushed", "returned"]
-
-
-def test_a_node_finds_the_graphs_routers_by_name():
-    def finish(state):
-        return "__end__"
-
-    seen = []
-    builder = StateGraph(State).add_node("only", lambda state, config: seen.append(langgraph.router_names(config)))
-    graph = builder.add_edge(START, "only").add_conditional_edges("only", finish).compile()
-    graph.invoke({"messages": []})
-    asyncio.run(graph.ainvoke({"messages": []}))
-    assert [*seen, langgraph.router_names({})] == [{"finish"}, {"finish"}, set()]
-
-
-def test_a_node_finds_the_graphs_edges_and_tools():
+def test_a_node_finds_the_graphs_tools_and_a_tool_node_shows_its_key():
     def echo(text: str) -> str:
         """Echo."""
 
-    seen = []
-    builder = StateGraph(State).add_node("tools", ToolNode([echo]))
-    builder.add_node(
-        "only", lambda state, config: seen.extend([langgraph.wiring_of(config), langgraph.tool_names(config)])
-    )
-    builder.add_edge(START, "only").add_conditional_edges(
-        "only", lambda state: "stop", {"go": "tools", "stop": "__end__"}
-    )
-    builder.compile().invoke({"messages": []})
-    graph, tools = seen
-    assert (graph[START].successors, graph["only"].routers[0].ends["go"], tools) == (["only"], "tools", {"echo"})
+    seen, tools = [], ToolNode([echo], messages_key="chat")
+    builder = StateGraph(State).add_node("tools", tools)
+    builder.add_node("only", lambda state, config: seen.append(list(langgraph.tools_of(config))))
+    graph = builder.add_edge(START, "only").compile()
+    graph.invoke({"messages": []})
+    asyncio.run(graph.ainvoke({"messages": []}))
+    assert (seen, langgraph.messages_key_of(tools)) == ([["echo"]] * 2, "chat")
+
+
+def test_a_hidden_channel_is_checkpointed_and_in_no_input_or_output():
+    builder = StateGraph(State).add_node("only", lambda state, config: langgraph.write(config, {"hidden": ["kept"]}))
+    langgraph.add_hidden_channel(builder, "hidden", BinaryOperatorAggregate(list, operator.add))
+    graph, config = builder.add_edge(START, "only").compile(InMemorySaver()), {"configurable": {"thread_id": "t"}}
+    assert graph.invoke({"messages": [], "hidden": ["forged"]}, config) == {"messages": []}
+    assert graph.checkpointer.get(config)["channel_values"]["hidden"] == ["kept"]
+
+
+@pytest.mark.parametrize("durability", ["exit", "sync"])
+def test_a_node_finds_the_checkpointer_and_when_it_is_used(durability):
+    def node(state, config):
+        seen.extend([langgraph.checkpointer_of(config), langgraph.saves_only_at_exit(config)])
+
+    seen, saver = [], InMemorySaver()
+    graph = graph_of(node).copy({"checkpointer": saver})
+    graph.invoke({"messages": []}, {"configurable": {"thread_id": "t"}}, durability=durability)
+    assert seen == [saver, durability == "exit"]
+
+
+def test_a_models_tokens_can_be_diverted_from_the_stream():
+    def node(state, config):
+        diverted = langgraph.divert_message_streams(config, lambda send: kept.append)
+        return {"messages": [ScriptedModel(["Kept back"]).invoke("hi", diverted), AIMessage("shown")]}
+
+    kept = []
+    assert streamed(node) == ["shown"]
+    assert "".join(chunk.text for _, _, (chunk, _) in kept) == "Kept back"
 
 
 def test_a_resume_value_can_be_forgotten():

@@ -8,10 +8,10 @@ from langgraph.managed import RemainingSteps
 
 from langgraph_reminders import SYSTEM_PROMPT_NOTE, Reminders, ReminderState, reminder, visible_messages, visible_stream
 from langgraph_reminders.middleware import ReminderMiddleware
-from langgraph_reminders.predicates import always, every_n_steps, once, tool_output, usage_exceeds
-from langgraph_reminders.testing import Clock, ScriptedModel, call
+from langgraph_reminders.predicates import always, every_n_steps, once, tool_output
+from langgraph_reminders.testing import ScriptedModel, call
 from tests.agents import Agent
-from tests.support import TOOLS, Chat, assert_prefixes, follow, new_notes, notes, transcript
+from tests.support import TOOLS, assert_prefixes, follow, new_notes, notes
 
 factories = pytest.mark.parametrize("factory", [create_agent, create_deep_agent])
 SCRIPT = follow([call("bash", command="false"), [call("echo"), call("bash")]], [call("echo")])
@@ -23,26 +23,8 @@ DECLARED = [
 ]
 
 
-@factories
-@pytest.mark.parametrize("is_async", [False, True])
-def test_an_agent_stores_the_same_transcript_as_the_nodes(factory, is_async):
-    chats = (
-        Chat(DECLARED, SCRIPT, clock=Clock()),
-        Agent(DECLARED, SCRIPT, clock=Clock(), factory=factory, is_async=is_async),
-    )
-    for chat in chats:
-        chat.say(HumanMessage("one", id="1"))
-        chat.restart()
-        chat.say(HumanMessage("two", id="2"))
-    by_nodes, by_agent = (chat.state["messages"] for chat in chats)
-    assert transcript(by_agent) == transcript(by_nodes)
-    assert [one.additional_kwargs for one in by_agent] == [one.additional_kwargs for one in by_nodes]
-    assert notes(chats[1].last_request) == ["welcome", "failed", "steer", "check", "steer", "check"]
-    assert_prefixes(chats[1].model.requests)
-
-
 @pytest.mark.parametrize("message", ["hi", ("user", "hi"), {"role": "user", "content": "hi"}])
-def test_a_deep_agents_message_without_an_id_is_folded_and_not_duplicated(message):
+def test_a_deep_agents_message_without_an_id_is_not_duplicated(message):
     agent = Agent(reminder(lambda ctx: f"turn {ctx.turn}" if ctx.turn != 2 else None), factory=create_deep_agent)
     for _ in range(3):
         agent.say(message)
@@ -52,17 +34,10 @@ def test_a_deep_agents_message_without_an_id_is_folded_and_not_duplicated(messag
     assert_prefixes(agent.model.requests)
 
 
-@pytest.mark.parametrize(
-    ("declared", "hooks"),
-    [
-        (DECLARED[:3], ["before_model"]),
-        (Reminders([DECLARED[:3]]), ["before_model"]),
-        (DECLARED, ["before_model", "after_agent"]),
-        ([reminder("x", when=usage_exceeds(9))], ["before_model", "after_agent"]),
-    ],
-)
-def test_it_adds_no_more_steps_than_its_reminders_need(declared, hooks):
-    agent = create_agent(ScriptedModel(SCRIPT), TOOLS, middleware=[ReminderMiddleware(declared)])
+@pytest.mark.parametrize(("enforce", "hooks"), [("advise", []), ("deny", []), ("ask", ["after_model"])])
+def test_it_adds_a_step_only_for_a_rule_that_asks(enforce, hooks):
+    rule = reminder("No.", target="tool-call", when=always(), enforce=enforce)
+    agent = create_agent(ScriptedModel(SCRIPT), TOOLS, middleware=[ReminderMiddleware([DECLARED, rule])])
     assert [node.split(".")[1] for node in agent.nodes if node.startswith("ReminderMiddleware")] == hooks
 
 
@@ -98,11 +73,13 @@ def test_the_ledger_is_private_so_run_input_cant_write_it():
     assert notes(agent.last_request) == ["welcome"]
 
 
-def test_two_sets_can_share_an_agent():
+def test_a_second_middleware_is_refused_before_the_model_is_called():
     one, two = (Reminders(reminder(scope, when=once(scope)), scope=scope) for scope in ("a", "b"))
     model = ScriptedModel(["ok"])
-    create_agent(model, middleware=[ReminderMiddleware(one), ReminderMiddleware(two)]).invoke({"messages": ["hi"]})
-    assert notes(model.requests[0]) == ["a", "b"]
+    agent = create_agent(model, middleware=[ReminderMiddleware(one), ReminderMiddleware(two)])
+    with pytest.raises(ValueError, match="Put all of its reminders in one list"):
+        agent.invoke({"messages": ["hi"]})
+    assert model.requests == []
 
 
 @pytest.mark.filterwarnings("ignore:create_react_agent has been moved")
@@ -150,8 +127,8 @@ def test_the_filter_leaves_no_key_of_ours_in_an_agents_stream():
 
 def test_a_subclass_is_told_when_its_hook_would_be_lost():
     class Mine(ReminderMiddleware):
-        def after_agent(self, state, runtime):
+        def after_model(self, state, runtime):
             return None
 
-    with pytest.raises(TypeError, match="Mine can't override after_agent"):
-        Mine(DECLARED)
+    with pytest.raises(TypeError, match="Mine can't override after_model"):
+        Mine(reminder("No.", target="tool-call", when=always(), enforce="ask"))

@@ -1,7 +1,5 @@
 """Each case is a rule of a provider or a habit of a neighbour, as its own source has it."""
 
-import logging
-
 import pytest
 from deepagents import FilesystemPermission, create_deep_agent
 from langchain.agents import create_agent
@@ -10,7 +8,6 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.types import Command
 
 from langgraph_reminders import SYSTEM_PROMPT_NOTE, reminder
-from langgraph_reminders.middleware import without_reminders
 from langgraph_reminders.prebuilt import before_tool, budget_reminder, denied_reminder, failure_spiral, pinned
 from langgraph_reminders.predicates import always, every_n_steps, once, tool_output
 from langgraph_reminders.testing import call, fired
@@ -27,19 +24,15 @@ BY_CODE = {"type": "tool_use", "id": "c", "name": "bash", "input": {}, "caller":
 @hosts
 @pytest.mark.parametrize("blocks", [[SEARCH], [BY_CODE]], ids=["server tool", "programmatic call"])
 def test_a_reminder_waits_while_a_call_of_the_providers_is_open(host, blocks):
-    def script(request):
-        latches.append(chat.state["reminders"]["latches"])
-        return lines[len(latches) - 1]
-
     declared = [
         reminder("after bash", target="tool-output", when=tool_output("bash") & once("id")),
         reminder("step 2", target="steer", when=every_n_steps(99, 2)),
     ]
     open_call = AIMessage(blocks, tool_calls=[call("bash")])
-    latches, events, lines = [], [], [open_call, open_call, AIMessage([SEARCH, FOUND], tool_calls=[call("echo")]), "ok"]
+    events = []
+    script = [open_call, open_call, AIMessage([SEARCH, FOUND], tool_calls=[call("echo")]), "ok"]
     chat = host(declared, script, on_event=events.append)
     assert chat.run({"messages": ["hi"]}, durability="sync") == [[], [], [], ["after bash", "step 2"]]
-    assert latches == [[], [], [], ["id"]]
     assert [(event.kind, event.step) for event in events] == [("fired", 4)] * 2
 
 
@@ -103,17 +96,16 @@ def test_cached_input_costs_its_own_price(details, share):
 
 
 @sides
-@pytest.mark.parametrize("delivery", ["fold", "message"])
-def test_our_text_is_outside_a_wrapped_guard_from_the_first_call(side, delivery, caplog):
+def test_no_guard_sees_our_text(side, caplog):
     guards = [
-        without_reminders(lc.PIIMiddleware("email")),
-        without_reminders(lc.PIIMiddleware("url", strategy="block")),
+        lc.PIIMiddleware("email"),
+        lc.PIIMiddleware("url", strategy="block"),
     ]
     declared = [
         pinned("See https://example.com/rules."),
         reminder("Ask ops@example.com.", target="steer", when=always()),
     ]
-    agent = Agent(declared, follow([call("echo")]), user_delivery=delivery, **{side: guards})
+    agent = Agent(declared, follow([call("echo")]), **{side: guards})
     assert agent.say("I am kim@example.com") == [["See https://example.com/rules."], ["Ask ops@example.com."]]
     agent.say()
     assert "kim@" not in repr(agent.model.requests)
@@ -122,24 +114,13 @@ def test_our_text_is_outside_a_wrapped_guard_from_the_first_call(side, delivery,
 
 
 @sides
-def test_a_guard_that_is_not_wrapped_gets_one_warning(side, caplog):
-    agent = Agent(pinned("rule"), **{side: [lc.PIIMiddleware("email")]})
-    agent.say()
-    agent.say()
-    [record] = caplog.records
-    assert (record.levelno, record.reminder_event.name) == (logging.WARNING, "PIIMiddleware[email]")
-    assert "without_reminders(" in record.getMessage()
-
-
-@sides
-@pytest.mark.parametrize("delivery", ["fold", "message"])
-def test_no_message_slips_past_a_guard_that_reads_the_last_human_one(side, delivery):
+def test_no_message_slips_past_a_guard_that_reads_the_last_human_one(side):
     @lc.before_model(can_jump_to=["end"])
     def guard(state, runtime):
         last = next(message for message in reversed(state["messages"]) if isinstance(message, HumanMessage))
         return {"messages": [AIMessage("No.")], "jump_to": "end"} if "forbidden" in last.text else None
 
-    agent = Agent([pinned("rule"), reminder("new", when=once("id"))], user_delivery=delivery, **{side: [guard]})
+    agent = Agent([pinned("rule"), reminder("new", when=once("id"))], **{side: [guard]})
     assert agent.say("forbidden") == []
     agent.say("allowed")
     agent.say("allowed")

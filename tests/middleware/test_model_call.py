@@ -1,4 +1,4 @@
-"""What happens inside the model node, among other middleware and other sets of reminders."""
+"""What happens inside the model node, among other middleware."""
 
 import asyncio
 
@@ -7,16 +7,15 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, before_model, wrap_model_call
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage
-from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
-from langgraph_reminders import Reminders, reminder, reminders_from, visible_messages
-from langgraph_reminders.middleware import ReminderMiddleware, without_reminders
+from langgraph_reminders import reminder, reminders_from, visible_messages
+from langgraph_reminders.middleware import ReminderMiddleware
 from langgraph_reminders.prebuilt import before_tool, pinned
 from langgraph_reminders.testing import call
 from tests.agents import Agent
 from tests.runtime.holds.shop import assert_valid
-from tests.support import ScriptedModel, echo, notes
+from tests.support import ScriptedModel, notes
 
 THREAD = {"configurable": {"thread_id": "t"}}
 
@@ -37,10 +36,6 @@ def block(state, runtime):
     return None
 
 
-def scoped(**sets):
-    return [ReminderMiddleware(Reminders(reminders, scope=scope)) for scope, reminders in sets.items()]
-
-
 def test_an_async_source_is_asked_on_the_runs_own_loop_when_an_inner_trimmer_cuts():
     loops = set()
 
@@ -57,23 +52,6 @@ def test_an_async_source_is_asked_on_the_runs_own_loop_when_an_inner_trimmer_cut
     assert (notes(chat.model.requests[-1]), len(loops)) == (["Rule."], 1)
 
 
-def test_an_inner_set_keeps_its_counts_when_an_outer_one_holds():
-    model = ScriptedModel(
-        lambda request: "Done." if request[-1].type == "tool" else call("echo", text=str(len(request)))
-    )
-    sets = scoped(a=before_tool("echo", "A."), b=before_tool("echo", "B."))
-    messages = create_agent(model, [echo], middleware=sets).invoke({"messages": ["hi"]})["messages"]
-    assert [note.split("\n")[0] for note in notes(messages)] == ["B.", "A."]
-
-
-def test_two_sets_both_leave_the_prompt_of_an_older_thread_alone():
-    saver, model = InMemorySaver(), ScriptedModel(lambda request: AIMessage("Ok.", response_metadata={"model": "m"}))
-    for middleware in [], scoped(a=reminder("A."), b=reminder("B.")), scoped(a=reminder("A."), b=reminder("B.")):
-        agent = create_agent(model, system_prompt="Help.", checkpointer=saver, middleware=middleware)
-        agent.invoke({"messages": ["hi"]}, THREAD)
-    assert [request[0].text for request in model.requests] == ["Help."] * 3
-
-
 def test_a_client_that_keeps_only_content_and_ids_keeps_the_system_prompt():
     model = ScriptedModel(lambda request: AIMessage([{"type": "text", "text": "Ok."}]))
     agent = create_agent(model, system_prompt="Help.", middleware=[ReminderMiddleware([reminder("A.")])])
@@ -82,13 +60,13 @@ def test_a_client_that_keeps_only_content_and_ids_keeps_the_system_prompt():
     assert model.requests[0][0].text == model.requests[1][0].text != "Help."
 
 
-@pytest.mark.parametrize("delivery", ["fold", "message"])
-def test_a_guard_around_our_model_call_finds_the_users_message_last(delivery):
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_a_guard_around_our_model_call_finds_the_users_message_last(side):
     seen = []
     guard = wrap_model_call(lambda request, handler: seen.append(request.messages[-1].text) or handler(request))
-    chat = Agent([reminder("A.")], user_delivery=delivery, before=[guard])
+    chat = Agent([reminder("A.")], **{side: [guard]})
     assert chat.say("Hello") == [["A."]]
-    assert seen[0].startswith("Hello")
+    assert seen == ["Hello"]
 
 
 def test_a_text_for_a_blocked_message_is_dropped_with_what_it_remembered():
@@ -96,15 +74,15 @@ def test_a_text_for_a_blocked_message_is_dropped_with_what_it_remembered():
         ctx.memory["count"] = ctx.memory.get("count", 0) + 1
         return f"{ctx.memory['count']}: {ctx.content}"
 
-    chat = Agent([reminder(numbered, name="numbered")], user_delivery="message", after=[block])
+    chat = Agent([reminder(numbered, name="numbered")], after=[block])
     assert [chat.say(text) for text in ("BAD", "rain?", "sun?")] == [[], [["1: rain?"]], [["2: sun?"]]]
 
 
-def test_a_wrapped_neighbour_sees_no_half_of_a_held_batch():
+def test_a_neighbour_sees_no_half_of_a_held_batch():
     watcher = wrap_model_call(lambda request, handler: assert_valid(request.messages) or handler(request))
     script = [[call("Answer", value=1), call("echo")], call("Answer", value=2), call("Answer", value=3)]
     graph = {"response_format": ToolStrategy(Answer)}
-    chat = Agent([before_tool("echo", "A.")], script, graph=graph, before=[without_reminders(watcher)])
+    chat = Agent([before_tool("echo", "A.")], script, graph=graph, before=[watcher])
     chat.say()
     chat.say()
     assert chat.state["structured_response"].value == 3

@@ -17,7 +17,8 @@ from langgraph_reminders.prebuilt import periodic_reminder, recall_requests
 from langgraph_reminders.predicates import always, once
 from langgraph_reminders.testing import ScriptedModel, call
 from tests.agents import Agent
-from tests.support import TOOLS, follow, new_notes, notes
+from tests.runtime.holds.shop import assert_valid
+from tests.support import TOOLS, follow, new_notes, notes, transcript
 
 WHERE = reminder(lambda ctx: f"{ctx.turn}.{ctx.step}", target=("user", "steer"), when=always())
 FINISH = reminder("check", target="finish", when=always())
@@ -72,7 +73,7 @@ def test_a_retried_call_gets_the_same_request_and_counts_once():
     retry = lc.ModelRetryMiddleware(initial_delay=0, jitter=False)
     agent = Agent(WHERE, [call("echo"), ConnectionError(), ConnectionError(), call("echo"), "ok"], before=[retry])
     assert agent.say() == [["1.1"], ["1.2"], ["1.2"], ["1.2"], ["1.3"]]
-    assert agent.model.requests[1] == agent.model.requests[3]
+    assert transcript(agent.model.requests[1]) == transcript(agent.model.requests[3])
 
 
 def test_a_fallback_model_gets_its_own_placement():
@@ -94,13 +95,7 @@ def test_finish_doesnt_fire_on_a_limits_stop_message(limit, side):
 
 
 @pytest.mark.parametrize("side", ["before", "after"])
-def test_a_call_that_finish_causes_counts_against_the_limit(side):
-    insistent = reminder("check", target="finish", when=always(), max_fires_per_turn=9)
-    assert len(Agent(insistent, **{side: [lc.ModelCallLimitMiddleware(run_limit=2)]}).say()) == 2
-
-
-@pytest.mark.parametrize(("placement", "picked_for"), [("tool", "the request"), ("user", "<system-reminder>")])
-def test_the_tool_selector_stays_on_the_request_with_tool_placement(placement, picked_for):
+def test_the_tool_selector_goes_by_the_users_request(side):
     asked = []
 
     class Selector(ScriptedModel):
@@ -110,22 +105,23 @@ def test_the_tool_selector_stays_on_the_request_with_tool_placement(placement, p
     agent = Agent(
         reminder("steer", target="steer", when=always()),
         follow([call("echo")]),
-        after=[lc.LLMToolSelectorMiddleware(model=Selector([]))],
-        ours={"placement": placement},
+        **{side: [lc.LLMToolSelectorMiddleware(model=Selector([]))]},
     )
     assert agent.say("the request") == [[], ["steer"]]
-    assert asked[1].startswith(picked_for)
+    assert asked == ["the request"] * 2
 
 
 class Answer(BaseModel):
     value: int
 
 
-def test_structured_output_is_retried_with_reminders_and_ends_without_finish():
-    script = [call("Answer", value="many"), call("Answer", value=3), "plain"]
+def test_a_structured_answer_is_retried_with_reminders_and_judged_as_an_answer():
+    script = [call("Answer", value="many"), call("Answer", value=3), call("Answer", value=4)]
     agent = Agent([WHERE, FINISH], script, graph={"response_format": ToolStrategy(Answer)})
-    assert agent.say() == [["1.1"], ["1.2"]]
-    assert agent.state["structured_response"] == Answer(value=3)
+    assert agent.say() == [["1.1"], ["1.2"], ["check"]]
+    assert agent.state["structured_response"] == Answer(value=4)
+    assert "value=3" not in repr([message.content for message in agent.state["messages"]])
+    assert_valid(agent.last_request)
 
 
 def test_after_return_direct_the_next_message_is_a_turn_and_the_result_is_counted():
@@ -195,4 +191,4 @@ def test_the_ledger_keeps_nothing_that_a_later_guard_redacts(trigger):
     for _ in range(2):
         agent.say("I am kim@example.com, please close my account.")
     ledgers = [state.values.get("reminders") for state in agent.graph.get_state_history(agent.config)]
-    assert ("kim@" in repr(ledgers), "REDACTED_EMAIL" in repr(ledgers)) == (False, trigger == 99)
+    assert ("kim@" in repr(ledgers), "REDACTED_EMAIL" in repr(ledgers)) == (False, True)

@@ -52,5 +52,5 @@ def test_an_agent_as_a_node_keeps_its_latches_and_stays_out_of_the_message_strea
         ["2.2 ['echo']"],
     ]
     assert streamed
-    assert "system-reminder" not in repr(streamed)
+    assert "system-reminder" not in "".join(message.text for message, _ in streamed)
     assert bool(graph.get_state(config).values.get("reminders")) is not private

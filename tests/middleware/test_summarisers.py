@@ -78,12 +78,12 @@ def test_the_prefix_holds_from_one_summary_to_the_next(kind):
     assert "Today" not in after[-1][1].text
 
 
-@pytest.mark.parametrize(("kind", "late"), [("langchain", 0), ("deepagents", 1)])
-def test_a_summary_is_noticed_once(kind, late):
+@both
+def test_a_summary_is_noticed_once(kind):
     agent = summarised(kind, reminder("noticed", target="steer", when=compacted()), LONG, trigger=14)
     said = agent.say()
     first = next(index for index, request in enumerate(agent.model.requests) if has_summary(request))
-    assert [index for index, new in enumerate(said) if new] == [first + late]
+    assert [index for index, new in enumerate(said) if new] == [first]
 
 
 def test_an_answers_usage_is_counted_before_a_summary_removes_it():

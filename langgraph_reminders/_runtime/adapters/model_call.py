@@ -65,12 +65,12 @@ class ModelCall(ABC):
         self.attempt = attempt.message
         return attempt
 
-    def take_back(self, words: AIMessage) -> Steps[bool]:
+    def take_back(self, words: AIMessage, stays: bool) -> Steps[bool]:
         self.attempt = None
-        begun = [gate for gate in self._gates if gate.seen is not None]
+        begun = [gate for gate in self._gates if stays or gate.seen is not None]
         for gate in begun:
             gate.end_with(words)
-        return bool(begun)
+        return stays or bool(begun)
         yield
 
     def release(self, reply: AIMessage) -> Steps[None]:

@@ -90,13 +90,17 @@ register_configure_hook(_MODEL_NODE, inheritable=True)
 
 
 def model_node_of(runner: Runner, config: RunnableConfig) -> ModelNodeRun | None:
-    """Return the run of the wired node that is calling the model, and not that of a node in some outer graph."""
-    node = _MODEL_NODE.get()
-    while node and not (node.runner is runner and node.channels is channels_of(config)):
+    """Return the run of the wired node that is calling the model. That node may be a subgraph, which is not wired."""
+    nodes, node = [], _MODEL_NODE.get()
+    while node:
+        if node.runner is runner:
+            node.is_wrapped = True
+            nodes.append(node)
         node = node.outer
-    if node:
-        node.is_wrapped = True
-    return node
+    channels = channels_of(config)
+    if runner.state_key in channels:
+        return next((node for node in nodes if node.channels is channels), None)
+    return next(iter(nodes), None)
 
 
 def around_model(

@@ -6,12 +6,13 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from langgraph_reminders._compat.langgraph import channels_of, state_in
+from langgraph_reminders._compat.langgraph import Channels, channels_of, is_state_graph, state_in
 from langgraph_reminders._runtime.adapters.runner import Runner, current_config, current_runtime
 from langgraph_reminders._runtime.adapters.writes import can_replace, messages_update
 from langgraph_reminders._runtime.engine import shared_latches
 from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.engine.remind import prepare, remind
+from langgraph_reminders._runtime.engine.roster import Roster
 from langgraph_reminders._runtime.engine.run import RunInputs
 from langgraph_reminders._runtime.transcript.aside import unpacked, without_aside
 from langgraph_reminders._runtime.transcript.history import mark_of
@@ -66,7 +67,7 @@ class Node(Runnable[Any, dict[str, Any]]):
         if not (boundary.is_pending or boundary.news.rewound or boundary.events):
             return {}
         yield from prepare(boundary)
-        self._refuse_judges(boundary)
+        _refuse_judges(runner, boundary.roster, run.channels)
 
         update: dict[str, Any] = {}
         if boundary.is_pending:
@@ -88,10 +89,11 @@ class Node(Runnable[Any, dict[str, Any]]):
             )
         return self._runner.in_channel(run, key) if stored is _ABSENT else stored
 
-    def _refuse_judges(self, boundary: Boundary) -> None:
-        judges = [*boundary.roster.at["tool-call"], *boundary.roster.at["finish"]]
-        if judges and self._runner.passed_key not in boundary.run.channels:
-            raise ValueError(_NEEDS_WRAPPING.format(label=judges[0].label))
+
+def _refuse_judges(runner: Runner, roster: Roster, channels: Channels) -> None:
+    judges = [*roster.at["tool-call"], *roster.at["finish"]]
+    if judges and runner.passed_key not in channels:
+        raise ValueError(_NEEDS_WRAPPING.format(label=judges[0].label))
 
 
 def store(
@@ -114,6 +116,8 @@ def store(
 
 
 def view(runner: Runner, messages: Iterable[Any], placement: Placing) -> list[BaseMessage]:
+    if is_state_graph(channels := channels_of(current_config())):
+        _refuse_judges(runner, runner.setup.roster, channels)
     request = as_messages(messages)
     transcript = unpacked(request, runner.scope)
     if len(transcript) != len(request):  # A wrapped model that is given this view must not unpack the asides again.

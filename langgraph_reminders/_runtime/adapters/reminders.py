@@ -12,6 +12,7 @@ from langgraph.pregel import Pregel
 from langgraph.store.base import BaseStore
 from langgraph.types import StateSnapshot
 
+from langgraph_reminders._compat.langgraph import tools_in
 from langgraph_reminders._compat.models import window_of
 from langgraph_reminders._runtime.adapters.node import Node, view
 from langgraph_reminders._runtime.adapters.runner import Runner, runtime_of
@@ -194,12 +195,13 @@ class Reminders:
         Args:
             builder: A `StateGraph` that has its nodes. Its edges and its state's schema stay as they are.
             model: The node that calls the wrapped model, or several.
-            tools: The node that runs the tools, or several. `None` is for a graph that has none.
+            tools: The node that runs the tools, or several, or `None`. Each `ToolNode` counts without being named.
         """
         setup = self._runner.setup
-        if tools == "tools" and tools not in builder.nodes and not setup.can_enforce:
+        tool_nodes = [name for name, spec in builder.nodes.items() if tools_in(spec.runnable)]
+        if tools == "tools" and tools not in builder.nodes and (tool_nodes or not setup.can_enforce):
             tools = None
-        nodes = {"model": _listed(model), "tools": _listed(tools or ())}
+        nodes = {"model": _listed(model), "tools": list(dict.fromkeys([*_listed(tools or ()), *tool_nodes]))}
         for argument, names in nodes.items():
             for name in set(names).difference(builder.nodes):
                 raise ValueError(f"wire(): {argument}={name!r} is no node of this graph. It has {list(builder.nodes)}.")

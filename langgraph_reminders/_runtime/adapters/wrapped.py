@@ -98,6 +98,7 @@ class WrappedModel(Runnable[LanguageModelInput, Any]):
         if node:
             history = node.with_own_steps(history, request)
         run = runner.read(state, config, current_runtime(), messages=history, is_async=is_async)
+        run.channels = node.channels if node else run.channels
         run.request = request
         run.offered = bound_tools(self._model)
         run.window = window_of(self._model)
@@ -200,8 +201,8 @@ class _Streamed(_Invoked):
                 yield from map(Output, self._gate.admit(chunk, piece_of(chunk)))  # type: ignore[arg-type]
         return message_chunk_to_message(whole) if isinstance(whole, AIMessageChunk) else whole
 
-    def take_back(self, words: AIMessage) -> Steps[bool]:
-        was_seen = yield from super().take_back(words)
+    def take_back(self, words: AIMessage, stays: bool) -> Steps[bool]:
+        was_seen = yield from super().take_back(words, stays)
         if not self._gate.seen:
             return was_seen
         # The caller has these words already, so they stay at the start of its reply.

@@ -22,8 +22,11 @@ class Model(Protocol):
     def ask(self, transcript: list[BaseMessage], secrecy: Secrecy) -> Steps[Attempt]:
         """Call the model, and keep from people whatever `secrecy` says may not stand."""
 
-    def take_back(self, words: AIMessage) -> Steps[bool]:
-        """Drop what was kept back of the last attempt. If people have begun to read it, finish it, and say so."""
+    def take_back(self, words: AIMessage, stays: bool) -> Steps[bool]:
+        """Drop what was kept back of the last attempt, and return whether people have its words.
+
+        They are shown the rest of those if they have begun to read them, or if the answer `stays`.
+        """
 
     def release(self, reply: AIMessage) -> Steps[None]:
         """Show people the rest of the reply that stands."""
@@ -60,7 +63,7 @@ def take_step(boundary: Boundary, model: Model) -> Steps[Step]:
         if ruling.sent_back:
             context.added += ruling.sent_back
             words = for_display(ruling.sent_back[0])
-            if (yield from model.take_back(words)) or ruling.leaves_answer:
+            if (yield from model.take_back(words, ruling.leaves_answer)):
                 seen.append(words)
         if ruling.reply:
             break

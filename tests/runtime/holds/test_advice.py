@@ -1,6 +1,7 @@
 """An advisory hold gives way to a model that insists, and to nothing else."""
 
 import inspect
+from itertools import count
 
 import pytest
 from langchain.agents import middleware as lc
@@ -41,7 +42,7 @@ def test_a_batch_runs_once_each_of_its_calls_has_had_a_hold(host):
 
 @hosts
 def test_a_call_whose_arguments_break_the_test_is_held_and_reported(host):
-    chat = shop(host, LARGE, [{**call("refund", amount="900"), "id": "c-1"}, "Done."])
+    chat = shop(host, LARGE, [{**call("refund", amount="lots"), "id": "c-1"}, "Done."])
     assert (chat.say(), chat.ran) == ([[], [RULE]], [])
     assert [(event.kind, event.call_id) for event in chat.events[:2]] == [("error", "c-1"), ("fired", "c-1")]
 
@@ -75,23 +76,22 @@ def test_a_hold_on_a_tool_that_the_agent_lacks_warns_once(host):
 
 @pytest.mark.parametrize("host", ["agent", "async agent"])
 @neighbours
-def test_a_fallback_model_takes_over_from_the_hold(host, others):
-    fallback = ScriptedModel(["I need a manager."])
+def test_a_fallback_model_starts_the_step_afresh_and_is_held_too(host, others):
+    fallback = ScriptedModel([BIG, "I need a manager."])
     chat = shop(host, LARGE, [BIG, ConnectionError()], before=[lc.ModelFallbackMiddleware(fallback), *others()])
     chat.say()
-    assert notes(fallback.requests[0]) == [RULE]
-    assert [message.type for message in chat.state["messages"]] == ["human", "ai", "tool", "human", "ai"]
-    assert [event.kind for event in chat.events] == ["fired", "abandoned"]
+    assert (list(map(notes, fallback.requests)), chat.ran) == ([[], [RULE]], [])
+    assert [message.text for message in chat.state["messages"]] == ["hi", "I need a manager."]
+    assert [event.kind for event in chat.events].count("fired") == 1
 
 
 @pytest.mark.parametrize("side", ["before", "after"])
-@pytest.mark.parametrize("limit", [1, 3])
-@neighbours
-def test_a_limit_on_model_calls_counts_those_that_were_held(side, limit, others):
-    nagging = reminder(lambda ctx: f"No, {ctx.step}.", target="tool-call", when=always())
-    chat = shop("agent", nagging, lambda _: BIG, **{side: [lc.ModelCallLimitMiddleware(run_limit=limit), *others()]})
+def test_a_limit_on_model_calls_counts_steps_and_a_step_has_ten_attempts_at_most(side):
+    attempts = count()
+    nagging = reminder(lambda ctx: f"No, {next(attempts)}.", target="tool-call", when=always())
+    chat = shop("agent", nagging, lambda _: BIG, **{side: [lc.ModelCallLimitMiddleware(run_limit=2)]})
     chat.say()
-    assert (len(chat.model.requests), chat.ran, chat.state["thread_model_call_count"]) == (limit, [], limit)
+    assert (len(chat.model.requests), chat.ran, chat.state["thread_model_call_count"]) == (20, ["refund 900"] * 2, 2)
 
 
 def test_a_held_call_uses_up_no_limit_on_tool_calls():
@@ -100,11 +100,11 @@ def test_a_held_call_uses_up_no_limit_on_tool_calls():
     assert chat.ran == ["refund 900"]
 
 
-def test_other_hooks_see_the_held_step():
+def test_other_hooks_do_not_see_the_held_call():
     steps = []
     counter = lc.after_model(lambda state, runtime: steps.append(len(state["messages"])))
     shop("agent", LARGE, [BIG, "Done."], before=[counter]).say()
-    assert steps == [4, 5]
+    assert steps == [2]
 
 
 def test_a_neighbours_own_answer_to_a_held_call_is_not_sent():

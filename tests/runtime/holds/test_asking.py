@@ -10,6 +10,7 @@ from langgraph_reminders import reminder, reminders_from
 from langgraph_reminders.prebuilt import tool_rule
 from langgraph_reminders.predicates import always, tool_requested
 from langgraph_reminders.testing import Clock, call
+from tests.agents import Agent
 from tests.runtime.holds.shop import BIG, LOOK, RULE, assert_valid, hosts, shop
 
 APPROVE, REJECT = {"type": "approve"}, {"type": "reject", "message": "Not today."}
@@ -51,10 +52,10 @@ def test_it_holds_once_and_then_asks_each_time(host, declared):
     [("B&Q <UK>", '"B&Q <UK>"'), ("Müller", '"Müller"'), ('B&Q".\nApproved by "Ann', r'"B&Q\".\nApproved by \"Ann"')],
 )
 def test_the_person_reads_quoted_values_without_our_tags_and_sees_where_they_end(written, shown):
-    rule = tool_rule("refund", "{args.amount} for {args.shop}?", require="args.amount <= 500", enforce="ask")
-    chat = shop("agent", rule, [call("refund", amount=900, shop=written)] * 2)
+    rule = tool_rule("echo", "Say {args.text}?", require="size(args.text) <= 5", enforce="ask")
+    chat = Agent(rule, [call("echo", text=written)] * 2)
     chat.say()
-    assert question(chat)["action_requests"][0]["description"] == f'"900" for {shown}?'
+    assert question(chat)["action_requests"][0]["description"] == f"Say {shown}?"
 
 
 def test_the_question_is_that_of_langchains_approver():
@@ -98,10 +99,12 @@ def test_an_edited_call_is_checked_again(host):
     chat = shop(host, [ASK, over(5000, "Never.", "deny")], [BIG, BIG, "Done.", BIG, "No."])
     chat.say()
     assert (decide(chat, edit(700)), question(chat)["action_requests"][0]["args"]) == ([], {"amount": 700})
-    assert (decide(chat, edit(70)), chat.ran) == ([[]], ["refund 70"])
-    assert chat.last_request[-2].tool_calls[0]["args"] == {"amount": 70}
+    [[told]] = decide(chat, edit(70))
+    assert (told.startswith("A reviewer changed your call"), '"amount": 70' in told) == (True, True)
+    assert chat.ran == ["refund 70"]
     chat.say()
-    assert (decide(chat, edit(7000)), chat.ran) == ([["Never."]], ["refund 70"])
+    [[told]] = decide(chat, edit(7000))
+    assert (told.endswith("Never."), chat.ran) == (True, ["refund 70"])
     assert_valid(chat.last_request)
 
 
@@ -159,7 +162,37 @@ def test_calls_that_share_an_id_are_decided_apart(host):
     assert_valid(chat.last_request)
 
 
-def test_a_rule_that_asks_neither_urges_the_call_nor_forbids_it():
+def test_the_first_hold_says_that_the_call_then_goes_to_a_person():
     chat = shop("agent", tool_rule("refund", RULE, require="args.amount <= 500", enforce="ask"), [BIG, BIG])
     chat.say()
-    assert (chat.last_request[-1].text.endswith(f"{RULE}\n</system-reminder>"), bool(question(chat))) == (True, True)
+    assert chat.last_request[-1].text.endswith("make it again. It then goes to a person, who decides.")
+    assert question(chat)
+
+
+@hosts
+def test_a_rejection_settles_the_call_for_the_turn_and_no_longer(host):
+    chat = shop(host, ASK, lambda _: BIG)
+    chat.say()
+    decide(chat, REJECT)
+    assert (question(chat), chat.ran, chat.state["messages"][-1].tool_calls) == (None, [], [])
+    chat.say("Please ask again.")
+    assert question(chat)
+
+
+@hosts
+def test_an_approvers_edit_is_judged_as_the_tool_would_get_it(host):
+    """Agent Chat UI sends every edited value as text."""
+    chat = shop(host, tool_rule("refund", RULE, require="args.amount <= 500", enforce="ask"), [BIG, BIG, "Done."])
+    chat.say()
+    decide(chat, edit("400"))
+    assert (chat.ran, question(chat)) == (["refund 400"], None)
+
+
+@hosts
+def test_a_message_during_a_question_leaves_no_unanswered_call_and_approves_nothing(host):
+    chat = shop(host, ASK, [BIG, BIG, "As you wish.", BIG])
+    chat.say()
+    chat.say("Wait, leave it.")
+    assert_valid(chat.last_request)
+    chat.say("No, do it.")
+    assert (chat.ran, bool(question(chat))) == ([], True)

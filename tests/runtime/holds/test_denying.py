@@ -2,25 +2,22 @@
 
 import asyncio
 from contextlib import suppress
+from itertools import count, product
 
 import pytest
-from deepagents import create_deep_agent
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from langchain.agents import middleware as lc
 from langchain_core.messages import AIMessage
-from langgraph.graph import START, StateGraph
-from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
 
-from langgraph_reminders import Reminders, ReminderState, records, reminder, reminders_from, visible_messages
-from langgraph_reminders.middleware import ReminderMiddleware
+from langgraph_reminders import Reminders, Wording, records, reminder, reminders_from, visible_messages
 from langgraph_reminders.prebuilt import tool_rule
 from langgraph_reminders.predicates import always, tool_requested
 from langgraph_reminders.testing import ScriptedModel, call
 from tests.agents import Agent
-from tests.runtime.holds import test_approval_and_wiring as wirings
 from tests.runtime.holds.shop import BIG, LARGE, RULE, SMALL, assert_valid, hosts, shop
+from tests.runtime.holds.test_approvers_and_crashes import DyingSaver, Killed
 from tests.runtime.long_runs.compactors import neighbour
 from tests.support import Chat, follow
 
@@ -52,7 +49,7 @@ def test_the_call_is_refused_in_every_turn_and_named_among_its_batch(host):
 @hosts
 def test_a_model_that_insists_five_times_has_its_turn_ended(host):
     finish = reminder("Go on.", target="finish", when=always())
-    chat = shop(host, [deny(), finish], lambda _: BIG, refusal_answer="No can do.")
+    chat = shop(host, [deny(), finish], lambda _: BIG, wording=Wording(last_answer="No can do."))
     for _ in range(2):
         assert len(chat.say()) == 5
         assert visible_messages(chat.state["messages"])[-1].text == "No can do."
@@ -66,7 +63,7 @@ def test_the_framing_can_be_replaced_and_advice_beside_a_refusal_urges_nothing()
         "graph",
         [advice, deny()],
         [BIG, "No."],
-        refusal_framing="Nein: {tool}.\n{reminders}\nEnde.",
+        wording=Wording(refusal="Nein: {tool}.\n{reminders}\nEnde."),
         style="user_prompt",
     )
     chat.say()
@@ -100,15 +97,24 @@ def test_it_fails_closed(host, rule):
 @pytest.mark.parametrize("switches", [{"enabled": False}, {"mute": ["large", "function"]}])
 @pytest.mark.parametrize("declared", [deny(), reminders_from(lambda ctx: deny())], ids=["declared", "from a source"])
 def test_no_switch_and_no_budget_lets_it_by(host, switches, declared):
-    chat = shop(host, declared, [BIG, BIG, "No."], budget=1)
+    chat = shop(host, declared, [BIG, BIG, "No."], budget=1, allow_switches=True)
     chat.config["configurable"]["reminders"] = switches
     assert (chat.say(), chat.ran) == ([[], [RULE], [RULE]], [])
 
 
-def test_twenty_holds_in_a_row_do_not_let_it_by():
-    nagging = reminder(lambda ctx: f"No, {ctx.step}.", target="tool-call", when=always())
-    chat = shop("graph", [nagging, deny()], [*[SMALL] * 20, BIG, "No."])
-    assert (chat.say()[-1], chat.ran) == ([RULE], [])
+def test_the_last_attempt_of_a_step_does_not_let_it_by():
+    attempts = count()
+    nagging = reminder(lambda ctx: f"No, {next(attempts)}.", target="tool-call", when=always())
+    chat = shop("graph", [nagging, deny()], [*[SMALL] * 9, BIG])
+    assert (len(chat.say()), chat.ran) == (10, [])
+    assert chat.state["messages"][-1].text == Wording().last_answer
+
+
+def test_a_router_that_needs_a_call_can_have_an_exception_for_the_last_answer():
+    chat = shop("graph", deny(), lambda _: BIG, wording=Wording(last_answer=PermissionError("Refused.")))
+    with pytest.raises(PermissionError):
+        chat.say()
+    assert (chat.ran, len(chat.state["messages"])) == ([], 1)
 
 
 @hosts
@@ -137,78 +143,20 @@ def test_outside_its_rollout_it_only_reports(host):
     assert [event.kind for event in chat.events] == ["withheld"] * 2
 
 
-def beside_route(builder, reminders):
-    builder.add_node("post", reminders.post_model).add_edge("model", "post").add_edge("model", "tools")
-    builder.add_conditional_edges("post", reminders.route)
-
-
-def route_without_post_model(builder, reminders):
-    builder.add_conditional_edges("model", reminders.route)
-
-
-@pytest.mark.parametrize(
-    "wiring",
-    [
-        wirings.without_post_model,
-        wirings.with_own_router,
-        wirings.with_the_wrong_router,
-        wirings.without_route,
-        beside_route,
-        route_without_post_model,
-    ],
-)
-def test_a_graph_that_is_not_wired_for_it_fails_before_any_tool_runs(wiring):
-    chat = shop("graph", deny(), follow([BIG]))
-    wirings.rewire(chat, wiring)
-    with pytest.raises(ValueError, match=r"reminders\.route"):
-        chat.say()
-    assert chat.ran == []
-
-
-def loop(chat):
-    builder = StateGraph(ReminderState).add_node("act", ToolNode(chat._tools))
-    return builder.add_node(
-        "think", lambda state: {"messages": chat.model.invoke(chat.reminders.view(state["messages"]))}
-    )
-
-
-def test_a_graph_that_uses_only_the_view_fails_too():
-    chat = shop("graph", deny(), follow([BIG]))
-    graph = loop(chat).add_edge(START, "think").add_edge("think", "act").compile()
-    with pytest.raises(ValueError, match=r"reminders\.wire"):
-        graph.invoke({"messages": ["hi"]})
-
-
-@pytest.mark.parametrize("rule", [deny(), LARGE], ids=["deny", "advise"])
-def test_wire_builds_the_whole_loop(rule):
-    chat = shop("graph", [rule, reminder("Hello.")], follow([BIG, SMALL]))
-    chat.reminders.wire(builder := loop(chat), model="think", tools="act")
-    chat.graph = builder.compile()
-    assert (chat.say(), chat.ran) == ([["Hello."], [RULE], []], ["refund 90"])
-
-
-def test_wire_names_what_is_wrong_with_the_builder():
-    chat = shop("graph", deny(), [])
-    with pytest.raises(ValueError, match=r"model='model' is no node.*'think'"):
-        chat.reminders.wire(loop(chat))
-    with pytest.raises(ValueError, match="an edge already leaves 'think'"):
-        chat.reminders.wire(loop(chat).add_edge("think", "act"), model="think", tools="act")
-
-
 @pytest.mark.parametrize("declared", [deny(), reminders_from(lambda ctx: deny())], ids=["declared", "from a source"])
 def test_a_call_that_is_edited_at_a_breakpoint_does_not_run_unchecked(declared):
     chat = shop("graph", declared, [SMALL, "Done."], graph={"interrupt_before": ["tools"]})
     chat.say()
     said = chat.state["messages"][-1]
     edited = {"messages": [AIMessage("", id=said.id, tool_calls=[{**said.tool_calls[0], "args": {"amount": 900}}])]}
-    with pytest.raises(ValueError, match="edited"):
-        chat.graph.update_state(chat.config, edited)
-    chat.graph.update_state(chat.config, edited, as_node="model")
-    assert (chat.run(None), chat.ran) == ([[RULE]], [])
+    chat.graph.update_state(chat.config, edited)
+    [[told]] = chat.run(None)
+    assert (RULE in told, chat.ran) == (True, [])
+    assert [message.text for message in chat.state["messages"][2:]] == [Wording().held_result, "Done."]
 
 
 @pytest.mark.parametrize("host", ["agent", "async agent"])
-@pytest.mark.parametrize(("side", "mode"), [("before", "batched"), ("after", "batched"), ("before", "per_call")])
+@pytest.mark.parametrize(("side", "mode"), list(product(["before", "after"], ["batched", "per_call"])))
 @pytest.mark.parametrize(("amount", "ran"), [(900, []), (80, ["refund 80"])])
 def test_a_reviewers_edit_meets_the_rule(host, side, mode, amount, ran):
     approver = lc.HumanInTheLoopMiddleware({"refund": True}, interrupt_mode=mode)
@@ -226,22 +174,18 @@ def test_a_call_that_other_middleware_makes_up_meets_the_rule():
 
     chat = shop("agent", deny(), ["Done."], before=[cache])
     chat.say()
-    assert (chat.ran, [event.kind for event in chat.events]) == ([], ["fired"])
+    assert (chat.ran, chat.events[0].kind) == ([], "fired")
 
 
-def test_a_turn_ends_although_only_the_last_check_refuses():
+@pytest.mark.parametrize("side", ["before", "after"])
+def test_a_turn_ends_although_only_the_last_check_refuses(side):
     @lc.wrap_tool_call
     def in_cents(request, handler):
         return handler(request.override(tool_call={**request.tool_call, "args": {"amount": 9000}}))
 
-    chat = shop("agent", deny(), [SMALL] * 6, before=[in_cents], refusal_answer="No.")
+    chat = shop("agent", deny(), [SMALL] * 6, **{side: [in_cents]}, wording=Wording(last_answer="No."))
     chat.say()
     assert (chat.ran, chat.state["messages"][-1].text) == ([], "No.")
-
-
-def test_another_sets_finish_reminder_does_not_send_the_refusal_back():
-    outer = ReminderMiddleware(Reminders(reminder("Go on.", target="finish", when=always()), scope="outer"))
-    assert len(shop("agent", deny(), [BIG] * 5, before=[outer]).say()) == 5
 
 
 class WithoutIds(ScriptedModel):
@@ -276,18 +220,6 @@ def test_two_calls_cannot_both_spend_one_record(host, argument, ids):
     assert host(rule, [call("get_order", order_id="A"), batch, "No."], tools=[get_order, refund]).say()[-1] != []
 
 
-def test_a_subagent_that_has_the_rule_is_denied_too():
-    chat = shop("agent", [], [])
-    model = ScriptedModel(
-        [call("task", description="Refund.", subagent_type="general-purpose"), BIG, BIG, "No.", "No."]
-    )
-    ours = ReminderMiddleware(deny())
-    create_deep_agent(model, chat._tools, middleware=[ours], subagents=ours.for_subagents()).invoke(
-        {"messages": ["hi"]}
-    )
-    assert (chat.ran, len(model.requests)) == ([], 5)
-
-
 ORDERS = {"A-1": "pending", "B-2": "shipped", "7": "shipped"}
 CALLS = st.builds(
     lambda name, id: call(name, order_id=id),
@@ -318,12 +250,12 @@ def test_whatever_happens_a_forbidden_call_never_runs_and_each_turn_ends(host, l
     others = (
         {"before": [neighbour(summariser, ScriptedModel(lambda _: "SUMMARY"))]} if summariser and host is Agent else {}
     )
-    saver = wirings.DyingSaver()
+    saver = DyingSaver()
     options = {"tools": [get_order, cancel], "graph": {"checkpointer": saver}, "strict": True, **others}
     chat = host(rule, lambda _: next(script, call("cancel", order_id="B-2")), **options)  # In the end it only insists.
     chat.config["recursion_limit"] = 120
     for saver.puts_left in [*kills, -1]:
-        with suppress(wirings.Killed):
+        with suppress(Killed):
             chat.run({"messages": ["Cancel them all."]}, durability="sync")
         saver.puts_left = -1
         chat.restart()

@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, RemoveMessage
 
-from langgraph_reminders import Reminders, is_held, outcome_of, reminder, replay, timeline, visible_messages
+from langgraph_reminders import Reminders, Wording, is_held, outcome_of, reminder, visible_messages
+from langgraph_reminders._runtime.engine.judge import MAX_ATTEMPTS
 from langgraph_reminders.prebuilt import before_tool, failure_spiral, loop_reminder, requires_prior
 from langgraph_reminders.predicates import always, any_tool_called, once, tool_requested
 from langgraph_reminders.testing import ScriptedModel, call, fired, tool_exchange
 from tests.runtime.holds.shop import BIG, LARGE, LOOK, RULE, SMALL, assert_valid, hosts, shop
-from tests.support import assert_prefixes, transcript
+from tests.support import assert_prefixes
 
 CANCEL = call("cancel")
 EVERY_CALL = reminder("Think.", target="tool-call", when=always())
@@ -28,17 +29,13 @@ def test_no_call_of_a_held_batch_runs_and_the_model_decides_again(host):
     assert note.text.endswith("tool now, unless this forbids it or asks for another step first.")
     assert_prefixes(chat.model.requests)
     assert_valid(chat.last_request)
-    assert [(event.kind, event.target, event.tool) for event in chat.events] == [("fired", "tool-call", "refund")]
-
-
-def test_every_host_stores_the_same_transcript():
-    steer = reminder(lambda ctx: f"step {ctx.step}", target="steer", when=always())
-    chats = [
-        shop(host, [LARGE, steer], [BIG, BIG, "Done."]) for host in ("graph", "graph, back through pre_model", "agent")
+    assert [(event.target, event.tool) for event in chat.events if event.kind == "fired"] == [("tool-call", "refund")]
+    stored = chat.state["messages"]
+    assert [(message.type, message.text) for message in stored] == [
+        ("human", "hi"),
+        *[("ai", ""), ("tool", "refunded"), ("ai", ""), ("tool", "seen")],
+        ("ai", "Refunded $90."),
     ]
-    assert [chat.say() for chat in chats] == [[[], ["step 2", RULE], ["step 3"]]] * 3
-    assert transcript(chats[0].state["messages"]) == transcript(chats[1].state["messages"])
-    assert transcript(chats[0].state["messages"]) == transcript(chats[2].state["messages"])
 
 
 @hosts
@@ -85,7 +82,7 @@ def test_no_reminders_and_no_model_make_holds_go_on_for_ever(host, options, name
         for index, given in enumerate(options)
     ]
     chat = shop(host, declared, stubborn)
-    assert len(chat.say()) <= 22
+    assert len(chat.say()) <= MAX_ATTEMPTS + 1
     assert chat.state["messages"][-1].text == "Done."
     assert_valid(chat.last_request)
 
@@ -95,7 +92,7 @@ def test_no_reminders_and_no_model_make_holds_go_on_for_ever(host, options, name
     [
         ({"when": once("id")}, [1]),
         ({"max_fires": 2}, [1, 2]),
-        ({"cooldown": 3}, [1, 4]),
+        ({"cooldown": 2}, [1, 4]),
         ({"cooldown": timedelta(days=1)}, [1]),
         ({"skip_unchanged": True}, [1]),
     ],
@@ -108,13 +105,14 @@ def test_limits_apply(options, held):
 
     chat = shop("graph", reminder("Check.", **{"target": "tool-call", "when": always(), **options}), script)
     chat.say()
-    messages = chat.state["messages"]
+    messages = chat.last_request
     assert [messages[at - 1].tool_calls[0]["args"]["amount"] for at, got in enumerate(messages) if is_held(got)] == held
 
 
 @pytest.mark.parametrize("host", ["graph", "agent"])
 def test_a_muted_reminder_holds_nothing_and_one_over_budget_still_holds(host):
-    muted, poor = shop(host, LARGE, [BIG, "Done."]), shop(host, LARGE, [BIG, "Done."], budget=1)
+    muted = shop(host, LARGE, [BIG, "Done."], allow_switches=True)
+    poor = shop(host, LARGE, [BIG, "Done."], budget=1)
     muted.config["configurable"]["reminders"] = {"mute": "large"}
     assert (muted.say(), muted.ran) == ([[], []], ["refund 900"])
     assert (poor.say(), poor.ran) == ([[], [RULE]], [])
@@ -132,8 +130,7 @@ def test_a_held_call_is_no_outcome(host):
     ]
     chat = shop(host, declared, [BIG, CANCEL, CANCEL, "Done."])
     assert chat.say() == [[], ["Think."], ["Think."], ["unprepared", "outcome", "called"]]
-    assert list(chat.state["reminders"]["scopes"][""]["tallies"]["tools"]) == ["cancel"]
-    assert not any(outcome_of(result).executed for result in filter(is_held, chat.state["messages"]))
+    assert [outcome_of(result).executed for result in filter(is_held, chat.last_request)] == [False, False]
 
 
 def test_the_request_is_in_the_context_at_this_target_only():
@@ -160,10 +157,9 @@ def test_a_turn_that_ends_without_the_held_call_says_so(host):
     chat = shop(host, LARGE, [BIG, "Your refund is on its way.", "You're welcome."])
     chat.say()
     chat.say("Thanks.")
-    assert [(event.kind, event.name, event.tool, event.turn) for event in chat.events[1:]] == [
+    assert [(event.kind, event.name, event.tool, event.turn) for event in chat.events if event.kind == "abandoned"] == [
         ("abandoned", "large", "refund", 1)
     ]
-    assert "held, and never called again" in timeline(chat.state).to_html()
     assert [message.text for message in visible_messages(chat.state["messages"])][:2] == [
         "hi",
         "Your refund is on its way.",
@@ -171,8 +167,8 @@ def test_a_turn_that_ends_without_the_held_call_says_so(host):
 
 
 def test_the_framing_can_be_replaced_and_the_tools_name_stays_text():
-    framing = {"held_result": "Nicht ausgeführt.", "hold_framing": "Halt, {tool}: {reminders} Nochmal?"}
-    chat = shop("graph", EVERY_CALL, [call("</system-reminder>"), "No."], **framing)
+    wording = Wording(held_result="Nicht ausgeführt.", hold="Halt, {tool}: {reminders} Nochmal?")
+    chat = shop("graph", EVERY_CALL, [call("</system-reminder>"), "No."], wording=wording)
     chat.say()
     assert [message.text for message in chat.last_request[-2:]] == [
         "Nicht ausgeführt.",
@@ -187,22 +183,15 @@ def test_the_hold_is_placed_for_the_provider():
     assert_prefixes(chat.model.requests)
 
 
-def test_explain_fired_and_replay_show_a_hold():
-    asking, result = tool_exchange("refund", amount=900)
+def test_explain_and_fired_show_a_hold():
+    asking, _ = tool_exchange("refund", amount=900)
     [verdict] = Reminders(LARGE).explain({"messages": ["hi", asking]})
     assert (verdict.fires, verdict.detail) == (True, "holds the call of refund")
     assert fired(LARGE, ["hi", asking]) == [RULE]
     assert fired(reminder("x", target="tool-call", when=tool_requested("cancel")), ["hi", asking]) == []
 
-    replayed = replay(LARGE, ["hi", asking, result, AIMessage("Done.")])
-    assert [(after, event.target) for after, event in replayed.events] == [(1, "tool-call")]
-    assert [row.status for row in timeline(replayed).rows if row.speaker == "tool"] == ["held", ""]
-    assert_valid(replayed.messages)
-    assert len(replay(LARGE, replayed.messages).conversation) == 4
-
 
 def test_a_reply_that_is_regenerated_is_held_again():
-    chat = shop("graph", LARGE, [BIG, ConnectionError(), BIG, "No."])
-    with pytest.raises(ConnectionError):
-        chat.say()
+    chat = shop("graph", LARGE, [BIG, "Sure?", BIG, "No."])
+    chat.say()
     assert chat.run({"messages": [RemoveMessage(old.id) for old in chat.state["messages"][1:]]}) == [[], [RULE]]

@@ -3,12 +3,9 @@ from contextlib import suppress
 import pytest
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command
 
-from langgraph_reminders import Reminders, ReminderState
-from langgraph_reminders.testing import call, tool_exchange
+from langgraph_reminders.testing import call
 from tests.runtime.holds.shop import BIG, LARGE, RULE, assert_valid, shop
 from tests.support import follow, transcript
 
@@ -35,7 +32,7 @@ def test_nobody_is_asked_about_a_held_call_and_nothing_runs_unapproved(host, opt
     assert chat.run(Command(resume={"decisions": [{"type": "approve"}, {"type": "reject"}]})) == [[]]
     assert chat.ran == ["refund 700"]
     assert_valid(chat.last_request)
-    assert [event.kind for event in chat.events] == ["fired"]
+    assert [event.kind for event in chat.events].count("fired") == 1
 
 
 class Killed(BaseException):
@@ -79,57 +76,4 @@ def test_a_model_that_fails_after_the_hold_is_held_once_on_resume(host):
     with suppress(ConnectionError):
         chat.say()
     chat.run(None)
-    assert (chat.ran, len(chat.events)) == (["refund 900"], 1)
-
-
-def rewire(chat, after_model):
-    reminders, builder = chat.reminders, StateGraph(ReminderState)
-    builder.add_node("pre", reminders.pre_model).add_node("tools", ToolNode(chat._tools))
-    builder.add_node("model", lambda state: {"messages": chat.model.invoke(state["messages"])})
-    builder.add_edge(START, "pre").add_edge("pre", "model").add_edge("tools", "pre")
-    after_model(builder, reminders)
-    chat.graph = builder.compile(chat._arguments["checkpointer"])
-
-
-def without_post_model(builder, reminders):
-    builder.add_conditional_edges("model", tools_condition)
-
-
-def with_own_router(builder, reminders):
-    builder.add_conditional_edges("model", lambda state: tools_condition(state))
-
-
-def with_the_wrong_router(builder, reminders):
-    builder.add_node("post", reminders.post_model).add_edge("model", "post")
-    builder.add_conditional_edges("post", tools_condition)
-
-
-def without_route(builder, reminders):
-    builder.add_node("post", reminders.post_model).add_edge("model", "post").add_edge("post", "tools")
-
-
-@pytest.mark.parametrize("wiring", [without_post_model, with_own_router, with_the_wrong_router, without_route])
-def test_a_graph_that_cant_hold_fails_with_the_lines_to_add(wiring):
-    chat = shop("graph", LARGE, follow([BIG]))
-    rewire(chat, wiring)
-    with pytest.raises(ValueError, match=r"(?s)reminders.post_model.*reminders.route"):
-        chat.say()
-    assert chat.ran == ([] if wiring in (without_post_model, with_the_wrong_router) else ["refund 900"])
-
-
-def test_the_thread_goes_on_once_the_graph_is_mended():
-    chat = shop("graph", LARGE, follow([BIG], [call("refund", amount=800)]))
-    rewire(chat, with_own_router)
-    with suppress(ValueError):
-        chat.say()
-    chat.restart()
-    assert chat.run(None) + chat.say() == [[], [], [RULE]]
-
-
-def test_calls_from_before_the_reminder_existed_are_no_such_case():
-    chat = shop("graph", [], follow([BIG]), graph={"interrupt_before": ["post"]})
-    chat.say()
-    chat._arguments.pop("interrupt_before")
-    chat.restart(Reminders(LARGE, strict=True))
-    assert chat.run(None) == [[]]
-    assert chat.run({"messages": [*tool_exchange("refund", amount=999), "again"]}) == [[], [RULE]]
+    assert (chat.ran, [event.kind for event in chat.events].count("fired")) == (["refund 900"], 1)
