@@ -4,6 +4,7 @@ import asyncio
 import re
 from itertools import pairwise
 
+from langchain_core.messages import AIMessage
 from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
@@ -113,7 +114,7 @@ def notes(messages):
 
 def new_notes(request):
     """Return the tagged texts after the request's last assistant message."""
-    last = max((index for index, message in enumerate(request) if message.type == "ai"), default=-1)
+    last = max((index for index, message in enumerate(request) if isinstance(message, AIMessage)), default=-1)
     return notes(request[last + 1 :])
 
 

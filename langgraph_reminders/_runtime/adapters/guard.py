@@ -102,8 +102,10 @@ class Guard(BaseCallbackHandler):
         arguments = dict(given) if isinstance(given, Mapping) else self._sole_argument(name, input_str)
         call = ToolCall(name=name, args=arguments, id=kwargs.get("tool_call_id"))
         is_inside = parent_run_id in self._tool_runs or channels_of(current_config()) is not self._run.channels
+        # The tool node may itself be a subgraph.
+        is_awaited = call["id"] not in self._started and any(one["id"] == call["id"] for one in self._calls)
         self._tool_runs.add(run_id)
-        run_sync(self._check_inside(call) if is_inside else self._check_own(call), self._loop)
+        run_sync(self._check_inside(call) if is_inside and not is_awaited else self._check_own(call), self._loop)
 
     def _sole_argument(self, name: str, text: str) -> dict[str, Any]:
         return {next(iter(getattr(self._run.tools.get(name), "args", ())), "input"): text}

@@ -34,6 +34,8 @@ from langgraph_reminders._support.steps import (
     settled,
 )
 
+_COMPARED = 8
+
 
 class WrappedModel(Runnable[LanguageModelInput, Any]):
     """What `Reminders.wrap` returns. It has the attributes of the model inside."""
@@ -129,11 +131,21 @@ def _history_behind(request: list[BaseMessage], state: Any, key: str) -> Sequenc
     """Return the stored messages that a request was made from. A graph may keep several lists, under any keys."""
     values = state if isinstance(state, Mapping) else getattr(state, "__dict__", {key: state})
     lists = {name: value for name, value in values.items() if isinstance(value, list) and value}
-    ids = {message.id or id(message) for message in request[-8:]}
-    continued = [name for name, value in lists.items() if (getattr(value[-1], "id", None) or id(value[-1])) in ids]
-    if key in lists and (key in continued or not continued):
-        return lists[key]
-    return lists[continued[0]] if continued else [message for message in request if message.type != "system"]
+    places = {_identity(message): place for place, message in enumerate(request[-_COMPARED:])}
+
+    def likeness(name: str) -> tuple[int, int, bool]:
+        """How late in the request the list ends, and how much of its end is there."""
+        shared = [places.get(_identity(item), -1) for item in lists[name][-_COMPARED:]]
+        return shared[-1], len(shared) - shared.count(-1), name == key
+
+    closest = max(lists, key=likeness, default=None)
+    if closest is not None and likeness(closest)[0] >= 0:
+        return lists[closest]
+    return lists.get(key) or [message for message in request if message.type != "system"]
+
+
+def _identity(item: object) -> object:
+    return getattr(item, "id", None) or id(item)
 
 
 def _has_note(ledger: Ledger, request: Sequence[BaseMessage]) -> bool:

@@ -42,7 +42,7 @@ def aside_of(reply: BaseMessage, scope: str | None = None) -> list[BaseMessage]:
     if FOLD_KEY in reply.additional_kwargs:
         return _migration.carried_by(reply)
     packed = label_of(reply, "aside")
-    if not packed or reply.type != "ai" or scope not in (None, label_of(reply, "scope")):
+    if not packed or not isinstance(reply, AIMessage) or scope not in (None, label_of(reply, "scope")):
         return []
     try:
         aside = [_KINDS[item["type"]](**item) for item in packed]

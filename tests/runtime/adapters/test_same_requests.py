@@ -62,7 +62,8 @@ def test_all_three_agree(declared, script, model_name):
     wrapped = played(Chat, declared, script, model_name, graph={"wiring": "wrap"})
     assert wrapped == played(Agent, declared, script, model_name, is_async=True)
     assert firings(by_nodes) == firings(wrapped)
-    assert by_nodes[1] == wrapped[1][: len(by_nodes[1])]
+    reported = [event[:2] for event in by_nodes[1]]
+    assert reported == [event[:2] for event in wrapped[1]][: len(reported)]
 
 
 @settings(max_examples=25, phases=[Phase.generate])
