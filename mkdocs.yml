@@ -2,18 +2,49 @@ site_name: langgraph-reminders
 docs_dir: .  # The pages link to the notebooks and the examples.
 site_dir: build/site
 use_directory_urls: false
-theme: readthedocs
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 2
+validation:
+  anchors: warn
+  omitted_files: warn
 plugins:
   - search
   - same-dir
   - mkdocs-jupyter:
       include: ["*.ipynb"]
       cache: false
-  - mkdocstrings
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            filters: public  # What a module has in `__all__`, and a class's members that have no underscore.
+            members_order: __all__
+            heading_level: 2
+            show_root_toc_entry: false
+            show_source: false
+            show_bases: false
+            show_if_no_docstring: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_labels: false
+            docstring_section_style: list
+            extensions: [docs/site_api.py]
+            docstring_options:
+              warn_missing_types: false
+              warn_unknown_params: false  # One entry may describe several arguments.
 hooks: [docs/site_links.py]
 exclude_docs: |
   /build/
   /tests/
+  /docs/*.py
   /langgraph_reminders/*
   !/langgraph_reminders/_tools/cli/demo_agent.py
   /benchmarks/**/*.py
@@ -25,10 +56,14 @@ not_in_nav: |
 nav:
   - README.md
   - docs/index.md
-  - docs/tutorial.md
+  - Start:
+      - docs/tutorial.md
+      - docs/graphs.md
+      - docs/middleware.md
   - Find what goes wrong:
       - docs/replay.md
       - docs/logs.md
+      - docs/observability.md
   - Write the rule:
       - docs/rules.md
       - docs/expressions.md
@@ -39,8 +74,6 @@ nav:
       - docs/skills.md
       - docs/inbox.md
       - docs/writing-reminders.md
-  - Try it:
-      - docs/observability.md
   - Roll it out:
       - docs/production.md
       - docs/deployment.md
@@ -60,8 +93,6 @@ nav:
       - docs/reminders.md
       - docs/prebuilt.md
       - docs/configuration.md
-      - docs/graphs.md
-      - docs/middleware.md
       - docs/providers.md
       - docs/cli.md
   - API:

@@ -43,8 +43,8 @@ def anchors_of(page):
     anchors = []
     for public in module.__all__:
         anchors.append(f"{module.__name__}.{public}")
-        if inspect.isclass(value := getattr(module, public)):
-            anchors += [f"{module.__name__}.{public}.{member}" for member in dir(value)]
+        methods = inspect.getmembers(getattr(module, public), inspect.isfunction)
+        anchors += [f"{module.__name__}.{public}.{method}" for method, _ in methods]
     return anchors
 
 
