@@ -77,6 +77,12 @@ def _interruptible(chunks: Iterator[BaseMessage]) -> Iterator[BaseMessage]:
         abandoned.set()
 
 
+def _is_in_mid_turn(snapshot: StateSnapshot) -> bool:
+    """An earlier release may have stopped before a node that is gone, so a thread with no task can be unfinished."""
+    last = snapshot.values.get("messages", [])[-1:]
+    return bool(snapshot.tasks) or any(message.type != "ai" or message.tool_calls for message in last)
+
+
 class Agent:
     """Runs turns that count whole or not at all.
 
@@ -123,7 +129,7 @@ class Agent:
         """Return the state after the last finished turn."""
         config = RunnableConfig(configurable={"thread_id": self.thread})
         snapshot = self._graph.get_state(config)
-        while snapshot.tasks and snapshot.parent_config:
+        while _is_in_mid_turn(snapshot) and snapshot.parent_config:
             snapshot = self._graph.get_state(snapshot.parent_config)
         if snapshot.created_at is None:  # The first turn needs a checkpoint to fall back to as well.
             snapshot = self._graph.get_state(self._graph.update_state(config, {"messages": []}, as_node="tools"))
@@ -137,5 +143,7 @@ class Agent:
         """Run a turn, and yield the model's and the tools' messages as they are finished."""
         inputs: Any = {"messages": [("user", text)]}
         for update in self._graph.stream(inputs, self.config(self.settled(), switches), stream_mode="updates"):
+            if "__interrupt__" in update:
+                raise NotImplementedError("A rule asks a person about a call, and the playground has no way to answer.")
             for node in update.keys() & {"model", "tools"}:
                 yield from update[node]["messages"]

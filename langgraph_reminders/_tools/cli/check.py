@@ -69,9 +69,11 @@ def check(
 
     listed = [_described(item) for item in layers.loaded]
     disabled = [loaded.reminder.key for loaded in layers.disabled]
-    settings = {
-        key: value for key, value in [("errors_in_text", layers.errors_in_text), ("disabled", disabled)] if value
-    }
+    settings: dict[str, object] = {}
+    if layers.errors_in_text is not True:
+        settings["errors_in_text"] = layers.errors_in_text
+    if disabled:
+        settings["disabled"] = disabled
     if as_json:
         found = {"ok": not problems, **settings, "reminders": listed, **rules, "problems": problems}
         typer.echo(json.dumps(found, indent=2))

@@ -5,14 +5,15 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from langchain_core.messages import BaseMessage, ToolCall
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import BaseMessage, SystemMessage, ToolCall
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, tool
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.graph import StateGraph
-from langgraph.prebuilt import ToolNode
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
 
-from langgraph_reminders import Reminders, ReminderState, records, reminder, visible_messages
+from langgraph_reminders import Reminders, records, reminder, visible_messages
 from langgraph_reminders._tools.cli.common import UserError, load_model
 from langgraph_reminders.prebuilt import tool_rule
 from langgraph_reminders.predicates import every_n_steps, once, tool_output
@@ -54,30 +55,37 @@ class Turn(NamedTuple):
 def take_turn(folder: Path, question: str, model_name: str | None) -> Turn:
     """Build the graph afresh, and ask one question on the thread that is stored in `folder`."""
     tools = _tools(folder / "project")
-    model = (load_model(model_name) if model_name else ScriptedModel(_script)).bind_tools(tools)
-    requests = []
+    requests: list[list[BaseMessage]] = []
 
-    def call_model(state: ReminderState) -> dict[str, Any]:
-        requests.append(reminders.view(state["messages"], system=SYSTEM))
+    class Recorder(BaseCallbackHandler):
+        def on_chat_model_start(self, serialized: Any, messages: list[list[BaseMessage]], **kwargs: Any) -> None:
+            requests.extend(messages)
+
+    model = reminders.wrap((load_model(model_name) if model_name else ScriptedModel(_script)).bind_tools(tools))
+
+    def call_model(state: MessagesState) -> dict[str, Any]:
         try:
-            return {"messages": [model.invoke(requests[-1])]}
+            return {"messages": [model.invoke([SystemMessage(SYSTEM), *state["messages"]])]}
         except Exception as error:
             if model_name is None:
                 raise
             # Some clients give only a status code, and then the class is what names the cause.
             raise UserError(f"The call to {model_name} failed with {type(error).__name__}: {error}") from None
 
-    builder = StateGraph(ReminderState)
+    builder = StateGraph(MessagesState)
     builder.add_node("model", call_model)
     builder.add_node("tools", ToolNode(tools, handle_tool_errors=_describe))
+    builder.add_edge(START, "model")
+    builder.add_conditional_edges("model", tools_condition)
+    builder.add_edge("tools", "model")
     reminders.wire(builder)
 
     config: RunnableConfig = {"configurable": {"thread_id": "demo"}, "recursion_limit": 40}
     with SqliteSaver.from_conn_string(str(folder / "threads.sqlite")) as saver:
         graph = builder.compile(checkpointer=saver)
-        verdicts = reminders.explain(graph.get_state(config), next_message=question)
+        verdicts = reminders.explain(graph, config, next_message=question)
         inputs: Any = {"messages": [("user", question)]}
-        state = graph.invoke(inputs, config)
+        state = graph.invoke(inputs, {**config, "callbacks": [Recorder()]})
     return Turn(os.getpid(), state["messages"], requests[0], {verdict.name: verdict.detail for verdict in verdicts})
 
 

@@ -1,22 +1,30 @@
 """The `replay` command."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
-from langgraph_reminders import Reminder, Reminders, errors_in_text
+from langgraph_reminders import Reminder, Reminders
 from langgraph_reminders._catalogue.config import load_reminders
-from langgraph_reminders._tools import replay as _inspection
-from langgraph_reminders._tools.cli.common import UserError, as_user_errors, console, errors, plain, spare_inputs
+from langgraph_reminders._tools.cli.common import (
+    UserError,
+    as_user_errors,
+    console,
+    errors,
+    load_model,
+    plain,
+    spare_inputs,
+)
 from langgraph_reminders._tools.logs.runs import holds_many
-from langgraph_reminders._tools.replay import Replay, ReplayReport, terminal
+from langgraph_reminders._tools.replay import Replay, ReplayReport, replay_many, terminal, timeline
+from langgraph_reminders._tools.replay.progress import progress
+from langgraph_reminders._tools.replay.replay import NEVER_CALLED
+from langgraph_reminders._tools.replay.replay import replay as replay_one
 
 _MAX_LISTED = 40
 
@@ -41,9 +49,9 @@ def replay(
         Path | None, typer.Option(metavar="FILE", help="Also write the timeline, or a report that links to each.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    text_errors: Annotated[
-        bool, typer.Option("--errors-in-text", help="Count tool results that read like errors as errors.")
-    ] = False,
+    model: Annotated[
+        str | None, typer.Option(metavar="PROVIDER:NAME", help="The model for judge() to ask. Each call costs money.")
+    ] = None,
     context_window: Annotated[
         int | None, typer.Option(metavar="TOKENS", min=1, help="The model's window, for reminders that need it.")
     ] = None,
@@ -54,13 +62,25 @@ def replay(
 ) -> None:
     """Run reminders over one recorded conversation, or many.
 
-    It shows what would have fired where, with counts and tokens for each reminder. No model is called.
+    It shows what would have fired where, with counts and tokens for each reminder.
+    No model is called without --model.
     """
     with as_user_errors():
         spare_inputs(html, path, transcript)
-        declared = load_reminders(path)
-        reminders = _built(declared, path, context_window, text_errors=text_errors)
-        result = (_replay_many if holds_many(transcript) else _replay_one)(reminders, transcript, html, context)
+        reminders = _built(load_reminders(path), path, context_window)
+        options: dict[str, Any] = {"context": context, "model": load_model(model) if model else None}
+        is_many = holds_many(transcript)
+        # With a model, the replay draws a bar of its own, which counts the calls.
+        with nullcontext() if model else progress("Replaying", "runs" if is_many else "messages") as advance:
+            result: Replay | ReplayReport
+            if is_many:
+                result = replay_many(
+                    reminders, transcript, html=html, on_progress=advance, on_skip=print_skipped, **options
+                )
+            else:
+                result = replay_one(reminders, transcript, on_progress=advance, **options)
+        if html and isinstance(result, Replay):
+            timeline(result).save(html)
 
     if as_json:
         typer.echo(json.dumps(result.as_dict(), indent=2))
@@ -76,42 +96,13 @@ def replay(
         raise typer.Exit(1)
 
 
-def _built(declared: list[Reminder], path: Path, context_window: int | None, *, text_errors: bool) -> Reminders:
+def _built(declared: list[Reminder], path: Path, context_window: int | None) -> Reminders:
     if not declared:
         raise UserError(f"{path} has no reminders to replay.")
     for reminder in declared:
         if "context_window" in reminder.needs and context_window is None:
             raise UserError(f"Reminder {reminder.label!r} needs the size of the context window. Pass --context-window.")
-    # A file that turns it on may have patterns of its own, which the flag mustn't take away.
-    classify = errors_in_text() if text_errors and not any(each.classify_outcome for each in declared) else None
-    # A replay calls no helper model, so a reminder that insists on having one can make do with a name.
-    return Reminders(declared, model="replay:unused", context_window=context_window, classify_outcome=classify)
-
-
-def _replay_one(reminders: Reminders, transcript: Path, html: Path | None, context: object) -> Replay | ReplayReport:
-    with progress("Replaying", "messages") as advance:
-        result = _inspection.replay(reminders, transcript, context=context, on_progress=advance)
-    if html:
-        _inspection.timeline(result).save(html)
-    return result
-
-
-def _replay_many(reminders: Reminders, source: Path, html: Path | None, context: object) -> Replay | ReplayReport:
-    with progress("Replaying", "runs") as advance:
-        return _inspection.replay_many(
-            reminders, source, html=html, context=context, on_progress=advance, on_skip=print_skipped
-        )
-
-
-@contextmanager
-def progress(doing: str, unit: str) -> Iterator[Callable[[int, int | None], None] | None]:
-    if not errors.is_terminal:
-        yield None
-        return
-    columns = (doing, BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn())
-    with Progress(*columns, console=errors, transient=True) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+    return Reminders(declared, model=NEVER_CALLED, context_window=context_window)
 
 
 def print_skipped(problem: object) -> None:

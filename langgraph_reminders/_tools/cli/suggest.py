@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from langgraph_reminders._tools.cli.common import UserError, as_user_errors, console, errors, plain
-from langgraph_reminders._tools.cli.replay import print_skipped, progress
+from langgraph_reminders._tools.cli.replay import print_skipped
+from langgraph_reminders._tools.replay.progress import progress
 
 
 def suggest(

@@ -1,6 +1,5 @@
 """Reading events, so that what a resumed run repeated counts once."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -16,7 +15,7 @@ from typing_extensions import TypedDict
 
 from langgraph_reminders._runtime.engine.events import ReminderEvent
 from langgraph_reminders._support.files import UnreadableFileError, read_lines
-from langgraph_reminders._tools.logs.files import read_items, unreadable, values_in
+from langgraph_reminders._tools.logs.files import opening_of, read_items, unreadable, values_in
 
 
 class _Rollout(TypedDict):
@@ -50,7 +49,6 @@ class _Event(TypedDict, total=False):
 
 
 _EVENT = TypeAdapter(_Event)
-_ARRAY = re.compile(r"\s*\[\s*(?:[{\]]|$)")  # As `json.dump` starts a list of events, and "[INFO] started" doesn't.
 
 
 class Draw(NamedTuple):
@@ -100,7 +98,7 @@ class Events:
         skipped, is_empty = [], True
         try:
             for number, line in enumerate(read_lines(path), 1):
-                if number == 1 and _ARRAY.match(line):
+                if number == 1 and opening_of(line) == "[":
                     self._add_array(path)
                     return
                 try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from langgraph_reminders._support.files import UnreadableFileError, read_text
-from langgraph_reminders._tools.logs.files import unreadable, values_in
+from langgraph_reminders._tools.logs.files import opening_of, unreadable, values_in
 
 Outcomes = Mapping[Any, Any] | str | PathLike[str]
 
@@ -92,7 +92,7 @@ def _decimal_mark(entries: list[_Entry], readings: list[dict[str, float | None]]
 def _in_file(path: Path, column: str | None) -> Iterator[_Entry]:
     try:
         text = read_text(path)
-        yield from (_in_json if text.lstrip().startswith(("{", "[")) else _in_csv)(text, path, column)
+        yield from (_in_json if opening_of(text) else _in_csv)(text, path, column)
     except UnreadableFileError as error:
         raise ValueError(unreadable(path, error)) from None
     except csv.Error as error:

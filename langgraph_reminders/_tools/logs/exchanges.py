@@ -63,7 +63,7 @@ def exchange_of(value: Any, key: str, name: str) -> Recording | None:
 
 def _answered(asked: Side, answered: Side, name: str) -> Recording:
     """Join a model's answer to what it was sent, with the usage and the time that stand beside the answer."""
-    recording = Recording()
+    recording = Recording(is_model_input=True)
     recording.extend(numbered(name, asked.entries + answered.entries))
     has_answer = not all(isinstance(entry, Skipped) for entry in answered.entries)
     if has_answer and recording.messages and isinstance(answer := recording.messages[-1], AIMessage):

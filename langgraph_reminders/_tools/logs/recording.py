@@ -26,6 +26,8 @@ class Recording:
     """How many things of each kind the log had that are not among the messages."""
     is_partial: bool = False
     """Whether the log points to earlier messages that the provider kept."""
+    is_model_input: bool = False
+    """Whether it is what a model was sent, and not what a graph stored."""
     state: Mapping[str, Any] = field(default_factory=dict)
     """What the messages were found in, which may hold a ledger."""
     _is_step_open: bool = False

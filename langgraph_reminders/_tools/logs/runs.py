@@ -1,7 +1,7 @@
 """Finding many conversations, one at a time: in a folder, a file or an iterable."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -34,14 +34,12 @@ class RecordedRun:
     place: str
     success: bool | None
     recording: Recording
-    is_step: bool
-    """Whether LangSmith recorded it inside another run."""
     task: str | None
     """What the row's `task` or `task_id` says. Runs of one task have the same."""
     expected: Any
     """The row's `expected` actions, as they were written, or `None`."""
-    fields: Mapping[str, Any]
-    """The row's own fields, all but its messages."""
+    row: Any
+    """The row as the user gave it. A trace or a file of messages has none, and gets a dict with its messages."""
 
 
 def run_of(row: Row, key: str) -> RecordedRun:
@@ -61,11 +59,16 @@ def run_of(row: Row, key: str) -> RecordedRun:
         place=place,
         success=_success(row),
         recording=recording,
-        is_step=bool(read(value, "parent_run_id")),
         task=None if task is None else str(task),
         expected=_label(value, "expected"),
-        fields={name: each for name, each in value.items() if name != key} if isinstance(value, Mapping) else {},
+        row=_as_given(value, recording, key),
     )
+
+
+def _as_given(value: Any, recording: Recording, key: str) -> Any:
+    if isinstance(value, Path):
+        return {key: recording.messages}
+    return {**value, key: recording.messages} if read(value, key) is recording else value
 
 
 def _label(value: Any, *names: str) -> Any:

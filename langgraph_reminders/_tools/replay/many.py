@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from copy import copy
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -18,16 +16,16 @@ from langgraph_reminders._runtime.engine.setup import Declarations
 from langgraph_reminders._support.arguments import Must, checked
 from langgraph_reminders._tools.logs.runs import RecordedRun
 from langgraph_reminders._tools.replay.calls import CallCounts, CallLabeller
-from langgraph_reminders._tools.replay.notes import NOTES, skip_notes, uncalled_tools
-from langgraph_reminders._tools.replay.reading import OnProgress, OnSkip, Reading, Runs
-from langgraph_reminders._tools.replay.replay import Replay, replay_recording
+from langgraph_reminders._tools.replay.notes import NOTES, calls_note, skip_notes, uncalled_tools
+from langgraph_reminders._tools.replay.progress import OnProgress, watching
+from langgraph_reminders._tools.replay.reading import OnSkip, Reading, Runs
+from langgraph_reminders._tools.replay.replay import Replay, built_with, replay_recording
 from langgraph_reminders._tools.replay.report import ReplayReport, Tally
 from langgraph_reminders._tools.replay.report_page import Site
 from langgraph_reminders._tools.replay.sheet import Example
 from langgraph_reminders._tools.replay.text import counted
 from langgraph_reminders._tools.replay.timeline import timeline
-
-_IS_STEP = "The row is a step inside a LangSmith trace, so its messages may be counted twice. Export root runs only."
+from langgraph_reminders.predicates._helper import ChatModel
 
 
 @checked
@@ -36,6 +34,7 @@ def replay_many(
     source: Runs,
     *,
     label_call: Annotated[CallLabeller, Must("a function", Callable)] | None = None,
+    model: ChatModel | None = None,
     html: str | PathLike[str] | None = None,
     state: Mapping[str, Any] | None = None,
     config: RunnableConfig | None = None,
@@ -53,13 +52,14 @@ def replay_many(
         source: A folder, a JSON Lines file with a run on each line, or an iterable of rows or paths. A row is a
             conversation in any form that `replay` reads. Beside its messages it may have an `id`, `success`,
             and the `expected` actions, by which its calls are scored as right or wrong.
-        label_call: Scores calls in place of `expected`. It takes a `ToolRequest` and its row, and returns `True`
-            for a right call, `False` for a wrong one, and `None` for one that isn't to be counted.
+        label_call: Scores calls in place of `expected`. It takes a `ToolRequest` and its row, as you gave it, and
+            returns `True` for a right call, `False` for a wrong one, and `None` for one that isn't to be counted.
+        model: The model for `judge` to ask, as in `replay`.
         html: Write the report to this page, and a timeline for each run to the folder `<name>-runs` beside it.
         state: Other keys of the graph's state, the same for every run.
         config: The config of every run, for its switches and locale.
         context: The context of every run.
-        store: The store that the runs share. `once(per=)` writes its latches there, so never pass the live one.
+        store: The graph's store, which is only read.
         on_progress: Called after each row with the number done and the number in all, if that can be known.
         on_skip: Called with the place and the cause for each row that can't be read. The default logs a warning.
 
@@ -72,27 +72,26 @@ def replay_many(
         >>> replay_many(reminder("Be brief.", name="brief"), rows).totals["brief"].rate_in_failed
         1.0
     """
-    built = _without_rollouts(reminders if isinstance(reminders, Reminders) else Reminders(reminders))
-    counts, reading = _Counts(built, label_call), Reading(source, built._runner.messages_key, on_progress, on_skip)
+    built = built_with(reminders, model, heeds_rollouts=False)
+    setup = built._runner.setup
+    counts = _Counts(built, label_call)
+    inputs: dict[str, Any] = {"state": state, "config": config, "context": context, "store": store}
+    asks = model is not None
     with ExitStack() as stack:
+        watch = stack.enter_context(watching("runs", on_progress, is_slow=asks))
+        reading = Reading(source, built._runner.messages_key, watch.on_progress, on_skip)
         site = html and Site(Path(html).expanduser(), stack.enter_context(TemporaryFile("w+", encoding="utf-8")))
         for run in reading:
-            result = replay_recording(built, run.recording, state=state, config=config, context=context, store=store)
+            result = replay_recording(built, run.recording, may_call_helpers=asks, **inputs)
             counts.add(run, result)
-            if built._runner.setup.roster.at["tool-call"]:
+            if setup.roster.at["tool-call"] or setup.has_sources:
                 counts.calls.add(run, result)
             if site:
                 site.add(counts.runs.total(), run, timeline(result))
-        report = counts.report(reading)
+        report = counts.report(reading, watch.calls)
         if site:
             site.save(report._sheet())
     return report
-
-
-def _without_rollouts(reminders: Reminders) -> Reminders:
-    runner, whole = reminders._runner, copy(reminders)
-    whole._runner = replace(runner, setup=replace(runner.setup, heeds_rollouts=False))
-    return whole
 
 
 class _Counts:
@@ -117,9 +116,8 @@ class _Counts:
                 self._first_errors.setdefault(event.name, f"{label} raised {event.error!r}, first in {run.id}.")
         self._called.update(call["name"] for said in result.conversation for call in getattr(said, "tool_calls", ()))
         self._lacks.update(note for note in result.notes if note in NOTES)
-        self._lacks.update([_IS_STEP] * run.is_step)
 
-    def report(self, reading: Reading) -> ReplayReport:
+    def report(self, reading: Reading, model_calls: int) -> ReplayReport:
         lacks = [f"In {counted(runs, 'run')}: {note[0].lower()}{note[1:]}" for note, runs in self._lacks.items()]
         nothing = (
             [] if self.runs else ["No run was replayed. A folder is searched for .json, .jsonl and .ndjson files."]
@@ -138,6 +136,8 @@ class _Counts:
                 *skip_notes(reading.left_out),
                 *self.calls.notes(self.runs.total()),
                 *self._first_errors.values(),
+                *calls_note(model_calls),
             ],
+            model_calls=model_calls,
             calls=self.calls.score(self._tallies),
         )

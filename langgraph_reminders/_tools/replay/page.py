@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from langgraph_reminders._tools.replay.rows import Mark, Row
-from langgraph_reminders._tools.replay.text import counted, printable
+from langgraph_reminders._tools.replay.text import printable
 from langgraph_reminders._tools.replay.totals import Total, tabulated
 
 # Every rule is under `div.lgr.lgr`, which keeps it in, and outranks Jupyter's rules for tables. Every
@@ -102,7 +102,7 @@ def _own(row: Row) -> Iterator[str]:
 
 
 def _mark(mark: Mark) -> str:
-    details = escape(", ".join(filter(None, [counted(mark.tokens, "token"), mark.verdict])))
+    details = escape(mark.details)
     heading = f'<b class="lgr-hue">{mark.target} reminder</b> <small>{details}</small>'
     return f'<div class="lgr-mark lgr-{mark.target}">{heading if mark.names else ""}{_text(mark.text, code=True)}</div>'
 

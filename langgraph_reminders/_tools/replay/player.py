@@ -8,13 +8,16 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from langgraph_reminders._runtime.adapters.runner import Runner
 from langgraph_reminders._runtime.engine import shared_latches
+from langgraph_reminders._runtime.engine.arguments import request_for
 from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.engine.events import ReminderEvent
+from langgraph_reminders._runtime.engine.holds import call_digest
 from langgraph_reminders._runtime.engine.judge import Attempt, Judge
 from langgraph_reminders._runtime.engine.remind import prepare, remind
 from langgraph_reminders._runtime.engine.run import RunInputs
 from langgraph_reminders._runtime.ledger.ledger import Ledger
-from langgraph_reminders._runtime.transcript.aside import carrying
+from langgraph_reminders._runtime.transcript.aside import carrying, for_display
+from langgraph_reminders._runtime.transcript.record import record_of, strings
 from langgraph_reminders._runtime.words.wording import Wording
 from langgraph_reminders._support.steps import Steps
 from langgraph_reminders._tools.replay.conversation import Conversation
@@ -31,6 +34,7 @@ class Player:
 
     Attributes:
         stored: What would have been stored. What the model would have been sent after its last reply stands at the end.
+        holders: The names of the reminders that held a call, by its message's index and its own.
     """
 
     def __init__(self, runner: Runner, run: RunInputs, conversation: Conversation) -> None:
@@ -44,16 +48,21 @@ class Player:
         self._ledger: Any = {}
         self.stored: list[BaseMessage] = []
         self.events: list[PlacedEvent] = []
+        self.holders: dict[tuple[int, int], set[str]] = {}
         self.verdicts: dict[tuple[str, str], str] = {}
 
     def play(self, on_progress: Callable[[int, int], object] | None) -> Steps[None]:
-        messages, judge = self._conversation.messages, None
+        messages = self._conversation.messages
+        judge: Judge | None = None
         for index, message in enumerate(messages):
             if isinstance(message, AIMessage):
                 judge = judge or Judge((yield from self._remind(after=index - 1)))
                 if (yield from self._judge(judge, index, message)):
                     judge = None
             else:
+                if judge:  # Format 1 stored each attempt, so a run could stop between two.
+                    yield from self._break_off(judge.boundary, index - 1)
+                    judge = None
                 self._history.append(message)
                 self._transcript.append(message)
                 self.stored.append(message)
@@ -62,8 +71,7 @@ class Player:
         if messages and not isinstance(messages[-1], AIMessage):
             judge = Judge((yield from self._remind(after=len(messages) - 1)))
         if judge:
-            self.stored += judge.boundary.context.added
-            yield from self._close(judge.boundary, len(messages) - 1)
+            yield from self._break_off(judge.boundary, len(messages) - 1)
 
     def _remind(self, after: int) -> Steps[Boundary]:
         self._run.now = self._conversation.times[max(after, 0)] or self._runner.clock()
@@ -81,6 +89,10 @@ class Player:
         self._run.now = self._conversation.times[index] or self._runner.clock()
         ruling = yield from judge.rule_on(Attempt(message))
         boundary.context.added += ruling.sent_back
+        if ruling.leaves_answer:
+            self.stored.append(for_display(message))
+        holds = [event for event in boundary.events if event.kind == "fired" and event.target == "tool-call"]
+        self._note_holders(boundary, index, holds, ruling.sent_back)
         self._collect(boundary, index)
         is_last = index + 1 == len(self._conversation.messages)
         if index in self._conversation.attempts or (is_last and ruling.sent_back):
@@ -88,11 +100,31 @@ class Player:
         self._history.append(message)
         self._transcript += [*boundary.context.added, message]
         self.stored.append(carrying(message, boundary.context.added, self._runner.scope))
-        if ruling.sent_back:  # It is made again.
+        if holds:  # The calls are made again, and run, so their holds were not followed.
             boundary.ledger.section.calls.open = {}
+            boundary.ledger.section.verdicts.passing += ([e.name, e.call_id or ""] for e in holds if e.presumed)
         boundary.ledger.section.cursor.awaited = "answer"
         yield from self._close(boundary, index)
         return True
+
+    def _note_holders(
+        self, boundary: Boundary, index: int, holds: list[ReminderEvent], sent_back: list[BaseMessage]
+    ) -> None:
+        """One event may stand for several calls, which its message names. A call that waits for its batch has none."""
+        records = filter(None, (record_of(message.additional_kwargs) for message in sent_back))
+        digests = {digest for record in records for digest in strings(record.get("held"))}
+        for number, call in enumerate(getattr(self._conversation.messages[index], "tool_calls", ()) if holds else ()):
+            request = request_for(boundary, call)
+            self.holders[index, number] = {
+                event.name
+                for event in holds
+                if (call_digest(event.name, request) in digests if sent_back else event.call_id == request.call_id)
+            }
+
+    def _break_off(self, boundary: Boundary, after: int) -> Steps[None]:
+        """End a step that has no reply to carry its aside."""
+        self.stored += boundary.context.added
+        yield from self._close(boundary, after)
 
     def _close(self, boundary: Boundary, after: int) -> Steps[None]:
         yield from shared_latches.take(boundary)

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from langgraph_reminders._support.arguments import Must
 from langgraph_reminders._tools.logs.runs import RecordedRun, Source, rows_in, run_of
+from langgraph_reminders._tools.replay.progress import OnProgress
 from langgraph_reminders._tools.replay.text import printable
 
 logger = logging.getLogger("langgraph_reminders")
@@ -21,7 +22,6 @@ Runs = Annotated[
         lambda source: source != "" and not isinstance(source, Mapping | bytes),
     ),
 ]
-OnProgress = Callable[[int, int | None], object]
 OnSkip = Callable[[str], object]
 
 _MAX_PROBLEMS = 100

@@ -1,7 +1,8 @@
 """Running reminders over a recorded conversation."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import BaseMessage
@@ -11,20 +12,26 @@ from langgraph.store.base import BaseStore
 from langgraph_reminders._runtime.adapters.reminders import Reminders
 from langgraph_reminders._runtime.adapters.runner import runtime_of
 from langgraph_reminders._runtime.engine.events import ReminderEvent
-from langgraph_reminders._runtime.engine.setup import Declarations
+from langgraph_reminders._runtime.engine.setup import Declarations, flatten
 from langgraph_reminders._runtime.words.outcome import OutcomeClassifier
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders._support.steps import run_sync
 from langgraph_reminders._tools.logs.loading import load
 from langgraph_reminders._tools.logs.recording import Recording
 from langgraph_reminders._tools.replay import page
 from langgraph_reminders._tools.replay.conversation import conversation_of
-from langgraph_reminders._tools.replay.notes import notes_on
+from langgraph_reminders._tools.replay.notes import calls_note, notes_on
 from langgraph_reminders._tools.replay.player import PlacedEvent, Player
+from langgraph_reminders._tools.replay.progress import watching
 from langgraph_reminders._tools.replay.shown import Shown
 from langgraph_reminders._tools.replay.totals import Total, summary
+from langgraph_reminders.predicates._helper import ChatModel
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+NEVER_CALLED = "replay:unused"
+"""A reminder that insists on having a model can make do with a name, as long as the replay is given none."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +39,7 @@ class Replay(Shown):
     """What a set of reminders would have done in a conversation. It prints as a table of its totals."""
 
     conversation: list[BaseMessage]
-    """The recording, without the reminders that it had."""
+    """The recording, without the reminders that it had. The calls that they held, and the answers, are in it."""
     messages: list[BaseMessage]
     """What would have been stored."""
     events: list[PlacedEvent]
@@ -41,6 +48,10 @@ class Replay(Shown):
     """`fired`, `tokens`, `dropped` and `errors` by reminder name, for those that never fired too."""
     notes: list[str]
     """What to know before trusting the totals: what the recording lacks, and which reminders raised."""
+    model_calls: int = 0
+    """How often a helper model was called."""
+    _holders: Mapping[tuple[int, int], set[str]] = field(default_factory=dict, compare=False)
+    _attempts: Collection[int] = field(default=(), compare=False)
     _is_user_turn: Callable[[BaseMessage], bool] | None = field(default=None, compare=False)
     _classify: OutcomeClassifier | None = field(default=None, compare=False)
     _verdicts: Mapping[tuple[str, str], str] = field(default_factory=dict, compare=False)
@@ -51,6 +62,7 @@ class Replay(Shown):
             "messages": len(self.conversation),
             "totals": {name: asdict(total) for name, total in self.totals.items()},
             "events": [{"after": after, **event.as_dict()} for after, event in self.events],
+            "model_calls": self.model_calls,
             "notes": self.notes,
         }
 
@@ -66,26 +78,30 @@ class Replay(Shown):
         return terminal.totals(self.totals.values(), self.notes)
 
 
+@checked
 def replay(
     reminders: Reminders | Declarations,
     messages: Any,
     *,
+    model: ChatModel | None = None,
     state: Mapping[str, Any] | None = None,
     config: RunnableConfig | None = None,
     context: Any = None,
     store: BaseStore | None = None,
     on_progress: Callable[[int, int], object] | None = None,
 ) -> Replay:
-    """Run reminders over a recorded conversation, with no agent model and no helper model.
+    """Run reminders over a recorded conversation, with the recording in the place of the agent's model.
 
-    Reminders and holds that the recording already has are taken out first. The model's recorded answers stay as
-    they are, so this shows what would have been sent, and not how the model would have reacted.
-    A call that would have been held is taken to be made again.
+    The reminders that the recording has are taken out first, and the calls that they held are judged again. The
+    model's recorded answers stay as they are, so this shows what would have been sent, and not how the model would
+    have reacted. A call that would have been held is taken to be made again. Nothing is fetched or written.
 
     Args:
         reminders: A `Reminders`, a reminder or a list.
         messages: LangChain or OpenAI messages, a state, a snapshot or a server's thread state; or the
             path of a JSON or JSON Lines file that holds one of these.
+        model: A chat model or `provider:name` string for `judge` to ask, unless it names its own. Without this, a
+            reminder is skipped where it comes to `judge`. With it, a terminal or a notebook shows a progress bar.
         state: Other keys of the graph's state, which stay the same throughout.
         config: The run's config, for its switches and locale.
         context: The run's context.
@@ -101,11 +117,26 @@ def replay(
         >>> result.totals["brief"].fired
         2
     """
-    built = reminders if isinstance(reminders, Reminders) else Reminders(reminders)
+    built = built_with(reminders, model)
     recording = load(messages, built._runner.messages_key)
-    return replay_recording(
-        built, recording, state=state, config=config, context=context, store=store, on_progress=on_progress
-    )
+    run: dict[str, Any] = {"state": state, "config": config, "context": context, "store": store}
+    asks = model is not None
+    with watching("messages", on_progress, is_slow=asks) as watch:
+        result = replay_recording(built, recording, on_progress=watch.on_progress, may_call_helpers=asks, **run)
+    return replace(result, model_calls=watch.calls, notes=[*result.notes, *calls_note(watch.calls)])
+
+
+def built_with(reminders: Reminders | Declarations, model: Any, **changes: Any) -> Reminders:
+    """Return the set to replay, with the helper model and any other changes to its setup."""
+    if model is not None:
+        changes["model"] = model
+    if not isinstance(reminders, Reminders):
+        declared = list(flatten(reminders))
+        needs_one = any("model" in reminder.needs for reminder in declared)
+        reminders = Reminders(declared, model=NEVER_CALLED if needs_one else None)
+    built = copy(reminders)
+    built._runner = replace(built._runner, setup=replace(built._runner.setup, **changes))
+    return built
 
 
 def replay_recording(
@@ -118,6 +149,7 @@ def replay_recording(
     store: BaseStore | None = None,
     on_progress: Callable[[int, int], object] | None = None,
     spends_shared_latches: bool = False,
+    may_call_helpers: bool = False,
 ) -> Replay:
     """Replay a recording that is already read."""
     runner = reminders._runner
@@ -125,7 +157,7 @@ def replay_recording(
     configurable = {"thread_id": recording.thread_id, **(config or {}).get("configurable", {})}
     run_config: RunnableConfig = {**(config or {}), "configurable": configurable}
     run = runner.read({**(state or {}), runner.messages_key: []}, run_config, runtime_of(context, store), dry_run=True)
-    run.may_call_helpers = False
+    run.may_call_helpers = may_call_helpers
     run.spends_shared_latches = spends_shared_latches
     player = Player(runner, run, conversation)
     run_sync(player.play(on_progress))
@@ -138,9 +170,19 @@ def replay_recording(
     }
     for _, event in events:
         _count(totals.setdefault(event.name, Total(event.name, [event.target])), event)
-    notes = [*notes_on(recording, reminders), *_errors(events, totals)]
-    hooks = runner.setup.is_user_turn, runner.setup.classify_outcome
-    return Replay(conversation.messages, player.stored, events, totals, notes, *hooks, player.verdicts)
+    lacks = notes_on(recording, reminders, has_times=any(conversation.times), has_model=may_call_helpers)
+    return Replay(
+        conversation.messages,
+        player.stored,
+        events,
+        totals,
+        [*lacks, *_errors(events, totals)],
+        _holders=player.holders,
+        _attempts=conversation.attempts,
+        _is_user_turn=runner.setup.is_user_turn,
+        _classify=runner.setup.classify_outcome,
+        _verdicts=player.verdicts,
+    )
 
 
 def _count(total: Total, event: ReminderEvent) -> None:

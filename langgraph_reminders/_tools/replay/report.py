@@ -75,6 +75,8 @@ class ReplayReport(ShownAsSheet):
     """What to know before trusting the totals."""
     calls: CallScore | None = None
     """The wrong and the right calls that any reminder held, if calls were labelled."""
+    model_calls: int = 0
+    """How often a helper model was called."""
 
     def as_dict(self) -> dict[str, Any]:
         """Return the report as plain JSON."""
@@ -104,6 +106,7 @@ class ReplayReport(ShownAsSheet):
             "Reminder": [label for label, _ in scores],
             "Wrong calls held": [f"{score.wrong_held:,} of {score.wrong:,}" for _, score in scores],
             "Right calls held": [f"{score.right_held:,} of {score.right:,}" for _, score in scores],
+            "Refused anyway, held": [f"{s.refused_held:,} of {s.refused:,}" for _, s in scores if s.refused],
         }
         examples = [(usage.label, usage.examples) for usage in usages if usage.examples]
         return Sheet(

@@ -66,7 +66,7 @@ class _Marked:
         mark, colour = self.mark, COLOURS[self.mark.target]
         text = _clipped(mark.text, colour)
         if mark.names:
-            size = f", {counted(mark.tokens, 'token')}{mark.verdict and ', '}{mark.verdict}\n"
+            size = f", {mark.details}\n"
             text = Text.assemble((f"{mark.target} reminder", f"bold {colour}"), (size, "dim"), text)
         for line in text.wrap(console, max(options.max_width - 2, 1), overflow="fold"):
             line.rstrip()

@@ -4,9 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from langchain_core.runnables import RunnableConfig
+from langgraph.pregel import Pregel
+
 from langgraph_reminders._runtime.ledger.merge import Contents
 from langgraph_reminders._runtime.ledger.schema import Section
 from langgraph_reminders._tools.logs.loading import load
+from langgraph_reminders._tools.logs.recording import Recording
 from langgraph_reminders._tools.replay import page
 from langgraph_reminders._tools.replay.notes import reading_notes
 from langgraph_reminders._tools.replay.replay import Replay
@@ -23,7 +27,7 @@ class Timeline(Saved):
     """The two views of a thread. Jupyter displays it, and so do `print` and, in colour, `show`."""
 
     rows: list[Row]
-    """A row for each stored message."""
+    """A row for each message that the model was sent or wrote."""
     totals: dict[str, Total]
     """`fired` and `tokens` by reminder name."""
     notes: list[str]
@@ -49,24 +53,32 @@ class Timeline(Saved):
         return terminal.timeline(self.rows, self.totals.values(), self.notes)
 
 
-def timeline(thread: Any, *, messages_key: str = "messages") -> Timeline:
+def timeline(thread: Any, config: RunnableConfig | None = None, *, messages_key: str = "messages") -> Timeline:
     """Lay out the user's view beside the model's, with reminders marked by target, and totals.
 
-    A replay, or a state that has the ledger, also shows which firings were followed.
+    Given a graph or a replay, it also shows which firings were followed.
 
     Args:
-        thread: A `Replay`, or stored messages in any form that `replay` reads: a list, a state, a
-            snapshot, a server's thread state or a path.
+        thread: A compiled graph, a `Replay`, or stored messages in any form that `replay` reads: a list, a state,
+            a snapshot, a server's thread state or a path.
+        config: For a graph, the config that names the thread.
         messages_key: The state key of the messages.
 
     Raises:
         ValueError: For a broken recording, naming the file, the line or message, and the cause.
     """
     if isinstance(thread, Replay):
-        rows = rows_of(thread.messages, thread._is_user_turn, thread._classify, thread._verdicts)
+        recording = Recording(thread.messages, [None] * len(thread.messages))
+        rows = rows_of(recording, thread._is_user_turn, thread._classify, thread._verdicts)
         return Timeline(rows, thread.totals, thread.notes)
+    checkpoint = None
+    if isinstance(thread, Pregel):
+        snapshot = thread.get_state(config or {})
+        # A snapshot lacks the ledger that `wire` adds.
+        checkpoint = thread.checkpointer.get(snapshot.config)  # type: ignore[union-attr]
+        thread = snapshot
     recording = load(thread, messages_key)
-    rows = rows_of(recording.messages, verdicts=_verdicts_in(recording.state))
+    rows = rows_of(recording, verdicts=_verdicts_in(checkpoint["channel_values"] if checkpoint else recording.state))
     return Timeline(rows, totals_of(rows), list(reading_notes(recording)))
 
 

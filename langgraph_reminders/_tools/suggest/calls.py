@@ -49,8 +49,8 @@ class Call(NamedTuple):
     known: dict[Link, Known]
 
 
-def calls_in(recording: Recording, text_errors: set[str]) -> list[Call]:
-    """Read a run with the engine's own batches and records. A tool that gave an error as text is added to the set."""
+def calls_in(recording: Recording) -> list[Call]:
+    """Read a run with the engine's own batches and records."""
     history = History(conversation_of(recording).stood)
     steps = [(index, said) for index, said in enumerate(history.entries) if isinstance(said, AIMessage)]
     names = {"id", *(name for _, said in steps for call in said.tool_calls for name in filter(is_name, call["args"]))}
@@ -69,7 +69,6 @@ def calls_in(recording: Recording, text_errors: set[str]) -> list[Call]:
             }
             calls.append(Call(call["name"], known))
         batch = history.batch(index, said).outcomes
-        text_errors.update(each.name for each in batch if each.error_text and each.message.status != "error")
         for kind in _kinds(batch, names):
             _records(kind).update(tables[kind], batch)  # type: ignore[arg-type]
     return calls

@@ -66,14 +66,13 @@ class Collector:
 
     def __init__(self, spool: IO[bytes]) -> None:
         self.count = 0
-        self.text_errors: set[str] = set()
         self._spool = spool
         self._links: Counter[tuple[str, Link]] = Counter()
         self._values: Counter[_Value] = Counter()
         self._owners: defaultdict[_Value, set[str | None]] = defaultdict(set)
 
     def add(self, run: RecordedRun) -> None:
-        calls = calls_in(run.recording, self.text_errors)
+        calls = calls_in(run.recording)
         task = f"run {self.count}" if run.task is None else f"task {run.task}"
         pickle.dump((Entry(run.id, run.place, bool(run.success), task), _mark(run), calls), self._spool)
         self.count += 1

@@ -7,7 +7,8 @@ from typing import Any
 
 from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders._tools.replay.notes import skip_notes
-from langgraph_reminders._tools.replay.reading import OnProgress, OnSkip, Reading, Runs
+from langgraph_reminders._tools.replay.progress import OnProgress
+from langgraph_reminders._tools.replay.reading import OnSkip, Reading, Runs
 from langgraph_reminders._tools.replay.report import ShownAsSheet
 from langgraph_reminders._tools.replay.sheet import Sheet
 from langgraph_reminders._tools.replay.text import counted
@@ -120,10 +121,8 @@ def suggest(
         entry = writer.entry(each.rule)
         rules[entry["name"]] = _held(evidence, each.unseen, each.calling)
         entries.append(_evidence_for(evidence, each) + table("prebuilt", entry))
-    needs_errors = any(each.rule.condition.link.kind.source in collector.text_errors for each in judged)
-    setting = [comment("A result that reads like an error is no record.") + "errors_in_text = true\n"] * needs_errors
     return Suggestion(
-        toml="\n".join([comment(*notes), *setting, *writer.records(), *entries]),
+        toml="\n".join([comment(*notes), *writer.records(), *entries]),
         rules=rules,
         unseen=unseen,
         ended_on={tool: count for tool, count in evidence.endings.most_common() if tool is not None},

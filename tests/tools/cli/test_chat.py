@@ -1,10 +1,13 @@
 import _thread
+import gzip
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Event, Thread
@@ -16,7 +19,7 @@ from typer.testing import CliRunner
 from langgraph_reminders import visible_messages
 from langgraph_reminders._tools.cli import app
 from langgraph_reminders.testing import ScriptedModel, call
-from tests.support import assert_prefixes, follow, new_notes
+from tests.support import assert_prefixes, follow, new_notes, notes
 
 pytest.importorskip("langchain")
 
@@ -91,6 +94,39 @@ def test_a_thread_survives_a_restart_and_others_start_afresh(chat):
     assert Path("data/langgraph-reminders/chat.sqlite").is_file()
     for option in ("--thread", "--db"):
         assert said(chat("three", options=(option, "other")).requests[0]) == ["three"]
+
+
+def test_a_thread_of_the_last_release_goes_on(chat):
+    """The sample is the chat of 0.3.0 after "2 + 3?", and a second turn whose last model call failed."""
+    with closing(sqlite3.connect("old.sqlite")) as database:
+        database.executescript(gzip.decompress((Path(__file__).parent / "chat-0.3.0.sql.gz").read_bytes()).decode())
+
+    result = chat("/why", "again", options=("-r", "rules.toml", "--db", "old.sqlite"))
+
+    assert "resumed after turn 1" in result.stdout
+    assert "'hello' is latched" in result.stdout
+    assert said(result.requests[0]) == ["2 + 3?", "", "5", "It is 5.", "again"]
+    assert notes(result.requests[0]) == ["Greet.", "Be brief.", "Be brief."]
+
+
+def test_a_held_call_and_a_withdrawn_answer_are_not_shown(chat):
+    Path("rules.toml").write_text(
+        '[[reminder]]\nname = "dice"\ntext = "No dice."\ntarget = "tool-call"\nwhen = \'tool_requested("roll_die")\'\n'
+        '[[reminder]]\nname = "more"\ntext = "More."\ntarget = "finish"\nwhen = \'last_assistant_matches("Nope")\''
+    )
+    result = chat("Roll.", script=[call("roll_die"), "Nope.", "I may not roll."])
+    assert result.stdout.splitlines()[3:-1] == [
+        "  ◆ dice (tool-call, step 1): No dice.",
+        "  ◆ more (finish, step 1): More.",
+        "I may not roll.",
+    ]
+
+
+def test_a_rule_that_asks_does_not_end_the_turn_in_silence(chat):
+    Path("rules.toml").write_text(
+        '[[prebuilt]]\nuse = "tool_rule"\ntool = "calculate"\ntext = "No."\nrequire = "args.a > 5"\nenforce = "ask"'
+    )
+    assert "A rule asks a person" in chat("2 + 3?", script=lambda _: ADD).stdout
 
 
 def test_mute_and_why(chat):

@@ -1,14 +1,14 @@
 """The `replay` command."""
 
 import json
-from io import StringIO
 from pathlib import Path
 
 import pytest
-from rich.console import Console
+from rich.text import Text
 from typer.testing import CliRunner
 
 from langgraph_reminders._tools.cli import app, replay
+from langgraph_reminders.testing import ScriptedModel
 
 TOML = """
 [[reminder]]
@@ -57,11 +57,11 @@ def test_json_stays_clean_beside_a_page():
 
 
 def test_a_long_file_shows_progress_and_a_short_list(monkeypatch):
-    terminal = Console(file=StringIO(), force_terminal=True, force_interactive=True, width=100)
-    monkeypatch.setattr(replay, "errors", terminal)
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
     write_chat(100)
     result = run("set", "chat.jsonl")
-    assert "200/200" in terminal.file.getvalue()
+    assert "200/200" in result.stderr
     assert "and 60 more" in result.stdout
 
 
@@ -83,7 +83,7 @@ def test_a_failing_reminder_is_reported_and_fails_the_command_but_stops_no_other
 def test_reminders_that_need_a_model_or_a_window_can_be_replayed():
     Path("set/b.toml").write_text('reminder_mode = "llm"\n[[prebuilt]]\nuse = "token_usage"\nname = "full"')
     assert "Pass --context-window" in run("set", "chat.jsonl").stderr
-    totals = json.loads(run("set", "chat.jsonl", "--context-window", "60", "--json").stdout)["totals"]
+    totals = json.loads(run("set", "chat.jsonl", "--context-window", "20", "--json").stdout)["totals"]
     assert "periodic" in totals
     assert totals["full"]["fired"] == 1
 
@@ -117,15 +117,16 @@ def write_runs():
 
 @pytest.mark.parametrize("source", ["logs", "logs/runs.jsonl"])
 def test_many_runs_get_a_report(source, monkeypatch):
-    monkeypatch.setattr(replay, "errors", Console(file=StringIO(), force_terminal=True, force_interactive=True))
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
     write_runs()
     result = run("set", source, "--html", "report.html")
-    text = " ".join(result.stdout.split())
+    text = " ".join(Text.from_ansi(result.stdout).plain.split())
 
     assert result.exit_code == 0
     assert "refunds 1 100.0% 0.0% 0.50" in text
     assert "brief 1 [red] logs/runs.jsonl, line 1" in text
-    assert "2/2" in replay.errors.file.getvalue()
+    assert "2/2" in result.stderr
     assert sorted(path.name for path in Path("report-runs").iterdir()) == ["1.html", "2.html"]
 
 
@@ -137,12 +138,27 @@ def test_a_bad_row_is_named_beside_clean_json_and_fails_the_command():
     assert "Skipped: logs/cut.json, line 1" in result.stderr
 
 
-def test_errors_in_text_are_seen_with_the_flag_and_pointed_out_without():
+def test_errors_in_text_are_seen():
     write_runs()
     Path("set/b.toml").write_text('[[prebuilt]]\nuse = "failure_spiral"\nafter = 1\nname = "spiral"')
-    blind, seeing = (json.loads(run("set", "logs", "--json", *flag).stdout) for flag in ([], ["--errors-in-text"]))
-    assert [report["totals"]["spiral"]["fired"] for report in (blind, seeing)] == [0, 1]
-    assert ["--errors-in-text" in " ".join(report["notes"]) for report in (blind, seeing)] == [True, False]
+    assert json.loads(run("set", "logs", "--json").stdout)["totals"]["spiral"]["fired"] == 1
+
+
+@pytest.mark.parametrize("log", ["chat.jsonl", "logs"])
+def test_judge_asks_the_model_that_is_named(log, monkeypatch):
+    helper = ScriptedModel(lambda request: "yes")
+    monkeypatch.setattr(replay, "load_model", {"acme:small": helper}.get)
+    write_runs()
+    Path("ask.toml").write_text(
+        "[[reminder]]\nname = 'calm'\ntext = 'Be calm.'\nwhen = 'judge(\"Is the user cross?\")'"
+    )
+
+    skipped, asked = (
+        json.loads(run("ask.toml", log, "--json", *flag).stdout) for flag in ([], ["--model", "acme:small"])
+    )
+
+    assert [(each["totals"]["calm"]["fired"], each["model_calls"]) for each in (skipped, asked)] == [(0, 0), (2, 2)]
+    assert len(helper.requests) == 2
 
 
 @pytest.mark.parametrize("log", ["chat.jsonl", "logs"])

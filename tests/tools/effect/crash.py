@@ -28,7 +28,7 @@ def deployment(connection, adapter, events):
         reminder("Run the tests.", name="tests", when=first(), expect=tool_called("bash")),
         before_tool("echo", "Never shout.", when=tool_requested(input={"text": "HEY"}), name="no-echo"),
     ]
-    reminders = Reminders(declared, rollout=0.5, verdicts=True, on_event=EventLog(events), strict=True)
+    reminders = Reminders(declared, rollout=0.5, on_event=EventLog(events), strict=True)
     return Deployment(*connection, adapter, reminders=reminders, script=obedient)
 
 

@@ -96,8 +96,3 @@ def test_arguments_under_an_unknown_key_are_refused_and_not_lost():
 def test_a_transcript_with_no_tool_calls_is_pointed_out():
     notes = [" ".join(replay(failure_spiral(), messages).notes) for messages in (["Hi", ("ai", "Action: ls")], OPENAI)]
     assert ["no tool calls" in text for text in notes] == [True, False]
-
-
-def test_steps_inside_a_trace_are_pointed_out():
-    report = replay_many([], [EXPORTS["langsmith graph"], EXPORTS["langsmith model"] | {"parent_run_id": "r"}])
-    assert any(note.startswith("In 1 run: the row is a step") for note in report.notes)

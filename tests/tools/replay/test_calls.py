@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from langgraph_reminders import Reminders, reminder, reminders_from, replay, replay_many
+from langgraph_reminders import Reminders, records, reminder, reminders_from, replay, replay_many
+from langgraph_reminders._tools.replay.calls import CallScore
 from langgraph_reminders.prebuilt import tool_rule
 from langgraph_reminders.predicates import tool_requested
 
@@ -48,8 +49,15 @@ def test_expected_actions_score_each_reminder_and_the_set():
     assert figures(report.totals["large"].calls) == (1, 3, 1, 2)
     assert figures(report.totals["odd"].calls) == (2, 3, 0, 2)
     assert figures(report.calls) == (2, 3, 1, 2)
-    assert report.as_dict()["calls"] == {"wrong": 3, "wrong_held": 2, "right": 2, "right_held": 1}
-    assert '"expected" scores 3 of 4 runs, for the tools that were ever held: refund.' in report.notes
+    assert report.as_dict()["calls"] == {
+        "wrong": 3,
+        "wrong_held": 2,
+        "right": 2,
+        "right_held": 1,
+        "refused": 0,
+        "refused_held": 0,
+    }
+    assert '"expected" scores 3 of 4 runs, for these tools: refund.' in report.notes
     assert "All together 2 of 3 1 of 2" in " ".join(str(report).split())
     assert "<td>All together</td><td>2 of 3</td>" in report._repr_html_()
 
@@ -84,6 +92,49 @@ def test_a_function_labels_calls_in_place_of_expected():
     assert figures(report.calls) == (3, 3, 1, 4)
     with pytest.raises(TypeError, match="label_call must return True, False or None, not 'wrong'"):
         replay_many(LARGE, ROWS, label_call=lambda call, row: "wrong")
+
+
+def test_label_call_gets_the_very_row():
+    given, got = row([refund(500)], limit=1000), []
+    replay_many(LARGE, [given, given["messages"]], label_call=lambda call, row: got.append(row))
+    assert got[0] is given
+    assert got[1] is given["messages"]
+
+
+@pytest.mark.parametrize("result", [{"content": "Too much.", "status": "error"}, {"content": "Error: over the limit"}])
+@pytest.mark.parametrize("label_call", [None, lambda call, row: False])
+def test_calls_that_the_tool_refused_are_counted_apart(result, label_call):
+    given = row([refund(500), refund(600)], [refund(5)], expected=[])
+    given["messages"][3] |= result
+    given["messages"][5] |= result
+
+    report = replay_many(LARGE, [given], label_call=label_call)
+
+    assert report.calls == CallScore(wrong=1, wrong_held=1, right=0, right_held=0, refused=2, refused_held=1)
+    assert "All together 1 of 1 0 of 0 1 of 2" in " ".join(str(report).split())
+
+
+def test_the_calls_that_are_scored_do_not_depend_on_the_rules():
+    look, cancel = ("look", {}), ("cancel", {})
+    rows = [
+        row([look], [refund(20)], success=True, expected=["look", "refund"]),
+        row([look], [look], [cancel], success=True, expected=["cancel"]),
+        row([look], [refund(500)], [cancel], [("wipe", {})], success=False, expected=[]),
+    ]
+    holds = {
+        tool: reminder("Wait.", target="tool-call", when=tool_requested(tool)) for tool in ("refund", "wipe", "look")
+    }
+    reports = {tool: replay_many(hold, rows) for tool, hold in holds.items()}
+
+    scores = {tool: figures(report.calls) for tool, report in reports.items()}
+    assert scores == {"refund": (1, 3, 1, 2), "wipe": (1, 3, 0, 2), "look": (0, 3, 0, 2)}
+    assert any(note.startswith("Calls of look were held, but are not scored") for note in reports["look"].notes)
+
+
+def test_a_call_that_waits_for_a_look_up_beside_it_counts_as_held():
+    rule = tool_rule("refund", "Look first.", using=records("order", tools=["look"], key="amount"))
+    rows = [row([("look", {"amount": 5}), refund(5)], expected=["look", "refund"])]
+    assert figures(replay_many(rule, rows).calls) == (0, 0, 1, 2)
 
 
 def test_there_is_no_score_without_labels_or_without_holds():

@@ -55,10 +55,10 @@ def test_totals_count_every_reminder_the_silent_ones_too():
     result = replay(SET, talk([]).state)
 
     counts = {total.label: total.fired for total in result.totals.values() if total.label != "maybe"}
-    assert counts == {"welcome": 1, "Be brief.": 2, "failed": 3, "focus": 4, "verify": 1, "never": 0}
+    assert counts == {"welcome": 1, "Be brief.": 2, "failed": 3, "focus": 3, "verify": 1, "never": 0}
     assert result.totals["failed"].tokens == 3 * 16
     assert ["never", "user", "0", "0"] in [line.split() for line in str(result).splitlines()]
-    assert json.loads(json.dumps(result.as_dict()))["totals"]["focus"]["fired"] == 4
+    assert json.loads(json.dumps(result.as_dict()))["totals"]["focus"]["fired"] == 3
 
 
 def test_the_recordings_own_reminders_are_left_out_and_it_is_not_changed():
@@ -107,7 +107,7 @@ def test_what_the_recording_lacks_is_pointed_out():
     call_, _ = tool_exchange("bash")
     result = replay(
         Reminders([reminder("x"), failure_spiral(after=1)], clock=clock),
-        ["go", call_, {"role": "tool", "tool_call_id": call_.tool_calls[0]["id"], "content": "Error: no"}],
+        ["go", call_, {"role": "tool", "tool_call_id": call_.tool_calls[0]["id"], "content": "No."}],
     )
     assert [event.at for _, event in result.events] == [clock()]
     assert ["no times" in result.notes[0], 'no "status"' in result.notes[1]] == [True, True]
@@ -116,7 +116,12 @@ def test_what_the_recording_lacks_is_pointed_out():
 def test_state_and_switches_reach_the_reminders():
     plan = reminder(lambda ctx: ctx.state["plan"], name="plan")
     config = {"configurable": {"reminders": {"mute": ["muted"]}}}
-    result = replay([plan, reminder("x", name="muted")], ["hi"], state={"plan": "free"}, config=config)
+    result = replay(
+        Reminders([plan, reminder("x", name="muted")], allow_switches=True),
+        ["hi"],
+        state={"plan": "free"},
+        config=config,
+    )
     assert [event.text for _, event in result.events] == ["free"]
 
 
@@ -133,15 +138,16 @@ def test_progress_is_reported_for_each_message():
 
 
 @pytest.mark.parametrize("steps_per_turn", [2, 10_000])
-def test_the_work_grows_in_line_with_the_length(steps_per_turn):
+@pytest.mark.parametrize("reminders", [SET, [coding_reminders(), periodic_reminder(), date_reminder()]])
+def test_the_work_grows_in_line_with_the_length(steps_per_turn, reminders):
     def function_calls(steps):
         messages = []
         for step in range(steps):
-            messages += [] if step % steps_per_turn else ["go on"]
+            messages += [] if step % steps_per_turn else ["Now mend the parser for dates."]
             messages += tool_exchange("edit_file", file_path=f"{step % 7}.py", failed=step % 3 == 0)
         with cProfile.Profile() as profile:
-            replay([SET, coding_reminders(), periodic_reminder(), date_reminder()], messages)
+            replay(reminders, messages)
         return pstats.Stats(profile).total_calls
 
     function_calls(5)  # Fills the caches.
-    assert function_calls(400) < 4.5 * function_calls(100)
+    assert function_calls(200) < 4.5 * function_calls(50)

@@ -8,11 +8,13 @@ from io import StringIO
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langgraph.graph import MessagesState
 from rich.cells import cell_len
 from rich.console import Console
 
 from langgraph_reminders import (
     Reminders,
+    ReminderState,
     append_reminder,
     errors_in_text,
     mark_denied,
@@ -21,7 +23,7 @@ from langgraph_reminders import (
     synthesize_reminder_message,
     timeline,
 )
-from langgraph_reminders.predicates import always, tool_output
+from langgraph_reminders.predicates import always, last_assistant_matches, tool_output
 from langgraph_reminders.testing import call, tool_exchange
 from tests.runtime.holds.shop import BIG, LARGE, shop
 from tests.support import Chat
@@ -78,12 +80,13 @@ def test_reminders_stand_only_in_the_models_view_in_the_order_sent(chat):
         ["model", '→ bash command="false"'],
         ["tool", "failedfalse: exit 1"],
         ["", ""],
-        ["model", "Done."],
+        ["model", ""],
         ["", ""],
         ["model", "Verified."],
     ]
     assert re.search(r"^user reminder.*Ahead\..*Build it\.user reminder.*Be brief\.", rows[0][2], re.DOTALL)
     assert re.search(r"^tool-output reminder.*It failed\..*steer reminder.*Focus\.", rows[3][2], re.DOTALL)
+    assert rows[4][2] == "withdrawnDone."
     assert re.search(r"^finish reminder.*Verify\..*approves nothing", rows[5][2], re.DOTALL)
 
 
@@ -93,6 +96,51 @@ def test_a_thread_in_any_form_has_the_totals_of_its_replay(chat):
     for thread in (chat.state, chat.state["messages"], chat.graph.get_state(chat.config), dumped):
         assert timeline(thread).totals == expected
     assert (expected["twin"].fired, expected["twin"].tokens) == (1, 0)
+
+
+@pytest.mark.parametrize("is_replayed", [False, True])
+@pytest.mark.parametrize(("withdraw", "status", "seen"), [(True, "withdrawn", ""), (False, "sent back", "Done.")])
+def test_an_answer_that_did_not_stand_is_shown_once_as_people_saw_it(withdraw, status, seen, is_replayed):
+    more = reminder("More.", name="more", target="finish", when=last_assistant_matches("Done"), withdraw=withdraw)
+    chat = Chat(more, ["Done.", "I built it."])
+    chat.say()
+
+    rows = timeline(replay(more, chat.state) if is_replayed else chat.state).rows
+
+    answers = [(row.text, row.status, row.as_shown().text) for row in rows if row.speaker == "model"]
+    assert answers == [("Done.", status, seen), ("I built it.", "", "I built it.")]
+
+
+def test_words_that_were_streamed_before_a_hold_stay_in_the_users_view():
+    chat = shop("graph", LARGE, [AIMessage("One moment.", tool_calls=[BIG]), "I can't."])
+    list(chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="messages"))
+    shown = [row.as_shown() for row in timeline(chat.state).rows]
+    assert [(row.text, list(row.calls)) for row in shown if row.text] == [
+        ("hi", []),
+        ("One moment.", []),
+        ("I can't.", []),
+    ]
+
+
+@pytest.mark.parametrize("wiring", ["wrap", "post"])
+def test_a_graph_gives_its_verdicts(wiring):
+    asked = last_assistant_matches("order")
+    chat = Chat(
+        reminder("Ask.", name="ask", expect=asked),
+        ["Which order?", "No.", "No."],
+        graph={"wiring": wiring, "schema": MessagesState if wiring == "wrap" else ReminderState},
+    )
+    for _ in range(3):
+        chat.say()
+    view = timeline(chat.graph, chat.config)
+    assert [mark.verdict for row in view.rows for mark in row.marks][:2] == ["followed", "ignored"]
+    assert "13 tokens, followed" in view.to_html()
+
+
+def test_a_replayed_hold_whose_call_ran_was_not_followed():
+    reminders = Reminders(LARGE, on_event=print)
+    rows = timeline(replay(reminders, ["Go.", *tool_exchange("refund", amount=900), ("ai", "Sent.")])).rows
+    assert [mark.verdict for row in rows for mark in row.marks if mark.names] == ["ignored"]
 
 
 def test_a_replay_shows_the_reminders_that_never_fired():
