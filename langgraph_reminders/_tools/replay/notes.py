@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from langchain_core.messages import AIMessage, ToolMessage
 
 from langgraph_reminders._runtime.adapters.reminders import Reminders
+from langgraph_reminders._runtime.transcript.outcomes import outcome_of
+from langgraph_reminders._runtime.words.outcome import ToolOutcome
 from langgraph_reminders._support.names import nearest
 from langgraph_reminders._tools.logs.messages import blocks_of
 from langgraph_reminders._tools.logs.recording import Recording
@@ -76,3 +79,14 @@ def _starts_midway(recording: Recording) -> bool:
     """Say whether a result, or a provider's summary, comes before anything that the model did."""
     first = next((message for message in recording.messages if isinstance(message, AIMessage | ToolMessage)), None)
     return isinstance(first, ToolMessage) or bool(first and blocks_of({"content": first.content[:1]}, "compaction"))
+
+
+def outcomes_in(recording: Recording) -> Iterator[ToolOutcome]:
+    """Yield each tool result, joined with its call."""
+    calls = {}
+    for message in recording.messages:
+        if isinstance(message, AIMessage):
+            calls = {call["id"]: call for call in message.tool_calls}
+        elif isinstance(message, ToolMessage):
+            call = calls.get(message.tool_call_id)
+            yield replace(outcome_of(message), name=call["name"], input=call["args"]) if call else outcome_of(message)

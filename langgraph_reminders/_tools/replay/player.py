@@ -97,9 +97,10 @@ class Player:
         is_last = index + 1 == len(self._conversation.messages)
         if index in self._conversation.attempts or (is_last and ruling.sent_back):
             return False
-        self._history.append(message)
+        reply = carrying(message, boundary.context.added, self._runner.scope)
+        self._history.append(reply)
         self._transcript += [*boundary.context.added, message]
-        self.stored.append(carrying(message, boundary.context.added, self._runner.scope))
+        self.stored.append(reply)
         if holds:  # The calls are made again, and run, so their holds were not followed.
             boundary.ledger.section.calls.open = {}
             boundary.ledger.section.verdicts.passing += ([e.name, e.call_id or ""] for e in holds if e.presumed)

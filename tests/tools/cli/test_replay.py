@@ -83,7 +83,7 @@ def test_a_failing_reminder_is_reported_and_fails_the_command_but_stops_no_other
 def test_reminders_that_need_a_model_or_a_window_can_be_replayed():
     Path("set/b.toml").write_text('reminder_mode = "llm"\n[[prebuilt]]\nuse = "token_usage"\nname = "full"')
     assert "Pass --context-window" in run("set", "chat.jsonl").stderr
-    totals = json.loads(run("set", "chat.jsonl", "--context-window", "20", "--json").stdout)["totals"]
+    totals = json.loads(run("set", "chat.jsonl", "--context-window", "60", "--json").stdout)["totals"]
     assert "periodic" in totals
     assert totals["full"]["fired"] == 1
 
