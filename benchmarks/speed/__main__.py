@@ -9,19 +9,17 @@ from benchmarks.speed import measures, peer, storage
 MEASURES = {
     function.__name__: function
     for function in (
-        measures.quiet_boundary,
-        measures.held_call,
-        measures.replayed_holds,
-        measures.whole_round,
         peer.against_peer,
-        measures.view,
-        measures.ledger_size,
-        measures.import_time,
-        measures.huge_text,
-        measures.firing_round,
-        storage.sqlite_bytes,
+        peer.always_reminded,
+        measures.whole_round,
+        measures.checkpoints,
         storage.postgres_bytes,
         storage.postgres_throughput,
+        storage.sqlite_bytes,
+        measures.ledger_size,
+        measures.replayed_holds,
+        measures.huge_text,
+        measures.import_time,
     )
 }
 

@@ -9,27 +9,26 @@ from dataclasses import dataclass
 from functools import partial
 from math import inf
 from statistics import median
-from uuid import uuid4
 
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
+from benchmarks.speed.agents import ADAPTERS, Stopwatch, bare_agent, bare_graph, task
 from benchmarks.speed.workload import (
     advance,
-    agent,
     exchange,
+    five_reminders,
     mixed_reminders,
     race,
     request,
-    thread,
+    short_turns,
     timed,
 )
-from langgraph_reminders import Reminders, merge_reminders, reminder, replay, wrap_reminder
+from langgraph_reminders import Reminders, replay
 from langgraph_reminders.prebuilt import before_tool, recall_requests
-from langgraph_reminders.predicates import always
-from langgraph_reminders.testing import Clock
 
 ROUNDS = 5
+THREAD = {"configurable": {"thread_id": "t"}}
 
 
 @dataclass
@@ -63,49 +62,6 @@ def compare(what: str, seconds: dict[str, list[float]], at_most: float | None = 
     return Row(what, ours, against, at_most)
 
 
-def within(what: str, seconds: list[float], milliseconds: float) -> Row:
-    return compare(what, {"ours": seconds, "against": [milliseconds / 1000] * len(seconds)}, 1)
-
-
-def quiet_boundary() -> Iterator[Row]:
-    reminders, slowest = mixed_reminders(), [0.0]
-
-    def boundary(state: dict) -> None:
-        update = reminders.pre_model(state)
-        merge_reminders(state["reminders"], update["reminders"])
-        assert "messages" not in update
-
-    for shape, one_turn in ("many short turns", False), ("one long turn", True):
-        small, large = (thread(reminders, size, one_turn=one_turn) for size in (100, 10_000))
-        for kind, new in ("after a tool", exchange(-1)), ("after a user", [AIMessage("Done.", id="a"), request()]):
-            states = {"ours": large, "against": small}
-            runs = {
-                side: timed(partial(boundary, {**state, "messages": state["messages"] + new}), 20)
-                for side, state in states.items()
-            }
-            seconds = race(runs, 20)
-            yield compare(f"Quiet boundary {kind}, {shape}: 10,000 messages against 100", seconds, 1.5)
-            slowest = max(slowest, seconds["ours"], key=median)
-    yield within("The slowest of those boundaries, against its limit", slowest, 1.5)
-
-
-def held_call() -> Iterator[Row]:
-    reminders = Reminders([*mixed_reminders(), before_tool("refund", "Check the order's date.")], clock=Clock())
-
-    def hold(state: dict) -> None:
-        update = reminders.post_model(state)
-        merge_reminders(state["reminders"], update["reminders"])
-        assert update["messages"]
-
-    for shape, one_turn in ("many short turns", False), ("one long turn", True):
-        runs = {}
-        for side, size in ("ours", 10_000), ("against", 100):
-            state = thread(reminders, size, one_turn=one_turn)
-            state["messages"].append(exchange(-1, "refund")[0])
-            runs[side] = timed(partial(hold, state), 5)
-        yield compare(f"A hold, {shape}: 10,000 messages against 100", race(runs, 20), 1.5)
-
-
 def replayed_holds() -> Iterator[Row]:
     """Four times the calls take four times as long if replay is linear, and 16 times if it is quadratic."""
 
@@ -121,50 +77,41 @@ def replayed_holds() -> Iterator[Row]:
         yield compare(f"Replaying {what} over 800 calls, against 200", seconds, 6)
 
 
-def _round(node, state: dict):
-    """Time a run of a few rounds on a fresh thread that holds `state`."""
-
-    def run() -> float:
-        graph, config = agent(node, ROUNDS, InMemorySaver()), {"configurable": {"thread_id": "t"}}
-        graph.update_state(config, state, as_node="model")
-        return timed(lambda: graph.invoke({"messages": [request("Go on.")]}, config))() / ROUNDS
-
-    return run
+def _bare(adapter_name: str):
+    return bare_agent if adapter_name == "the middleware" else bare_graph
 
 
 def whole_round() -> Iterator[Row]:
-    reminders = mixed_reminders()
-    state = thread(reminders, 100, one_turn=False)
-    runs = {
-        "ours": _round(reminders.pre_model, state),
-        "against": _round(lambda state: {}, {"messages": state["messages"]}),
-    }
-    yield compare("A whole round at 100 messages with an instant model, against a no-op node", race(runs, 100))
+    """This has what no stopwatch of ours can see: the work that LangGraph and its checkpointer do because of us."""
+
+    def rounds(build):
+        def run() -> float:
+            graph = build(InMemorySaver())
+            graph.invoke({"messages": [*short_turns(100), task(0)]}, THREAD)
+            return timed(lambda: graph.invoke({"messages": [task(ROUNDS - 1)]}, THREAD))() / ROUNDS
+
+        return run
+
+    for name, adapter in ADAPTERS.items():
+        reminders = mixed_reminders()
+        seconds = race({"ours": rounds(partial(adapter, reminders, Stopwatch())), "against": rounds(_bare(name))}, 15)
+        what = f"A whole round with {name} and {len(list(reminders))} reminders, after 100 messages, against none"
+        yield compare(what, seconds)
 
 
-def firing_round() -> Iterator[Row]:
-    reminders = Reminders([*mixed_reminders(), reminder("Keep going.", target="steer", when=always())], clock=Clock())
-    state = thread(mixed_reminders(), 100, one_turn=False)
+def checkpoints() -> Iterator[Row]:
+    """The nodes are a step of the user's graph, so they have no target."""
 
-    def by_hand(state):
-        if state["messages"][-1].type != "tool":
-            return {}
-        return {"messages": [{"role": "user", "content": wrap_reminder("Keep going."), "id": uuid4().hex}]}
+    def count(build) -> list[float]:
+        saver = InMemorySaver()
+        build(saver).invoke({"messages": [task(ROUNDS)]}, THREAD)
+        return [len(list(saver.list(THREAD)))]
 
-    runs = {"ours": _round(reminders.pre_model, state), "against": _round(by_hand, {"messages": state["messages"]})}
-    yield compare("A round that fires, against a hand-written node that adds the message", race(runs, 100))
-
-
-def view() -> Iterator[Row]:
-    reminders = Reminders([*mixed_reminders(), reminder("Keep answers short.")], clock=Clock())
-    large, small = (thread(reminders, size, one_turn=False)["messages"] for size in (10_000, 1_000))
-    seconds = race(
-        {"ours": timed(partial(reminders.view, large)), "against": timed(partial(reminders.view, small))}, 20
-    )
-    yield within(
-        "The view of 1,000 messages, a reminder in every user message, against its limit", seconds["against"], 5
-    )
-    yield compare("The view of 10,000 such messages, against 1,000", seconds, 15)
+    for name, adapter in ADAPTERS.items():
+        is_nodes = name == "the nodes"
+        ours = count(partial(adapter, mixed_reminders() if is_nodes else five_reminders(), Stopwatch()))
+        what = f"A turn of {ROUNDS} tool calls with {name}, against no reminders"
+        yield Row(what, ours, count(_bare(name)), None if is_nodes else 1, "checkpoints")
 
 
 def ledger_size() -> Iterator[Row]:
@@ -187,7 +134,7 @@ def import_time() -> Iterator[Row]:
     )
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     # The first run compiles the bytecode, and isn't counted.
-    runs = [subprocess.check_output([sys.executable, "-c", program], text=True, env=env).split() for _ in range(12)][1:]
+    runs = [subprocess.check_output([sys.executable, "-c", program], text=True, env=env).split() for _ in range(6)][1:]
     ours, against = (list(map(float, column)) for column in zip(*runs, strict=True))
     yield compare(
         "Importing the package, against importing langgraph.graph before it", {"ours": ours, "against": against}

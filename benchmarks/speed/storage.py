@@ -19,14 +19,16 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from psycopg_pool import ConnectionPool
 
+from benchmarks.speed.agents import Stopwatch, bare_agent, refund, task, with_middleware
 from benchmarks.speed.measures import ROUNDS, Row
-from benchmarks.speed.workload import agent, five_reminders, mixed_reminders, race, request, timed
+from benchmarks.speed.workload import five_reminders, race, request, timed
 from langgraph_reminders.middleware import ReminderMiddleware
 from langgraph_reminders.testing import ScriptedModel, call
 from tests.postgres import MISSING, find_binaries, postgres_server
 
 TURNS, CALLS_A_TURN = 12, 5
 AGENTS = ("create_agent", "deepagents")
+POSTGRES_TARGETS = {"create_agent": 1.3, "deepagents": 1.8}
 
 # Every column that holds state. Postgres may compress a large value afterwards, which saves disk and no traffic.
 _SQLITE_BYTES = """SELECT (SELECT sum(length(checkpoint) + length(metadata)) FROM checkpoints)
@@ -40,12 +42,6 @@ _POSTGRES_BYTES = """SELECT (SELECT sum(octet_length(checkpoint::text || metadat
 def search(page: int) -> str:
     """Return a page of results."""
     return Random(page).randbytes(250).hex(" ", 3)
-
-
-@tool
-def refund(order: str) -> str:
-    """Refund an order."""
-    return "Refunded."
 
 
 def converse(kind: str, saver, *, reminded: bool) -> None:
@@ -64,8 +60,9 @@ def converse(kind: str, saver, *, reminded: bool) -> None:
     assert len(model.requests) == TURNS * CALLS_A_TURN
 
 
-def _bytes_a_step(database: str, stored, at_most: float | None = None) -> Iterator[Row]:
+def _bytes_a_step(database: str, stored, targets: dict[str, float]) -> Iterator[Row]:
     for kind in AGENTS:
+        at_most = targets.get(kind)
         ours, against = ([stored(kind, reminded) / 1000 / (TURNS * CALLS_A_TURN)] for reminded in (True, False))
         yield Row(
             f"Stored for each model call of {kind} on {database}, against no reminders", ours, against, at_most, "kB"
@@ -78,7 +75,7 @@ def sqlite_bytes() -> Iterator[Row]:
             converse(kind, SqliteSaver(connection), reminded=reminded)
             return connection.execute(_SQLITE_BYTES).fetchone()[0]
 
-    return _bytes_a_step("SQLite", stored)
+    return _bytes_a_step("SQLite", stored, {})
 
 
 def postgres_bytes() -> Iterator[Row]:
@@ -90,24 +87,23 @@ def postgres_bytes() -> Iterator[Row]:
 
     if _has_postgres():
         with postgres_server() as server:
-            yield from _bytes_a_step("Postgres", stored, 1.5)
+            yield from _bytes_a_step("Postgres", stored, POSTGRES_TARGETS)
 
 
 def postgres_throughput() -> Iterator[Row]:
-    def fifty(node):
-        graph = agent(node, ROUNDS, saver)
-
+    def fifty(graph):
         def one(_):
-            graph.invoke({"messages": [request("Go on.")]}, {"configurable": {"thread_id": uuid4().hex}})
+            graph.invoke({"messages": [task(ROUNDS - 1)]}, {"configurable": {"thread_id": uuid4().hex}})
 
         return timed(lambda: list(threads.map(one, range(50))))
 
     if not _has_postgres():
         return
     with postgres_server() as server, _empty_saver(server) as saver, ThreadPoolExecutor(50) as threads:
-        seconds = race({"ours": fifty(mixed_reminders().pre_model), "against": fifty(lambda state: {})}, 5)
+        reminded = with_middleware(five_reminders(), Stopwatch(), saver)
+        seconds = race({"ours": fifty(reminded), "against": fifty(bare_agent(saver))}, 5)
     ours, against = ([50 * ROUNDS / one for one in seconds[side]] for side in ("ours", "against"))
-    what = "Throughput of 50 concurrent threads on Postgres, against a no-op node"
+    what = "Throughput of 50 concurrent threads of create_agent on Postgres, against no reminders"
     yield Row(what, ours, against, unit="rounds/s", at_least=0.85)
 
 

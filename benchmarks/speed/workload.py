@@ -1,24 +1,19 @@
-"""The reminders, histories and graphs that are measured."""
+"""The reminders and histories that are measured, and how they are timed."""
 
 import gc
 from collections.abc import Callable
 from datetime import timedelta
-from itertools import count
 from time import perf_counter
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
-from langchain_core.tools import tool
-from langgraph.graph import START, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
 
-from langgraph_reminders import Reminders, ReminderState, merge_reminders, reminder
+from langgraph_reminders import Reminders, merge_reminders, reminder
 from langgraph_reminders import prebuilt as ready
 from langgraph_reminders import predicates as when
-from langgraph_reminders.testing import Clock, ScriptedModel, call
+from langgraph_reminders.testing import Clock
 
 RESULT = "def handle(request):\n    return respond(request.body)\n" * 4
-_NUMBERS = count()  # No run reads a file that an earlier one did, so no cache can know it.
 
 
 def _own(n: int) -> list:
@@ -39,16 +34,11 @@ def _own(n: int) -> list:
     ]
 
 
-def _thirty(declared: list) -> Reminders:
-    reminders = Reminders(declared, clock=Clock(), strict=True)
-    assert len(list(reminders)) == 30
-    return reminders
-
-
 def mixed_reminders() -> Reminders:
-    """Return 19 prebuilt reminders, most of them with memory, and 11 of an application's own."""
+    """Return the prebuilt reminders for coding, time and long tasks, and 11 of an application's own."""
     staying_on_task = [ready.periodic_reminder(first_after=100_000), ready.pinned("Never push to main.")]
-    return _thirty([ready.temporal_reminder(), ready.coding_reminders(), staying_on_task, _own(1)])
+    declared = [ready.temporal_reminder(), ready.coding_reminders(), staying_on_task, _own(1)]
+    return Reminders(declared, clock=Clock(), strict=True)
 
 
 def five_reminders() -> Reminders:
@@ -83,42 +73,12 @@ def advance(reminders: Reminders, state: dict, new: list) -> dict:
     return update
 
 
-def thread(reminders: Reminders, size: int, *, one_turn: bool) -> dict:
-    """Return the state of a thread of about `size` messages, which the node has followed step by step."""
-    state = {"messages": [], "reminders": {}}
-    advance(reminders, state, [request()])
-    while len(state["messages"]) < size - 2:
-        advance(reminders, state, exchange(len(state["messages"])))
-        if not one_turn:
-            advance(reminders, state, [AIMessage("Done.", id=uuid4().hex), request("And the next one?")])
-    return state
-
-
-@tool
-def read_file(file_path: str) -> str:
-    """Return a file."""
-    return RESULT
-
-
-def agent(node, rounds: int, checkpointer=None):
-    """Return a graph in which each run makes `rounds` tool calls with an instant model, `node` before each."""
-
-    def script(messages):
-        since = next(
-            age for age, one in enumerate(reversed(messages)) if one.type == "human" and one.text.startswith("Go")
-        )
-        done = sum(one.type == "ai" for one in messages[len(messages) - since :]) >= rounds
-        model.requests.clear()
-        return "Done." if done else call("read_file", file_path=f"/src/new_{next(_NUMBERS)}.py")
-
-    model = ScriptedModel(script)
-    builder = StateGraph(ReminderState)
-    builder.add_node("pre", node)
-    builder.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
-    builder.add_node("tools", ToolNode([read_file]))
-    builder.add_edge(START, "pre").add_edge("pre", "model").add_edge("tools", "pre")
-    builder.add_conditional_edges("model", tools_condition)
-    return builder.compile(checkpointer).with_config(recursion_limit=9999)
+def short_turns(size: int) -> list:
+    """Return about `size` messages: turns of a request, one call with its result, and an answer."""
+    messages = []
+    for number in range(size // 4):
+        messages += [request("And the next one?"), *exchange(number), AIMessage("Done.", id=uuid4().hex)]
+    return messages
 
 
 def race(contestants: dict[str, Callable[[], float]], repeats: int) -> dict[str, list[float]]:
@@ -133,11 +93,10 @@ def race(contestants: dict[str, Callable[[], float]], repeats: int) -> dict[str,
     return {name: seconds[1:] for name, seconds in times.items()}
 
 
-def timed(work: Callable[[], object], times: int = 1) -> Callable[[], float]:
+def timed(work: Callable[[], object]) -> Callable[[], float]:
     def run() -> float:
         start = perf_counter()
-        for _ in range(times):
-            work()
-        return (perf_counter() - start) / times
+        work()
+        return perf_counter() - start
 
     return run
