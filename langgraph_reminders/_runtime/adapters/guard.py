@@ -28,6 +28,12 @@ from langgraph_reminders._runtime.words.tallies import MAX_TOOLS
 from langgraph_reminders._support.plain import plain
 from langgraph_reminders._support.steps import Steps, run_sync, running_loop, setting, settled
 
+UNNAMED = """\
+The node {node!r} was about to run a call that a rule has not allowed.
+Run the tools in a node of their own, and name it:
+
+    reminders.wire(builder, tools=...)"""
+
 
 class Refused(ToolInvocationError):
     """A rule has stopped a tool as it started. This is the one kind of error that a `ToolNode` makes a result of."""
@@ -45,6 +51,7 @@ class Guard(BaseCallbackHandler):
     """Checks the calls of one run of a tool node, and every tool that starts inside them.
 
     Attributes:
+        calls: The calls that the node is to run.
         refused: The result for each call that was stopped, by its id.
     """
 
@@ -59,7 +66,7 @@ class Guard(BaseCallbackHandler):
         passed = runner.in_channel(run, runner.passed_key) or ()
         self.check = LastCheck(runner.setup, run, self._ledger(), passed)
         self.refused: dict[str | None, ToolMessage] = {}
-        self._calls: Sequence[ToolCall] = ()
+        self.calls: Sequence[ToolCall] = ()
         self._started: dict[str | None, ToolCall] = {}
         self._tool_runs: set[UUID] = set()
         self._inside: set[str] = set()
@@ -73,8 +80,8 @@ class Guard(BaseCallbackHandler):
         for call in calls:
             if reason := (yield from self._reason(self.check, call)):
                 self.refused[call["id"]] = self.check.refusal(call, reason)
-        self._calls = [call for call in calls if call["id"] not in self.refused]
-        return list(self._calls)
+        self.calls = [call for call in calls if call["id"] not in self.refused]
+        return list(self.calls)
 
     def watch(self, run_tools: Callable[[], Any]) -> Steps[Any]:
         """Run the admitted calls, and note on their results what really became of them."""
@@ -103,7 +110,7 @@ class Guard(BaseCallbackHandler):
         call = ToolCall(name=name, args=arguments, id=kwargs.get("tool_call_id"))
         is_inside = parent_run_id in self._tool_runs or channels_of(current_config()) is not self._run.channels
         # The tool node may itself be a subgraph.
-        is_awaited = call["id"] not in self._started and any(one["id"] == call["id"] for one in self._calls)
+        is_awaited = call["id"] not in self._started and any(one["id"] == call["id"] for one in self.calls)
         self._tool_runs.add(run_id)
         run_sync(self._check_inside(call) if is_inside and not is_awaited else self._check_own(call), self._loop)
 
@@ -112,7 +119,7 @@ class Guard(BaseCallbackHandler):
 
     def _check_own(self, call: ToolCall) -> Steps[None]:
         if call["id"] is None:  # The node has called the tool with bare arguments.
-            waiting = [one for one in self._calls if one["name"] == call["name"] and one["id"] not in self._started]
+            waiting = [one for one in self.calls if one["name"] == call["name"] and one["id"] not in self._started]
             same = [one for one in waiting if one["args"] == call["args"]]
             call["id"] = next((one["id"] for one in [*same, *waiting]), None)
         self._started[call["id"]] = call
@@ -152,7 +159,7 @@ class Guard(BaseCallbackHandler):
             return result
         if result.tool_call_id in self.refused:
             return self.refused[result.tool_call_id]
-        call = next((one for one in self._calls if one["id"] == result.tool_call_id), None)
+        call = next((one for one in self.calls if one["id"] == result.tool_call_id), None)
         notes = self._notes(call, result) if call else {}
         return result.model_copy(update={"additional_kwargs": result.additional_kwargs | notes}) if notes else result
 

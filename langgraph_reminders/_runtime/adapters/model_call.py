@@ -66,14 +66,15 @@ class ModelCall(ABC):
         return attempt
 
     def take_back(self, words: AIMessage, stays: bool) -> Steps[bool]:
+        yield from ()  # A graph's streams are written to at once. A subclass has items to hand out.
         self.attempt = None
         begun = [gate for gate in self._gates if stays or gate.seen is not None]
         for gate in begun:
             gate.end_with(words)
         return stays or bool(begun)
-        yield
 
     def release(self, reply: AIMessage) -> Steps[None]:
+        yield from ()
         if self.attempt is None:  # It is our own answer. At its node's end, it would be streamed with its aside.
             with suppress(RuntimeError, KeyError, UnboundLocalError):  # There is no graph, or nothing to stream to.
                 push_message(reply, state_key=None)
@@ -83,5 +84,3 @@ class ModelCall(ABC):
                 gate.open()
             else:
                 gate.end_with(reply)
-        return
-        yield

@@ -12,9 +12,12 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tracers.context import register_configure_hook
 
 from langgraph_reminders._compat.langgraph import Channels, channels_of, write
+from langgraph_reminders._runtime.adapters.guard import UNNAMED
 from langgraph_reminders._runtime.adapters.runner import Runner
 from langgraph_reminders._runtime.adapters.writes import map_messages
+from langgraph_reminders._runtime.engine.holds import call_key
 from langgraph_reminders._runtime.engine.loop import Step
+from langgraph_reminders._runtime.transcript.streams import HELPER_TAG
 from langgraph_reminders._support.steps import Steps, setting, settled
 
 UNWIRED = """\
@@ -73,6 +76,13 @@ class ModelNodeRun(BaseCallbackHandler):
     def on_chat_model_start(self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **kwargs: Any) -> None:
         if not self.runner.wrapped:
             raise ValueError(UNWRAPPED.format(node=self.name))
+
+    def on_tool_start(self, serialized: dict[str, Any], input_str: str, **kwargs: Any) -> None:
+        """A node that runs its model's calls itself can't pause for a person, or the model would be called again."""
+        step = self.steps[-1] if self.steps and self.runner.setup.can_enforce else None
+        waiting = [call["name"] for call in step.reply.tool_calls if call_key(call) not in step.passed] if step else []
+        if serialized.get("name") in waiting and HELPER_TAG not in (kwargs.get("tags") or ()):
+            raise ValueError(UNNAMED.format(node=self.name))
 
     def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
         generations = (one for generations in response.generations for one in generations)

@@ -194,7 +194,7 @@ class Reminders:
 
         Args:
             builder: A `StateGraph` that has its nodes. Its edges and its state's schema stay as they are.
-            model: The node that calls the wrapped model, or several.
+            model: The node that calls the wrapped model, or several. In any other node, the model gets no reminders.
             tools: The node that runs the tools, or several, or `None`. Each `ToolNode` counts without being named.
         """
         setup = self._runner.setup

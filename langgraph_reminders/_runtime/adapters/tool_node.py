@@ -1,6 +1,7 @@
 """What `wire` does around the node that runs the tools: ask a person, and check each call once more."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
 from langgraph_reminders._compat.langgraph import channels_of, messages_key_of, state_in
-from langgraph_reminders._runtime.adapters.guard import GivenUp, Guard, Refused
+from langgraph_reminders._runtime.adapters.guard import UNNAMED, GivenUp, Guard, Refused
 from langgraph_reminders._runtime.adapters.runner import Runner, current_runtime
 from langgraph_reminders._runtime.engine.holds import call_key
 from langgraph_reminders._runtime.engine.review import review
@@ -53,6 +54,23 @@ def around_tools(
     if not answers:
         return output
     return [Command(update=batch.update(answers)), *(output if _is_several(output) else [output])]
+
+
+def around_another(
+    runner: Runner, name: str, given: Any, config: RunnableConfig, node: Callable[[Any], Any], is_async: bool
+) -> Steps[Any]:
+    """Any node could run a call that is due. One that `wire` was not told of can't be asked or answered for."""
+    batch = _Batch.handed_over(given, state_in(channels_of(config)), runner.messages_key)
+    if not (batch.is_sent or History(batch.messages).open_batch()):
+        return (yield from settled(node(given)))
+    run = runner.read(batch.state, config, current_runtime(), messages=batch.messages, is_async=is_async)
+    guard = Guard(runner, run)
+    guard.calls = batch.calls
+    with suppress(Refused):
+        output = yield from guard.watch(lambda: node(given))
+    if guard.refused:
+        raise ValueError(UNNAMED.format(node=name))
+    return output
 
 
 def _is_several(output: Any) -> bool:

@@ -13,7 +13,7 @@ from langgraph_reminders._compat.langgraph import add_hidden_channel, tools_in
 from langgraph_reminders._migration import is_paused_in_a_graph
 from langgraph_reminders._runtime.adapters.model_node import around_model
 from langgraph_reminders._runtime.adapters.runner import Runner
-from langgraph_reminders._runtime.adapters.tool_node import around_tools
+from langgraph_reminders._runtime.adapters.tool_node import around_another, around_tools
 from langgraph_reminders._runtime.engine.events import logger
 from langgraph_reminders._runtime.ledger.merge import merge_reminders
 from langgraph_reminders._support.steps import Steps, run_async, run_sync
@@ -40,6 +40,9 @@ def wire(runner: Runner, builder: StateGraph[Any], models: Sequence[str], tools:
     for name in tools:
         node = builder.nodes[name].runnable
         _surround(builder, name, partial(around_tools, runner, node, partial(_way_back, builder, name, models[0])))
+    if runner.setup.can_enforce:
+        for name in builder.nodes.keys() - {*models, *tools}:
+            _surround(builder, name, partial(around_another, runner, name))
 
 
 def _way_back(builder: StateGraph[Any], tools: str, model: str) -> str | None:

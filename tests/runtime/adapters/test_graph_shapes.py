@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import pytest
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph, add_messages
 from langgraph.managed import IsLastStep
 from langgraph.prebuilt import ToolNode, tools_condition
-from langgraph.types import Command, Send, interrupt
+from langgraph.types import Command, RetryPolicy, Send, interrupt
 from pydantic import BaseModel
 from typing_extensions import TypedDict
 
@@ -340,3 +340,83 @@ def test_wire_names_what_is_wrong_with_the_builder():
     app.reminders.wire(builder := app.loop())
     with pytest.raises(ValueError, match="wired already"):
         app.reminders.wire(builder)
+
+
+def test_a_summariser_that_uses_the_same_model_sees_nothing_of_ours():
+    def summarise(state):
+        summary = app.model.invoke([*state["messages"], HumanMessage("Summarise this.")])
+        return {"messages": [RemoveMessage(old.id) for old in state["messages"][:-1]] + [SystemMessage(summary.text)]}
+
+    app = App([BOB, "I can't.", "A summary."])
+    builder = StateGraph(MessagesState).add_sequence([("model", app.ask), summarise]).add_edge(START, "model")
+    say(app.compiled(builder, tools=None), "Send it.")
+    assert [message.text for message in app.scripted.requests[-1]] == ["Send it.", "I can't.", "Summarise this."]
+
+
+def test_reset_and_explain_reach_the_hidden_ledger():
+    app = App(lambda _: "ok")
+    graph = app.compiled(app.loop())
+    say(graph, "hi")
+    assert app.reminders.explain(graph, THREAD, next_message="more")[0].reason == "latch"
+    graph.update_state(THREAD, app.reminders.reset())
+    assert app.reminders.explain(graph, THREAD, next_message="more")[0].reason == "fires"
+    say(graph, "more")
+    assert new_notes(app.scripted.requests[-1]) == ["Welcome."]
+
+
+def test_a_node_that_is_retried_spends_nothing_on_the_try_that_failed():
+    def flaky(state):
+        update = app.ask(state)
+        if len(app.scripted.requests) == 1:
+            raise ConnectionError
+        return update
+
+    app = App(lambda _: "ok")
+    builder = StateGraph(MessagesState).add_node(
+        "model", flaky, retry_policy=RetryPolicy(initial_interval=0, jitter=False)
+    )
+    graph = app.compiled(builder.add_edge(START, "model"), tools=None)
+    for text in "ab":
+        say(graph, text)
+    assert list(map(new_notes, app.scripted.requests)) == [["Welcome."], ["Welcome."], []]
+
+
+def test_a_model_node_that_is_sent_its_own_messages_in_parallel_is_reminded_in_each_branch():
+    def fan_out(state):
+        return [Send("model", {"messages": [HumanMessage(topic)]}) for topic in ("owls", "bats")]
+
+    app = App(lambda request: "No." if RULE in request[-1].text else BOB)
+    builder = StateGraph(MessagesState).add_node("model", app.ask).add_conditional_edges(START, fan_out)
+    state = say(app.compiled(builder, tools=None), "Go.")
+    assert [message.text for message in state["messages"]] == ["Go.", "No.", "No."]
+    assert sorted(map(new_notes, app.scripted.requests)) == [[RULE]] * 2 + [["Welcome."]] * 2
+
+
+def test_a_node_may_run_the_whole_loop_itself():
+    def whole_loop(state):
+        added = [app.model.invoke(state["messages"])]
+        while calls := added[-1].tool_calls:
+            added += map(app.send.invoke, calls)
+            added.append(app.model.invoke([*state["messages"], *added]))
+        return {"messages": added}
+
+    app = App([BOB, ANN, BOB, "Done.", "Bye."])
+    builder = StateGraph(MessagesState).add_node("model", whole_loop).add_edge(START, "model")
+    graph = app.compiled(builder, tools=None)
+    for text in "ab":
+        say(graph, text)
+    assert (list(map(new_notes, app.scripted.requests)), app.sent) == ([["Welcome."], [RULE], [], [RULE], []], ["ann"])
+    assert_prefixes(app.scripted.requests)
+
+
+@pytest.mark.parametrize("where", ["a node that was not named", "the model's node"])
+def test_a_call_that_needs_a_person_never_runs_where_nobody_can_be_asked(where):
+    def run_them(state):
+        return {"messages": list(map(app.send.invoke, state["messages"][-1].tool_calls))}
+
+    app = App([BOB, BOB, "Done."], enforce="ask")
+    model = (lambda state: run_them(app.ask(state))) if where == "the model's node" else app.ask
+    builder = StateGraph(MessagesState).add_sequence([("model", model), run_them]).add_edge(START, "model")
+    with pytest.raises(ValueError, match=r"wire\(builder, tools="):
+        say(app.compiled(builder.add_node("tools", ToolNode([]))), "Go.")
+    assert app.sent == []
