@@ -21,7 +21,14 @@ from langgraph_reminders._runtime.adapters.wrapped import WrappedModel
 from langgraph_reminders._runtime.engine.events import ReminderEvent, Verdict
 from langgraph_reminders._runtime.engine.explain import explain, with_placement
 from langgraph_reminders._runtime.engine.run import name_of
-from langgraph_reminders._runtime.engine.setup import Declarations, Setup, checking_verdicts, flatten, guarded
+from langgraph_reminders._runtime.engine.setup import (
+    Declarations,
+    Setup,
+    checking_verdicts,
+    first_verdict,
+    flatten,
+    guarded,
+)
 from langgraph_reminders._runtime.ledger.ledger import cleared_ledger
 from langgraph_reminders._runtime.transcript.note import with_note
 from langgraph_reminders._runtime.transcript.placement import Placement, choose_placement
@@ -126,7 +133,7 @@ class Reminders:
             raise ValueError("messages_key and state_key must be the names of two different state keys.")
         declared = tuple(flatten(reminders))
         carried = (reminder.classify_outcome for reminder in reversed(declared))
-        if classify_outcome := classify_outcome or next(filter(None, carried), None):
+        if classify_outcome := first_verdict(classify_outcome, next(filter(None, carried), None)):
             classify_outcome = guarded(checking_verdicts(classify_outcome), "classify_outcome", None, strict=strict)
         setup = Setup(
             reminders=declared,

@@ -45,6 +45,7 @@ class Boundary:
         self.ledger = ledger
         self.history = self._stored = _history(setup, run)
         self.context = InContext(run.request or run.messages, self.history, ledger.scope, ledger.section.cursor.shed)
+        self.context.retracted = ledger.section.cursor.retracted
         self.kind = ledger.section.boundary.kind
         self.attempt = 0
         self.roster = setup.roster

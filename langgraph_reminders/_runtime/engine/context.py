@@ -341,6 +341,10 @@ class Context(ReminderContext):
     def copies(self) -> Iterator[str]:
         return (text.strip() for text, _ in self._boundary.context.pieces(self.key))
 
+    def retract(self) -> None:
+        self._boundary.context.retract(self.key)
+        self._section.cursor.retracted = self._boundary.context.retracted
+
     @computed
     def memory(self) -> dict[str, Any]:
         if self._draft.memory is None:

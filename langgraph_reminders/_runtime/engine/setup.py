@@ -118,6 +118,13 @@ def flatten(declarations: Declarations) -> Iterator[Reminder]:
         raise TypeError(f"Expected a reminder or a list of them, not {declarations!r}. {fix}.")
 
 
+def first_verdict(own: OutcomeClassifier | None, from_file: OutcomeClassifier | None) -> OutcomeClassifier | None:
+    """Where the application's classifier has no verdict, a config file's `errors_in_text` still applies."""
+    if own is None or from_file is None:
+        return own or from_file
+    return lambda outcome: from_file(outcome) if (verdict := own(outcome)) is None else verdict
+
+
 def checking_verdicts(classify: OutcomeClassifier) -> OutcomeClassifier:
     def checked(outcome: ToolOutcome) -> Any:
         verdict = classify(outcome)

@@ -46,6 +46,8 @@ class Cursor:
     """How many stored messages the last request lacked."""
     shed: str = ""
     """The last reply whose aside was left out of requests, to keep them within the model's window."""
+    retracted: dict[str, list[str]] = field(default_factory=dict)
+    """For each reminder, the messages in asides that are sent without its text, as it has taken that back."""
     thread_id: str | None = None
 
 

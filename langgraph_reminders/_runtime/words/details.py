@@ -163,6 +163,13 @@ class ContextDetails(ABC):
         """Yield this reminder's delivered texts that are still in context, as rendered, newest first."""
 
     @abstractmethod
+    def retract(self) -> None:
+        """Leave this reminder's earlier texts out of this request and all later ones, as when they quote what is gone.
+
+        That changes the request's start, so its cache is lost. What a node has stored in `messages` stays.
+        """
+
+    @abstractmethod
     def has_said(self, text: str) -> bool:
         """Return whether this is the reminder's latest text in context."""
 

@@ -142,7 +142,7 @@ class Reminder:
     max_memory: int = MAX_MEMORY
     """The most bytes of JSON that its memory may take."""
     classify_outcome: OutcomeClassifier | None = None
-    """What its config file asked for. A set that is given no `classify_outcome=` takes the last of these."""
+    """What its config file asked for. A set takes the last of these, after its own `classify_outcome=`."""
 
     @property
     def label(self) -> str:
