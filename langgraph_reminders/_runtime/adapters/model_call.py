@@ -13,6 +13,7 @@ from langgraph_reminders._runtime.adapters import nesting
 from langgraph_reminders._runtime.adapters.gate import StreamGate
 from langgraph_reminders._runtime.adapters.runner import Runner
 from langgraph_reminders._runtime.engine.boundary import Boundary
+from langgraph_reminders._runtime.engine.events import ReminderEvent
 from langgraph_reminders._runtime.engine.judge import Attempt, Secrecy
 from langgraph_reminders._runtime.engine.loop import Step, take_step
 from langgraph_reminders._runtime.engine.run import RunInputs
@@ -30,6 +31,7 @@ class ModelCall(ABC):
         self.runner = runner
         self.run = run
         self._placement = placement
+        self._events: list[ReminderEvent] = []
         self._gates: list[StreamGate] = []
         self.attempt: AIMessage | None = None
         """What the model last wrote, unless that has been taken back."""
@@ -41,21 +43,28 @@ class ModelCall(ABC):
         """Return the step, and what else to write to the state with its reply."""
         runner = self.runner
         boundary = Boundary(runner.setup, self.run, ledger)
+        self._events = boundary.events
         step = yield from take_step(boundary, self)
         if ledger.is_new:
             step.reply = marked(step.reply, had_note=has_note)
         step.reply = nesting.with_address(step.reply, self.run, ledger.scope)
-        yield from runner.send(boundary.events, self.run)
+        yield from self._send_events()
         update: dict[str, Any] = {runner.state_key: ledger.dump()}
         if runner.setup.can_enforce and runner.passed_key in self.run.channels:
             update[runner.passed_key] = step.passed
         return step, update
+
+    def _send_events(self) -> Steps[None]:
+        """Report what has happened so far, so that a listener hears of a reminder before the reply that follows it."""
+        yield from self.runner.send(self._events, self.run)
+        self._events.clear()
 
     def ask(self, transcript: list[BaseMessage], secrecy: Secrecy) -> Steps[Attempt]:
         def divert(send: Send) -> Send:
             self._gates.append(gate := StreamGate(secrecy, send))
             return gate.feed
 
+        yield from self._send_events()
         self._gates = []
         config = divert_message_streams(self.run.config, divert)
         if secrecy != "nothing":  # `astream_events` can't be kept back, so tell its readers what may not stand.
