@@ -67,12 +67,13 @@ def look(id):
 
 @kinds
 @pytest.mark.parametrize("is_async", [False, True])
-def test_a_rule_fetches_its_facts_there_too(kind, is_async):
+def test_a_rule_fetches_its_facts_there_too(kind, is_async, caplog):
     desk = Desk(kind, [cancel("B"), cancel("A")], fetches=True, is_async=is_async)
     assert desk.cancelled == ["A"]
     requests = desk.worker.requests or desk.parent.model.requests
     assert any("It has shipped." in request[-1].text for request in requests)
     assert desk.parent.state["messages"][-1].text == "Done."
+    assert caplog.records == []
 
 
 @kinds

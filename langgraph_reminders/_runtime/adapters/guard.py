@@ -1,5 +1,6 @@
 """The last check, where a tool really starts: after every approver's edit, and inside subagents too."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
@@ -182,3 +183,12 @@ class Guard(BaseCallbackHandler):
 
 _GUARD: ContextVar[Guard | None] = ContextVar("langgraph_reminders_guard", default=None)
 register_configure_hook(_GUARD, inheritable=True)
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """LangChain warns of each exception from a callback, with its text. A refusal is no fault, and quotes arguments."""
+    details = record.args if isinstance(record.args, tuple) else ()
+    return not (details[:2] == ("Guard", "on_tool_start") and str(details[-1]).startswith(("Refused(", "GivenUp(")))
+
+
+logging.getLogger("langchain_core.callbacks.manager").addFilter(_is_worth_logging)

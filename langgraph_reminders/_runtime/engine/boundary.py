@@ -44,9 +44,6 @@ class Boundary:
         self.run = run
         self.ledger = ledger
         self.history = self._stored = _history(setup, run)
-        self.context = InContext(run.request or run.messages, self.history, ledger.scope, ledger.section.cursor.shed)
-        self.context.retracted = ledger.section.cursor.retracted
-        self.kind = ledger.section.boundary.kind
         self.attempt = 0
         self.roster = setup.roster
         self.failing_sources: list[Reminder] = []
@@ -64,6 +61,8 @@ class Boundary:
         model_follows = run.request is not None
         sighting = Sighting(run.now.timestamp(), run.thread_id, run.setting("locale"), run.state, model_follows)
         self.news = observe(self.ledger, self.history, sighting)
+        self.context = InContext(run.request or run.messages, self.history, self.ledger.scope, section.cursor.shed)
+        self.context.retracted = section.cursor.retracted
         self.kind = section.boundary.kind
         if self.is_pending and self.kind == "tools" and not self.news.steps:
             # The model was called here before, and that reply is gone.

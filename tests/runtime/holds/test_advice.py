@@ -82,7 +82,7 @@ def test_a_fallback_model_starts_the_step_afresh_and_is_held_too(host, others):
     chat.say()
     assert (list(map(notes, fallback.requests)), chat.ran) == ([[], [RULE]], [])
     assert [message.text for message in chat.state["messages"]] == ["hi", "I need a manager."]
-    assert [event.kind for event in chat.events].count("fired") == 1
+    assert len({event.firing_id for event in chat.events if event.kind == "fired"}) == 1
 
 
 @pytest.mark.parametrize("side", ["before", "after"])

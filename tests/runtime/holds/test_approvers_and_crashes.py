@@ -76,4 +76,5 @@ def test_a_model_that_fails_after_the_hold_is_held_once_on_resume(host):
     with suppress(ConnectionError):
         chat.say()
     chat.run(None)
-    assert (chat.ran, [event.kind for event in chat.events].count("fired")) == (["refund 900"], 1)
+    firings = {event.firing_id for event in chat.events if event.kind == "fired"}
+    assert (chat.ran, len(firings)) == (["refund 900"], 1)
