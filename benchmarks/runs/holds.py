@@ -63,19 +63,9 @@ def print_holds(sources: dict[str, Path]) -> None:
             print(f"| {name} | {counts['runs']} | {cost} | {failed} |")
 
 
-def has_failed(call: ToolRequest, row: dict) -> bool:
-    """Some runs use an id for several calls, so the arguments must agree too."""
-    for index in row["errors"]:
-        asking = next(message for message in reversed(row["messages"][:index]) if message.type == "ai")
-        is_answer = row["messages"][index].tool_call_id == call.call_id
-        if is_answer and any((made["id"], made["args"]) == (call.call_id, call.input) for made in asking.tool_calls):
-            return True
-    return False
-
-
 def verdict(call: ToolRequest, row: dict, *, in_successful_runs: bool) -> bool | None:
-    """Label a state-changing call that its tool carried out. Every such call of a successful run counts as right."""
-    if READS_ONLY.match(call.name) or has_failed(call, row) or row["success"] != in_successful_runs:
+    """Label a state-changing call. Every such call of a successful run counts as right."""
+    if READS_ONLY.match(call.name) or row["success"] != in_successful_runs:
         return None
     if in_successful_runs:
         return True
