@@ -7,14 +7,16 @@ import json
 import struct
 from base64 import b64decode
 from collections import Counter
-from collections.abc import Iterable, Mapping, MutableMapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from langchain_core.messages import BaseMessage, HumanMessage
 
+from langgraph_reminders._compat.checkpoints import StoredTasks, with_migration
 from langgraph_reminders._support.fingerprint import fingerprint
 
 T = TypeVar("T")
@@ -54,6 +56,7 @@ def _section(old: Any) -> Any:
         new["boundary"] |= {"kind": old["boundary"], "handled": _handled(old), "deferred": _waiting_texts(old)}
         new["calls"] = {
             "questions": {call: question for call, question in old.get("cleared", {}).items() if question},
+            "approved": {call: False for call, question in old.get("cleared", {}).items() if not question},
             "open": {
                 hold["tool"]: [hold["name"], hold.get("call_id", "")] for hold in old.get("holds", ()) if hold["open"]
             },
@@ -91,12 +94,75 @@ def _table(text: str) -> dict[str, Any]:
     return {"rows": rows, "size": len(lines), "partial": lines != text}
 
 
-def is_paused_in_a_graph(stored: Any) -> bool:
-    """Return whether a graph's `post_model` node, which is gone, had put a question to a person."""
-    with suppress(KeyError, TypeError, AttributeError):
-        sections = stored["scopes"].values() if stored["version"] == 1 else ()
-        return any(old.get("graph") and any(old.get("cleared", {}).values()) for old in sections)
-    return False
+# Graphs that had stopped at a node of ours
+
+
+def resume_at_former_nodes(builder: Any, state_key: str, models: Sequence[str], tools: Sequence[str]) -> None:
+    """Let the compiled graph go on with a thread that stopped at `pre_model` or `post_model`, which it no longer has.
+
+    LangGraph would run nothing for such a thread, and drop a person's decision without a word.
+    """
+    if not isinstance(builder.compile, _Compiler):
+        builder.compile = _Compiler(builder.compile, [])
+    builder.compile.loops.extend(_Loop(state_key, model, tools) for model in models)
+
+
+class _Loop(NamedTuple):
+    state_key: str
+    model: str
+    tools: Sequence[str]
+
+
+@dataclass
+class _Compiler:
+    compile: Callable[..., Any]
+    loops: list[_Loop]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return with_migration(self.compile(*args, **kwargs), self._migrate)
+
+    def _migrate(self, stored: StoredTasks) -> None:
+        for node, is_sent in stored.due_at_missing_nodes():
+            loops = [loop for loop in self.loops if _was_ours(node, is_sent, loop, stored.value(loop.state_key))]
+            named = [loop for loop in loops if node in (f"pre_{loop.model}", f"post_{loop.model}")]
+            candidates = named or loops
+            if len(candidates) == 1:
+                _resume(stored, candidates[0], node, is_question=is_sent)
+            elif candidates:
+                stored.stand_in(node, like=candidates[0].model, run=partial(_refuse, node))
+        stored.forget_stand_ins()
+
+
+def _was_ours(node: str, is_sent: bool, loop: _Loop, ledger: Any) -> bool:
+    """Users named our nodes as they liked, so go by the ledger. Before a thread's first step there is none."""
+    if not ledger:
+        return node == f"pre_{loop.model}"
+    if _read(ledger, "version") != 1:
+        return False
+    sections = _read(upgraded_ledger(ledger), "scopes") or {}
+    return not is_sent or any(_read(section, "calls", "questions") for section in sections.values())
+
+
+def _resume(stored: StoredTasks, loop: _Loop, node: str, *, is_question: bool) -> None:
+    """`route` sent a batch to `post_model` only to put a question. Every other step came by an edge."""
+    tools = stored.sole_successor(loop.model, among=loop.tools)
+    if is_question and tools:  # The question is asked there now. Under its old name, it takes its decision.
+        stored.stand_in(node, like=tools)
+    elif not is_question and stored.ran_last(among=[loop.model, *loop.tools]) != loop.model:
+        stored.move(node, to=loop.model)
+    elif stored.has_edges(loop.model):
+        # The model has replied. Its edges may lead through the application's own approval, which must not be skipped.
+        stored.stand_in(node, like=loop.model, run=lambda _: None)
+    else:
+        stored.stand_in(node, like=loop.model, run=partial(_refuse, node))
+
+
+def _refuse(node: str, state: object) -> None:
+    raise ValueError(
+        f"This thread stopped under an earlier release at {node!r}, a node that the graph no longer has. No waiting "
+        "call has run. Send a new message, or say where to go on, with graph.update_state(config, Command(goto=...), "
+        "as_node=...) and graph.invoke(None, config)."
+    )
 
 
 # Config files
@@ -128,6 +194,15 @@ def was_spent_by(has_fired: bool, is_latched: bool) -> bool:
 def earlier_shared_id(id: str, key: str) -> str:
     """A `once(per=)` latch had the user's key in its id, as it is."""
     return "per:" + json.dumps([id, key])
+
+
+# The inbox
+
+
+def earlier_inbox(namespace: Sequence[str], thread_id: str) -> tuple[str, ...]:
+    """An event's address had its labels spelt out, with the dots escaped that stores refuse."""
+    labels = (*namespace, "inbox", thread_id, "events")
+    return tuple(label.replace("~", "~0").replace(".", "~1") for label in labels)
 
 
 # What 0.1.0 and 0.2.0 kept in the prebuilt reminders' memory. A list was one string of fingerprints.
@@ -197,6 +272,12 @@ def carried_by(reply: BaseMessage) -> list[BaseMessage]:
         for item in (ahead if isinstance(ahead, list) else ())
         if all(isinstance(_read(item, key), kind) for key, kind in (("id", str), ("content", str), ("record", dict)))
     ]
+
+
+def earlier_hold(key: str, reply: BaseMessage | None, call_id: str) -> str:
+    """A hold named its call by the arguments as the model wrote them, without the tool's defaults and types."""
+    calls = _read(reply, "tool_calls") or ()
+    return next((fingerprint(key, call["name"], call["args"]) for call in calls if call["id"] == call_id), "")
 
 
 def withdraws(message: object) -> bool:

@@ -12,6 +12,8 @@ from uuid import uuid4
 
 from langgraph.store.base import Item
 
+from langgraph_reminders._migration import earlier_inbox
+
 Address = tuple[str, ...]
 
 _ROOT = "reminders"
@@ -35,8 +37,7 @@ class Mailbox:
 
     def addresses(self) -> list[Address]:
         """Return every place where an event for this thread may be."""
-        # Releases up to 0.3 spelt the labels out, and their events may still be waiting.
-        spelt_out = tuple(map(_escaped, (*self._namespace, "inbox", self._thread_id, "events")))
+        spelt_out = earlier_inbox(self._namespace, self._thread_id)
         if self._namespace[0] == _ROOT:
             return [self.address, spelt_out]
         # The store handler that the SDK advises puts the sender's identity in front of whatever it writes.

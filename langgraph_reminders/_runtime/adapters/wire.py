@@ -3,18 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
 from langgraph.channels import BinaryOperatorAggregate, UntrackedValue
 from langgraph.graph import StateGraph
 
 from langgraph_reminders._compat.langgraph import add_hidden_channel, tools_in
-from langgraph_reminders._migration import is_paused_in_a_graph
+from langgraph_reminders._migration import resume_at_former_nodes
 from langgraph_reminders._runtime.adapters.model_node import around_model
 from langgraph_reminders._runtime.adapters.runner import Runner
 from langgraph_reminders._runtime.adapters.tool_node import around_another, around_tools
-from langgraph_reminders._runtime.engine.events import logger
 from langgraph_reminders._runtime.ledger.merge import merge_reminders
 from langgraph_reminders._support.steps import Steps, run_async, run_sync
 
@@ -23,12 +22,10 @@ Around = Callable[[Any, RunnableConfig, Node, bool], Steps[Any]]
 
 
 def wire(runner: Runner, builder: StateGraph[Any], models: Sequence[str], tools: Sequence[str]) -> None:
-    ledger = _LedgerChannel(dict, merge_reminders)
+    ledger = BinaryOperatorAggregate(dict, merge_reminders)
     if runner.state_key not in builder.channels:
         add_hidden_channel(builder, runner.state_key, ledger)
-    elif builder.channels[runner.state_key] == ledger:
-        builder.channels[runner.state_key] = ledger
-    else:
+    elif builder.channels[runner.state_key] != ledger:
         raise ValueError(
             f"wire(): the state's {runner.state_key!r} key is no ledger. Rename ours, with Reminders(state_key=)."
         )
@@ -43,6 +40,7 @@ def wire(runner: Runner, builder: StateGraph[Any], models: Sequence[str], tools:
     if runner.setup.can_enforce:
         for name in builder.nodes.keys() - {*models, *tools}:
             _surround(builder, name, partial(around_another, runner, name))
+    resume_at_former_nodes(builder, runner.state_key, models, tools)
 
 
 def _way_back(builder: StateGraph[Any], tools: str, model: str) -> str | None:
@@ -75,13 +73,3 @@ class _Surrounded(RunnableLambda[Any, Any]):
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         node = partial(self._node.ainvoke, config=config)
         return await run_async(self._around(input, ensure_config(config), node, True))
-
-
-class _LedgerChannel(BinaryOperatorAggregate[dict[str, Any]]):
-    def from_checkpoint(self, checkpoint: Any) -> Self:
-        if is_paused_in_a_graph(checkpoint):  # LangGraph runs nothing for a node that is gone, so this is all we see.
-            logger.error(
-                "This thread waits for a person's decision at post_model, a node that is gone. Its call has not run. "
-                'Use graph.update_state(config, None, as_node="model") and graph.invoke(None, config) to ask again.'
-            )
-        return super().from_checkpoint(checkpoint)

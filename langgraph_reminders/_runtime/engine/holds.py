@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from langchain_core.messages import AIMessage
 
 from langgraph_reminders._compat.langchain import reviewer_decision
+from langgraph_reminders._migration import earlier_hold
 from langgraph_reminders._runtime.engine.arguments import request_for
 from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.engine.events import Refusal
@@ -70,7 +71,8 @@ class Holds:
             return None
         hold = _hold_of(offer, request)
         allowed = self._held[hold]
-        if self._is_in_context(hold):
+        as_written = earlier_hold(hold.key, self._boundary.last_said, request.call_id)
+        if self._is_in_context(hold) or self._is_in_context(hold._replace(call=as_written)):
             allowed = max(allowed, 1)
         if self._used[hold] < allowed:
             self._used[hold] += 1
