@@ -202,13 +202,13 @@ class Reminders:
         Args:
             builder: A `StateGraph` that has its nodes. Its edges and its state's schema stay as they are.
             model: The node that calls the wrapped model, or several. In any other node, the model gets no reminders.
-            tools: The node that runs the tools, or several, or `None`. Each `ToolNode` counts without being named.
+            tools: The node that runs the tools, or several, or `None`. If none is named "tools", it is each `ToolNode`.
         """
         setup = self._runner.setup
-        tool_nodes = [name for name, spec in builder.nodes.items() if tools_in(spec.runnable)]
-        if tools == "tools" and tools not in builder.nodes and (tool_nodes or not setup.can_enforce):
-            tools = None
-        nodes = {"model": _listed(model), "tools": list(dict.fromkeys([*_listed(tools or ()), *tool_nodes]))}
+        if tools == "tools" and tools not in builder.nodes:
+            found = [name for name, spec in builder.nodes.items() if tools_in(spec.runnable)]
+            tools = found if found or not setup.can_enforce else tools
+        nodes = {"model": _listed(model), "tools": _listed(tools or ())}
         for argument, names in nodes.items():
             for name in set(names).difference(builder.nodes):
                 raise ValueError(f"wire(): {argument}={name!r} is no node of this graph. It has {list(builder.nodes)}.")

@@ -10,67 +10,72 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
-from langgraph_reminders._compat.langgraph import channels_of, messages_key_of, state_in
+from langgraph_reminders._compat.langgraph import channels_of, messages_key_of, state_in, tools_in
 from langgraph_reminders._runtime.adapters.guard import UNNAMED, GivenUp, Guard, Refused
 from langgraph_reminders._runtime.adapters.runner import Runner, current_runtime
-from langgraph_reminders._runtime.engine.holds import call_key
 from langgraph_reminders._runtime.engine.review import review
 from langgraph_reminders._runtime.transcript.held import missing_result, with_edit, without_calls
 from langgraph_reminders._runtime.transcript.history import History
 from langgraph_reminders._runtime.transcript.record import read
 from langgraph_reminders._support.steps import Steps, settled
 
+Node = Callable[[Any], Any]
 
-def around_tools(
-    runner: Runner,
-    tool_node: object,
-    way_back: Callable[[], str | None],
-    given: Any,
-    config: RunnableConfig,
-    node: Callable[[Any], Any],
-    is_async: bool,
-) -> Steps[Any]:
-    if not runner.setup.can_enforce:
-        return (yield from settled(node(given)))
-    batch = _Batch.handed_over(given, state_in(channels_of(config)), messages_key_of(tool_node) or runner.messages_key)
-    run = runner.read(batch.state, config, current_runtime(), messages=batch.messages, is_async=is_async)
-    guard = Guard(runner, run)
 
-    if not any(call_key(call) in guard.check.questions for call in batch.calls):
-        for call in batch.calls:  # A node between the model and this one may have changed or added a call.
-            if question := (yield from guard.check.question_about(call)):
-                guard.check.questions[call_key(call)] = question
-    calls, answers = yield from review(guard.check, batch.calls)
-    calls = yield from guard.admit(calls)
-    answers += guard.refused.values()
+@dataclass
+class ToolCheck:
+    """The check at one node.
 
-    if batch.calls and not calls:
-        return batch.update(answers, goto=way_back())
-    try:
-        output = yield from guard.watch(lambda: node(given if calls == batch.calls else batch.with_only(calls)))
-    except (Refused, GivenUp):  # The node calls its tools itself, and has lost the results of those before this one.
-        results = [guard.refused.get(call["id"]) or missing_result(call) for call in calls]
-        return batch.update([*answers, *results], goto=way_back())
-    if not answers:
+    Attributes:
+        way_back: Returns where to go if the node is not run at all.
+    """
+
+    runner: Runner
+    name: str
+    runnable: object
+    way_back: Callable[[], str | None]
+
+    def around_tools(self, given: Any, config: RunnableConfig, node: Node, is_async: bool) -> Steps[Any]:
+        batch = self._batch(given, config)
+        guard = self._guard(batch, config, is_async)
+        yield from guard.check.find_questions(batch.calls)
+        calls, answers = yield from review(guard.check, batch.calls)
+        calls = yield from guard.admit(calls)
+        answers += guard.refused.values()
+
+        if batch.calls and not calls:
+            return batch.update(answers, goto=self.way_back())
+        try:
+            output = yield from guard.watch(lambda: node(given if calls == batch.calls else batch.with_only(calls)))
+        except (Refused, GivenUp):  # The node calls its tools itself, and has lost the results of the earlier ones.
+            results = [guard.refused.get(call["id"]) or missing_result(call) for call in calls]
+            return batch.update([*answers, *results], goto=self.way_back())
+        if not answers:
+            return output
+        return [Command(update=batch.update(answers)), *(output if _is_several(output) else [output])]
+
+    def around_another(self, given: Any, config: RunnableConfig, node: Node, is_async: bool) -> Steps[Any]:
+        """Any node could run our model's calls, though `wire` was not told of it. Another agent's are not ours."""
+        batch = self._batch(given, config)
+        guard = self._guard(batch, config, is_async) if batch.calls else None
+        if guard is None or not guard.check.awaits_last_reply():
+            return (yield from settled(node(given)))
+        if tools_in(self.runnable):
+            return (yield from self.around_tools(given, config, node, is_async))
+        guard.calls = batch.calls
+        with suppress(Refused):
+            output = yield from guard.watch(lambda: node(given))
+        if guard.refused:  # We don't know how this node would answer a call.
+            raise ValueError(UNNAMED.format(node=self.name))
         return output
-    return [Command(update=batch.update(answers)), *(output if _is_several(output) else [output])]
 
+    def _batch(self, given: Any, config: RunnableConfig) -> "_Batch":
+        key = messages_key_of(self.runnable) or self.runner.messages_key
+        return _Batch.handed_over(given, state_in(channels_of(config)), key)
 
-def around_another(
-    runner: Runner, name: str, given: Any, config: RunnableConfig, node: Callable[[Any], Any], is_async: bool
-) -> Steps[Any]:
-    """Any node could run a call that is due. One that `wire` was not told of can't be asked or answered for."""
-    batch = _Batch.handed_over(given, state_in(channels_of(config)), runner.messages_key)
-    if not (batch.is_sent or History(batch.messages).open_batch()):
-        return (yield from settled(node(given)))
-    run = runner.read(batch.state, config, current_runtime(), messages=batch.messages, is_async=is_async)
-    guard = Guard(runner, run)
-    guard.calls = batch.calls
-    with suppress(Refused):
-        output = yield from guard.watch(lambda: node(given))
-    if guard.refused:
-        raise ValueError(UNNAMED.format(node=name))
-    return output
+    def _guard(self, batch: "_Batch", config: RunnableConfig, is_async: bool) -> Guard:
+        run = self.runner.read(batch.state, config, current_runtime(), messages=batch.messages, is_async=is_async)
+        return Guard(self.runner, run)
 
 
 def _is_several(output: Any) -> bool:

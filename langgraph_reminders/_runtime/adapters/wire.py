@@ -13,11 +13,10 @@ from langgraph_reminders._compat.langgraph import add_hidden_channel, tools_in
 from langgraph_reminders._migration import resume_at_former_nodes
 from langgraph_reminders._runtime.adapters.model_node import around_model
 from langgraph_reminders._runtime.adapters.runner import Runner
-from langgraph_reminders._runtime.adapters.tool_node import around_another, around_tools
+from langgraph_reminders._runtime.adapters.tool_node import Node, ToolCheck
 from langgraph_reminders._runtime.ledger.merge import merge_reminders
 from langgraph_reminders._support.steps import Steps, run_async, run_sync
 
-Node = Callable[[Any], Any]
 Around = Callable[[Any, RunnableConfig, Node, bool], Steps[Any]]
 
 
@@ -34,12 +33,9 @@ def wire(runner: Runner, builder: StateGraph[Any], models: Sequence[str], tools:
 
     for name in models:
         _surround(builder, name, partial(around_model, runner, name))
-    for name in tools:
-        node = builder.nodes[name].runnable
-        _surround(builder, name, partial(around_tools, runner, node, partial(_way_back, builder, name, models[0])))
-    if runner.setup.can_enforce:
-        for name in builder.nodes.keys() - {*models, *tools}:
-            _surround(builder, name, partial(around_another, runner, name))
+    for name in builder.nodes.keys() - set(models) if runner.setup.can_enforce else ():
+        check = ToolCheck(runner, name, builder.nodes[name].runnable, partial(_way_back, builder, name, models[0]))
+        _surround(builder, name, check.around_tools if name in tools else check.around_another)
     resume_at_former_nodes(builder, runner.state_key, models, tools)
 
 

@@ -1,7 +1,8 @@
 """Checking the enforced rules once more as a tool starts, on the arguments that it really gets."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from langchain_core.messages import ToolCall, ToolMessage
 
@@ -15,6 +16,7 @@ from langgraph_reminders._runtime.engine.remind import prepare
 from langgraph_reminders._runtime.engine.run import RunInputs
 from langgraph_reminders._runtime.engine.setup import Setup
 from langgraph_reminders._runtime.ledger.ledger import Ledger
+from langgraph_reminders._runtime.transcript.history import History
 from langgraph_reminders._runtime.transcript.outcomes import REFUSED_KEY, mark_denied
 from langgraph_reminders._support.fingerprint import fingerprint
 from langgraph_reminders._support.steps import Steps
@@ -47,6 +49,20 @@ class LastCheck:
     @cached_property
     def _boundary(self) -> Boundary:
         return Boundary(self.setup, self.run, self._ledger)
+
+    def awaits_last_reply(self) -> bool:
+        """Return whether the last reply is the one with which our last step ended, and it makes calls."""
+        cursor = self._ledger.section.cursor
+        since = takewhile(lambda found: found[0] >= cursor.seen, History(self.run.messages).replies())
+        return cursor.awaited == "calls" and len(list(since)) <= 1
+
+    def find_questions(self, calls: Sequence[ToolCall]) -> Steps[None]:
+        """A node between the model and the tools may have changed or added a call. A question that was put stands."""
+        if any(call_key(call) in self.questions for call in calls):
+            return
+        for call in calls:
+            if question := (yield from self.question_about(call)):
+                self.questions[call_key(call)] = question
 
     def question_about(self, call: ToolCall) -> Steps[str]:
         """Return what a person would have to allow, unless a rule denies the call whatever they say."""

@@ -420,3 +420,14 @@ def test_a_call_that_needs_a_person_never_runs_where_nobody_can_be_asked(where):
     with pytest.raises(ValueError, match=r"wire\(builder, tools="):
         say(app.compiled(builder.add_node("tools", ToolNode([]))), "Go.")
     assert app.sent == []
+
+
+def test_another_agent_in_the_graph_is_not_bound_by_this_ones_rules():
+    app, manager = App([ANN, "Ask the manager."]), ScriptedModel([BOB])
+    builder = StateGraph(MessagesState).add_node("model", app.ask).add_node("tools", ToolNode([app.send]))
+    builder.add_sequence(
+        [("manager", lambda state: {"messages": manager.invoke(state["messages"])}), ("override", ToolNode([app.send]))]
+    )
+    builder.add_conditional_edges("model", tools_condition, {"tools": "tools", END: "manager"})
+    say(app.compiled(builder.add_edge(START, "model").add_edge("tools", "model")), "Go.")
+    assert app.sent == ["ann", "bob"]
