@@ -4,7 +4,7 @@ So `messages` holds what the user should see, and the next request can still sta
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeGuard, TypeVar, cast
+from typing import Any, NamedTuple, TypeGuard, TypeVar, cast
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
@@ -62,27 +62,44 @@ def is_reply(message: BaseMessage) -> TypeGuard[AIMessage]:
     return isinstance(message, AIMessage) and not label_of(message, "display_only")
 
 
-def unpacked(messages: list[BaseMessage], scope: str | None = None, after: str = "") -> list[BaseMessage]:
-    """Return the messages as the model was sent them: each reply after its aside, and nothing that is for display.
+class Unpacked(NamedTuple):
+    """Messages as the model was sent them: each reply after its aside, and nothing that is for display."""
 
-    The asides up to the reply whose id is `after` are left out.
-    """
+    transcript: list[BaseMessage]
+    annotated: list[BaseMessage]
+    """Those of them that have `additional_kwargs`, as each that holds a reminder does. This saves a second search."""
+
+
+def unpack(messages: list[BaseMessage], scope: str | None = None, after: str = "") -> Unpacked:
+    """Put the asides back, but for those up to the reply whose id is `after`."""
     marked = [
         index
         for index, message in enumerate(messages)
-        if OURS in message.response_metadata or FOLD_KEY in message.additional_kwargs
+        if message.additional_kwargs or OURS in message.response_metadata
     ]
-    last_bare = next((index for index in marked if after and messages[index].id == after), -1)
+    last_bare = next((index for index in marked if messages[index].id == after), -1) if after else -1
     transcript: list[BaseMessage] = []
+    annotated: list[BaseMessage] = []
     start = 0
     for index in marked:
-        transcript += messages[start:index]
-        start = index
-        if label_of(messages[index], "display_only"):
-            start += 1
-        elif index > last_bare:
-            transcript += aside_of(messages[index], scope)
-    return transcript + messages[start:]
+        message = messages[index]
+        if OURS in message.response_metadata or FOLD_KEY in message.additional_kwargs:
+            transcript += messages[start:index]
+            if label_of(message, "display_only"):
+                start = index + 1
+                continue
+            start = index
+            aside = aside_of(message, scope) if index > last_bare else []
+            transcript += aside
+            annotated += [one for one in aside if one.additional_kwargs]
+        if message.additional_kwargs:
+            annotated.append(message)
+    transcript += messages[start:]
+    return Unpacked(transcript, annotated)
+
+
+def unpacked(messages: list[BaseMessage], scope: str | None = None, after: str = "") -> list[BaseMessage]:
+    return unpack(messages, scope, after).transcript
 
 
 def without_aside(message: T) -> T:

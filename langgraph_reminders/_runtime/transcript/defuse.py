@@ -10,9 +10,12 @@ import regex
 MAX_DEPTH = 100
 
 # Every character that decomposes to "<".
-_BRACKETS = "<\N{SMALL LESS-THAN SIGN}\N{FULLWIDTH LESS-THAN SIGN}\N{NOT LESS-THAN}"
+_LOOK_ALIKES = "\N{SMALL LESS-THAN SIGN}\N{FULLWIDTH LESS-THAN SIGN}\N{NOT LESS-THAN}"
+_BRACKETS = "<" + _LOOK_ALIKES
 _BRACKET = re.compile(f"([{_BRACKETS}])")
-_ASCII_START = re.compile(r"<[\x00-\x20\x7f_/\\-]*+s[\x00-\x20\x7f_/\\-]*+y", re.IGNORECASE)
+# Wherever "<sy" could be read: its "y" is the first thing after the bracket that is neither unread nor an "s".
+# Any character outside ASCII could read as anything.
+_POSSIBLE_START = re.compile(r"<[\x00-\x20\x7f_/\\sS-]*+[yY\x80-\U0010ffff]")
 # What a model reads through: spacing, controls, marks, whatever is invisible, dashes, underscores and slashes.
 _UNREAD = regex.compile(r"[\p{Z}\p{C}\p{M}\p{Default_Ignorable_Code_Point}\p{Pd}\p{Pc}/\\]")
 _NAME = "systemreminder"
@@ -31,7 +34,7 @@ _AS_READ = _AsRead()
 
 def has_tag(text: str) -> bool:
     # Every message of every request comes here, so the slow reading is only for the few that could have one.
-    is_suspect = _ASCII_START.search(text) if text.isascii() else any(map(text.__contains__, _BRACKETS))
+    is_suspect = _POSSIBLE_START.search(text) or (not text.isascii() and any(map(text.__contains__, _LOOK_ALIKES)))
     return bool(is_suspect) and f"<{_NAME}" in text.translate(_AS_READ)
 
 
@@ -50,10 +53,21 @@ def defuse_content(content: Any) -> Any:
     """Defuse a message's content at any depth. Return the same object if there was nothing to defuse."""
     if isinstance(content, str):
         return defuse(content)
+    if _is_one_harmless_text(content):
+        return content
     strings = list(_strings(content))
     if has_tag("".join(defuse(text) for text, is_prose in strings if is_prose)):  # It is split across blocks.
         return _mapped(content, lambda text: _BRACKET.sub("&lt;", text))
     return _mapped(content, defuse) if any(has_tag(text) for text, _ in strings) else content
+
+
+def _is_one_harmless_text(content: Any) -> bool:
+    """MCP tools, and many clients, send each text as a list of one flat block. That needs no walk."""
+    if type(content) is not list or len(content) != 1 or type(block := content[0]) is not dict:
+        return False
+    if block.keys() - {"type", "text", "id"} or not all(type(value) is str for value in block.values()):
+        return False
+    return not any(map(has_tag, block.values()))
 
 
 def _strings(content: Any) -> Iterator[tuple[str, bool]]:

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from langgraph_reminders._compat.providers import has_reasoning, is_blank
-from langgraph_reminders._runtime.transcript.defuse import defuse_content
+from langgraph_reminders._runtime.transcript.defuse import defuse_content, has_tag
 from langgraph_reminders._runtime.transcript.fold import Content, Note, refold, text_of, unfold
 from langgraph_reminders._runtime.transcript.held import missing_result
 from langgraph_reminders._runtime.transcript.history import mark_of
@@ -49,7 +49,8 @@ class Viewer:
                 unanswered -= 1
             content = message.content
             # This loop runs over the whole thread for every request, and most messages are done with here.
-            if type(content) is str and "<" not in content and content.isascii() and not message.additional_kwargs:
+            is_bare_text = type(content) is str and not message.additional_kwargs
+            if is_bare_text and (("<" not in content and content.isascii()) or not has_tag(content)):
                 shown.append(message)
             elif not is_synthetic_reminder(message):
                 shown.append(self._defused(message))
