@@ -36,6 +36,7 @@ class _Event(TypedDict, total=False):
     target: str
     turn: int
     step: int
+    attempt: int
     at: datetime
     scope: str | None
     text: Any
@@ -123,7 +124,7 @@ class Events:
             self.threadless += kind in ("fired", "withheld")
             return
         at = event["at"].timestamp() if "at" in event else 0
-        step = thread, event.get("scope"), event.get("turn"), event.get("step")
+        step = thread, event.get("scope"), event.get("turn"), event.get("step"), event.get("attempt")
         identity = event.get("firing_id") or (step, event.get("target"), event.get("tool"), event.get("text"))
         key = f"{name}\0{thread}\0{identity}"
         if kind in ("fired", "withheld") and key not in self.firings[name]:

@@ -23,6 +23,7 @@ from langgraph_reminders._tools.replay.replay import Replay, built_with, replay_
 from langgraph_reminders._tools.replay.report import ReplayReport, Tally
 from langgraph_reminders._tools.replay.report_page import Site
 from langgraph_reminders._tools.replay.sheet import Example
+from langgraph_reminders._tools.replay.store import ScratchStore
 from langgraph_reminders._tools.replay.text import counted
 from langgraph_reminders._tools.replay.timeline import timeline
 from langgraph_reminders.predicates._helper import ChatModel
@@ -59,7 +60,7 @@ def replay_many(
         state: Other keys of the graph's state, the same for every run.
         config: The config of every run, for its switches and locale.
         context: The context of every run.
-        store: The graph's store, which is only read.
+        store: The graph's store, which is only read. What the runs write, such as `once(per=)`, stays in memory.
         on_progress: Called after each row with the number done and the number in all, if that can be known.
         on_skip: Called with the place and the cause for each row that can't be read. The default logs a warning.
 
@@ -75,7 +76,12 @@ def replay_many(
     built = built_with(reminders, model, heeds_rollouts=False)
     setup = built._runner.setup
     counts = _Counts(built, label_call)
-    inputs: dict[str, Any] = {"state": state, "config": config, "context": context, "store": store}
+    inputs: dict[str, Any] = {
+        "state": state,
+        "config": config,
+        "context": context,
+        "store": store and ScratchStore(store),
+    }
     asks = model is not None
     with ExitStack() as stack:
         watch = stack.enter_context(watching("runs", on_progress, is_slow=asks))

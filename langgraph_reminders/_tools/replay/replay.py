@@ -24,6 +24,7 @@ from langgraph_reminders._tools.replay.notes import calls_note, notes_on
 from langgraph_reminders._tools.replay.player import PlacedEvent, Player
 from langgraph_reminders._tools.replay.progress import watching
 from langgraph_reminders._tools.replay.shown import Shown
+from langgraph_reminders._tools.replay.store import ScratchStore
 from langgraph_reminders._tools.replay.totals import Total, summary
 from langgraph_reminders.predicates._helper import ChatModel
 
@@ -119,7 +120,7 @@ def replay(
     """
     built = built_with(reminders, model)
     recording = load(messages, built._runner.messages_key)
-    run: dict[str, Any] = {"state": state, "config": config, "context": context, "store": store}
+    run: dict[str, Any] = {"state": state, "config": config, "context": context, "store": store and ScratchStore(store)}
     asks = model is not None
     with watching("messages", on_progress, is_slow=asks) as watch:
         result = replay_recording(built, recording, on_progress=watch.on_progress, may_call_helpers=asks, **run)
@@ -148,7 +149,7 @@ def replay_recording(
     context: Any = None,
     store: BaseStore | None = None,
     on_progress: Callable[[int, int], object] | None = None,
-    spends_shared_latches: bool = False,
+    spends_shared_latches: bool = True,
     may_call_helpers: bool = False,
 ) -> Replay:
     """Replay a recording that is already read."""
