@@ -59,7 +59,7 @@ async def _finish(steps: Steps[T], pending: Awaitable[Any]) -> T:
         while True:
             try:
                 result = await pending
-            except Exception as error:
+            except BaseException as error:  # A cancellation too, so that the steps unwind in their own context.
                 pending = steps.throw(error)
             else:
                 pending = steps.send(result)
@@ -94,7 +94,7 @@ def iterate_sync(steps: Steps[T], loop: asyncio.AbstractEventLoop | None = None)
                 continue
             try:
                 result = _wait(pending, loop)
-            except Exception as error:
+            except BaseException as error:
                 pending = steps.throw(error)
             else:
                 pending = steps.send(result)
@@ -113,7 +113,7 @@ async def iterate_async(steps: Steps[object]) -> AsyncIterator[Any]:
                 continue
             try:
                 result = await pending
-            except Exception as error:
+            except BaseException as error:
                 pending = steps.throw(error)
             else:
                 pending = steps.send(result)

@@ -3,16 +3,14 @@
 from asyncio import wrap_future
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from copy import copy
 from dataclasses import astuple
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import timedelta
 from functools import cached_property
 from inspect import iscoroutinefunction
 from operator import attrgetter
-from typing import Any, Self
-from zoneinfo import ZoneInfo
+from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import ToolMessage
 from langchain_core.messages.ai import UsageMetadata
 from langgraph.errors import GraphBubbleUp
 from pydantic_core import from_json, to_json
@@ -20,19 +18,16 @@ from pydantic_core import from_json, to_json
 from langgraph_reminders._migration import earlier_shared_id, was_spent_by
 from langgraph_reminders._runtime.engine import shared_latches
 from langgraph_reminders._runtime.engine.boundary import WITHHELD, Boundary
+from langgraph_reminders._runtime.engine.conversation import Conversation
 from langgraph_reminders._runtime.engine.deadline import Deadline
-from langgraph_reminders._runtime.engine.replies import Replies, computed
+from langgraph_reminders._runtime.engine.replies import computed
 from langgraph_reminders._runtime.engine.run import name_of
-from langgraph_reminders._runtime.ledger.schema import Memory, Request
-from langgraph_reminders._runtime.transcript.aside import is_reply
-from langgraph_reminders._runtime.transcript.fold import own_text
-from langgraph_reminders._runtime.transcript.history import Place
+from langgraph_reminders._runtime.ledger.schema import Memory
 from langgraph_reminders._runtime.transcript.outcomes import classified, read_outcome
-from langgraph_reminders._runtime.transcript.record import as_messages, read
+from langgraph_reminders._runtime.transcript.record import read
 from langgraph_reminders._runtime.transcript.render import estimate_tokens, render
-from langgraph_reminders._runtime.transcript.strip import strip_reminders
 from langgraph_reminders._runtime.words.context import ReminderContext, Target
-from langgraph_reminders._runtime.words.details import Lifetime, Locale, Reply
+from langgraph_reminders._runtime.words.details import Lifetime
 from langgraph_reminders._runtime.words.draft import Draft
 from langgraph_reminders._runtime.words.keys import read_key
 from langgraph_reminders._runtime.words.outcome import Objection, ToolOutcome, ToolRequest
@@ -70,7 +65,7 @@ class _Call(ToolRequest):
         return isinstance(other, ToolRequest) and astuple(self) == astuple(other)
 
 
-class Context(ReminderContext):
+class Context(Conversation):
     """One evaluation of one reminder."""
 
     tokens_left: int | None = None
@@ -81,7 +76,6 @@ class Context(ReminderContext):
     """Whether it has raised, or has reported an error."""
     heeds_input = False
     """Whether its condition read the call's arguments."""
-    _as_of: Reply | None = None
 
     def __init__(self, boundary: Boundary, reminder: Reminder, target: Target, about: Subject = None) -> None:
         self.reminder = reminder
@@ -192,102 +186,6 @@ class Context(ReminderContext):
     def branch(self) -> str:
         # A node's own namespace ends with the node and its task, which differ at every boundary.
         return str(self.config.get("configurable", {}).get("checkpoint_ns", "")).rpartition("|")[0]
-
-    # The user's messages
-
-    def _message(self, place: Place | None) -> BaseMessage | None:
-        index = self._history.locate(place)
-        return None if index is None else strip_reminders(self._history[index])
-
-    def _text(self, request: Request | None) -> str:
-        if request is None:
-            return ""
-        index = self._history.locate(request["place"])
-        return request["excerpt"] if index is None else own_text(self._history[index])
-
-    @computed
-    def content(self) -> str:
-        return self._text(self._section.user.request)
-
-    @computed
-    def first_request(self) -> str:
-        return self._text(self._section.user.first_request)
-
-    @computed
-    def current_message(self) -> BaseMessage | None:
-        return self._message(self._section.user.request["place"]) if self._section.user.request else None
-
-    @computed
-    def last_user_message(self) -> BaseMessage | None:
-        return self._message(self._section.user.previous_request)
-
-    @computed
-    def messages(self) -> Sequence[BaseMessage]:
-        return as_messages(self._history.entries)
-
-    def user_messages(self) -> Iterator[BaseMessage]:
-        history = self._history
-        return (strip_reminders(message) for index, message in history.backwards() if history.starts_turn(index))
-
-    # The assistant's
-
-    @computed
-    def reply(self) -> Reply | None:
-        return self._as_of or next(self.replies(), None)
-
-    @computed
-    def last_assistant_message(self) -> AIMessage | None:
-        if self._as_of:
-            return next(reversed(self._as_of.messages), None)
-        return self._boundary.last_said
-
-    @computed
-    def last_assistant_messages(self) -> Sequence[AIMessage]:
-        return [message for message in self.messages if is_reply(message)]
-
-    @computed
-    def last_assistant_replies(self) -> Sequence[Reply]:
-        return list(self.replies())[::-1]
-
-    def replies(self) -> Iterator[Reply]:
-        tallies = self._section.counts.replies
-        is_uncounted = self._boundary.attempt or self._boundary.news.requests
-        if is_uncounted and not (tallies and tallies[-1]["turn"] == self.turn):
-            tallies = [*tallies, {"turn": self.turn, "length": 0, "calls": {}}]  # The turn's first step is under way.
-        return iter(Replies(self._history, tallies, corrected=self.target == "finish"))
-
-    def outcomes(self) -> Iterator[ToolOutcome]:
-        return self._history.outcomes(self._history.backwards())
-
-    def as_of(self, reply: Reply) -> Self:
-        other = copy(self)
-        other._as_of = reply
-        return other
-
-    # Time
-
-    @computed
-    def last_message_at(self) -> datetime | None:
-        return _time(
-            self._section.user.previous_request_at if self.boundary == "user" else self._section.user.request_at
-        )
-
-    @computed
-    def last_boundary_at(self) -> datetime | None:
-        return _time(self._section.boundary.handled_at)
-
-    @computed
-    def elapsed(self) -> timedelta | None:
-        return None if self.last_message_at is None else self.now - self.last_message_at
-
-    @computed
-    def locale(self) -> Locale | None:
-        language, zone = self._section.user.language, self._section.user.time_zone
-        return Locale(language, zone) if language or zone else None
-
-    @computed
-    def time_zone(self) -> tzinfo:
-        return ZoneInfo(self._section.user.time_zone) if self._section.user.time_zone else UTC
 
     # This reminder
 
@@ -424,7 +322,3 @@ class Context(ReminderContext):
             raise error
         self.report_error(error)
         boundary.explain(self.reminder, "error", f"raised {error!r}")
-
-
-def _time(seconds: float | None) -> datetime | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

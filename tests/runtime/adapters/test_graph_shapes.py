@@ -1,6 +1,7 @@
 """`wrap` and `wire` in graphs as people write them. Their nodes, edges and schema stay as they are."""
 
 import asyncio
+import gc
 import operator
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -431,3 +432,23 @@ def test_another_agent_in_the_graph_is_not_bound_by_this_ones_rules():
     builder.add_conditional_edges("model", tools_condition, {"tools": "tools", END: "manager"})
     say(app.compiled(builder.add_edge(START, "model").add_edge("tools", "model")), "Go.")
     assert app.sent == ["ann", "bob"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_run_that_is_cancelled_in_a_tool_leaves_nothing_behind():
+    async def tools(state):
+        started.set()
+        await asyncio.Event().wait()
+
+    async def cancel():
+        run = asyncio.create_task(graph.ainvoke({"messages": "Go."}, THREAD))
+        await started.wait()
+        run.cancel()
+        await asyncio.wait([run])
+
+    app, started = App([ANN, "Fine."]), asyncio.Event()
+    graph = app.compiled(app.loop(tools=tools))
+    asyncio.run(cancel())
+    gc.collect()
+    say(graph, "Never mind.")
+    assert [message.type for message in app.scripted.requests[-1]] == ["system", "human", "ai", "tool", "human"]
