@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from copy import copy
+from types import SimpleNamespace
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackManager
@@ -11,6 +11,7 @@ from langgraph.channels import BaseChannel
 
 Channels = Mapping[str, BaseChannel[Any, Any, Any]]
 Send = Callable[[Any], None]
+Divert = Callable[[Send], Send]
 
 _NODE = "branch:to:"
 
@@ -87,18 +88,27 @@ def keep_out_of_message_stream(config: RunnableConfig, message_id: str) -> None:
         handler.seen.add(message_id)
 
 
-def divert_message_streams(config: RunnableConfig, divert: Callable[[Send], Send]) -> RunnableConfig:
-    """Return a config under which each `messages` stream gets its items through `divert`.
+def _is_event_stream(handler: object) -> bool:
+    return type(handler).__name__ == "_AstreamEventsCallbackHandler" and hasattr(handler, "send_stream")
 
-    An item is `(namespace, "messages", (message or v3 event, metadata))`.
-    """
+
+def divert_streams(config: RunnableConfig, messages: Divert, events: Divert) -> RunnableConfig:
+    """Return a config under which each `messages` stream, and each `astream_events`, gets its items by a detour."""
     manager = config.get("callbacks")
-    if not isinstance(manager, BaseCallbackManager) or not any(map(_is_message_stream, manager.handlers)):
+    if not isinstance(manager, BaseCallbackManager):
+        return config
+    streams = [handler for handler in manager.handlers if _is_message_stream(handler) or _is_event_stream(handler)]
+    if not streams:
         return config
     manager = manager.copy()
-    for handler in list(filter(_is_message_stream, manager.handlers)):
-        diverted: Any = copy(handler)  # It shares the set of messages that were streamed, so none comes twice.
-        diverted.stream = divert(diverted.stream)
+    for handler in streams:
+        # The twin shares what the handler knows of runs and messages. A tracer's `copy` would be the tracer itself.
+        diverted: Any = object.__new__(type(handler))
+        vars(diverted).update(vars(handler))
+        if _is_message_stream(handler):
+            diverted.stream = messages(diverted.stream)
+        else:
+            diverted.send_stream = SimpleNamespace(send_nowait=events(diverted.send_stream.send_nowait))
         manager.remove_handler(handler)
         manager.add_handler(diverted)
     return {**config, "callbacks": manager}

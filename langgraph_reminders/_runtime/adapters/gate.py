@@ -1,5 +1,7 @@
 """Keeping back the part of a model's stream that may not stand. Some front ends can't take anything back."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
@@ -7,6 +9,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langgraph_reminders._compat.langgraph import Send
 from langgraph_reminders._compat.providers import has_reasoning
 from langgraph_reminders._runtime.engine.judge import Secrecy
+from langgraph_reminders._runtime.transcript.aside import without_aside
 from langgraph_reminders._runtime.transcript.echo import has_echo, may_become_echo
 from langgraph_reminders._runtime.transcript.held import as_chunk, call_in, has_calls
 from langgraph_reminders._runtime.transcript.record import read
@@ -74,24 +77,39 @@ class Gate(Generic[T]):
         return as_chunk(message.model_copy(update={"content": words[len(seen) :] if words.startswith(seen) else ""}))
 
 
-class StreamGate(Gate[Any]):
-    """The gate of one of a graph's `messages` streams."""
+class StreamGate(Gate[Any], ABC):
+    """The gate of one of a graph's streams."""
 
     def __init__(self, secrecy: Secrecy, send: Send) -> None:
         super().__init__(secrecy)
         self._send = send
+
+    @abstractmethod
+    def feed(self, item: Any) -> None:
+        """Take the next item of the stream."""
+
+    @abstractmethod
+    def end_with(self, message: AIMessage) -> None:
+        """Drop what waits, and complete the stream's message as this one."""
+
+    def open(self) -> None:
+        for item in self.drain():
+            self._send(item)
+
+    def discard(self) -> None:
+        """End an attempt of which people are to see nothing."""
+        self.drain()
+
+
+class MessageGate(StreamGate):
+    """The gate of a `messages` stream, whose items are `(namespace, mode, (message or v3 event, metadata))`."""
 
     def feed(self, item: Any) -> None:
         _, _, (payload, _) = item
         for admitted in self.admit(item, piece_of(payload)):
             self._send(admitted)
 
-    def open(self) -> None:
-        for item in self.drain():
-            self._send(item)
-
     def end_with(self, message: AIMessage) -> None:
-        """Drop what waits, and complete the stream's message as this one."""
         if not (waiting := self.drain()):
             return
         namespace, mode, (payload, metadata) = waiting[-1]
@@ -101,3 +119,63 @@ class StreamGate(Gate[Any]):
             self._send((namespace, mode, (self.rest_of(message), metadata)))
         elif read(payload, "event") == "message-finish":  # Without it, a v3 client would wait for more.
             self._send(waiting[-1])
+
+
+class EventGate(StreamGate):
+    """The gate of `astream_events`, which AG-UI reads. Each attempt still starts and ends, with its token usage.
+
+    Its input is reported as `request`, the caller's own messages, which have no reminder or held call in them.
+    """
+
+    def __init__(self, secrecy: Secrecy, send: Send, request: Sequence[BaseMessage]) -> None:
+        super().__init__(secrecy, send)
+        self._request = [without_aside(message) for message in request]
+        self._started: set[str] = set()
+
+    def feed(self, item: Any) -> None:
+        event = self._with_request(item)
+        kind = event["event"]
+        if kind.endswith(("_start", "_error")) and not self.waiting:
+            self._started.add(event["run_id"])
+            self._send(event)
+            return
+        self.is_shut |= kind.endswith("_end")  # It has the whole attempt.
+        chunk = read(event["data"], "chunk")
+        piece = piece_of(chunk) if kind == "on_chat_model_stream" else Piece("", has_call=False, is_blank=True)
+        for admitted in self.admit(event, piece):
+            self._send(admitted)
+
+    def discard(self) -> None:
+        self.end_with(AIMessage(""))
+
+    def end_with(self, message: AIMessage) -> None:
+        for event in self.drain():
+            if event["run_id"] not in self._started or not event["event"].endswith(("_end", "_error")):
+                continue
+            if event["event"] == "on_chat_model_end":
+                for chunk in _in_pieces(self.rest_of(message)):
+                    self._send({**event, "event": "on_chat_model_stream", "data": {"chunk": chunk}})
+                usage = read(event["data"]["output"], "usage_metadata")
+                event["data"]["output"] = message.model_copy(update={"usage_metadata": usage})
+            elif "output" in event["data"]:  # Of a retry or a parser around the model.
+                event["data"] = {"output": None}
+            self._send(event)
+
+    def _with_request(self, event: Any) -> Any:
+        if not isinstance(event["data"], dict):  # A custom event has any data.
+            return event
+        data = dict(event["data"])
+        if event["event"].startswith("on_chat_model") and "input" in data:
+            data["input"] = {"messages": [self._request]}
+        elif isinstance(data.get("input"), list):
+            data["input"] = self._request
+        return {**event, "data": data}
+
+
+def _in_pieces(whole: AIMessageChunk) -> Iterator[AIMessageChunk]:
+    """Split a chunk as providers do. AG-UI reads one call from a chunk, and no arguments from the one that names it."""
+    if whole.text:
+        yield AIMessageChunk(whole.text, id=whole.id)
+    for call in whole.tool_call_chunks:
+        yield AIMessageChunk("", id=whole.id, tool_call_chunks=[{**call, "args": ""}])
+        yield AIMessageChunk("", id=whole.id, tool_call_chunks=[{**call, "name": None, "id": None}])

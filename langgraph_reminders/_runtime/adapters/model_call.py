@@ -8,9 +8,9 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.message import push_message
 
-from langgraph_reminders._compat.langgraph import Send, divert_message_streams
+from langgraph_reminders._compat.langgraph import Send, divert_streams
 from langgraph_reminders._runtime.adapters import nesting
-from langgraph_reminders._runtime.adapters.gate import StreamGate
+from langgraph_reminders._runtime.adapters.gate import EventGate, MessageGate, StreamGate
 from langgraph_reminders._runtime.adapters.runner import Runner
 from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.engine.events import ReminderEvent
@@ -20,7 +20,6 @@ from langgraph_reminders._runtime.engine.run import RunInputs
 from langgraph_reminders._runtime.ledger.ledger import Ledger
 from langgraph_reminders._runtime.transcript.note import marked
 from langgraph_reminders._runtime.transcript.placement import Placing
-from langgraph_reminders._runtime.transcript.streams import SHOW_CALLS, SHOW_WORDS
 from langgraph_reminders._support.steps import Steps
 
 
@@ -60,16 +59,17 @@ class ModelCall(ABC):
         self._events.clear()
 
     def ask(self, transcript: list[BaseMessage], secrecy: Secrecy) -> Steps[Attempt]:
-        def divert(send: Send) -> Send:
-            self._gates.append(gate := StreamGate(secrecy, send))
+        def gate_messages(send: Send) -> Send:
+            self._gates.append(gate := MessageGate(secrecy, send))
+            return gate.feed
+
+        def gate_events(send: Send) -> Send:
+            self._gates.append(gate := EventGate(secrecy, send, self.run.request or []))
             return gate.feed
 
         yield from self._send_events()
         self._gates = []
-        config = divert_message_streams(self.run.config, divert)
-        if secrecy != "nothing":  # `astream_events` can't be kept back, so tell its readers what may not stand.
-            marks = {SHOW_CALLS: False, SHOW_WORDS: False} if secrecy == "all" else {SHOW_CALLS: False}
-            config = {**config, "metadata": {**config.get("metadata", {}), **marks}}
+        config = divert_streams(self.run.config, gate_messages, gate_events)
         attempt = yield from self.call(self.runner.viewer.view(transcript, self._placement), config, secrecy)
         self.attempt = attempt.message
         return attempt
@@ -77,10 +77,13 @@ class ModelCall(ABC):
     def take_back(self, words: AIMessage, stays: bool) -> Steps[bool]:
         yield from ()  # A graph's streams are written to at once. A subclass has items to hand out.
         self.attempt = None
-        begun = [gate for gate in self._gates if stays or gate.seen is not None]
-        for gate in begun:
-            gate.end_with(words)
-        return stays or bool(begun)
+        is_shown = stays or any(gate.seen is not None for gate in self._gates)
+        for gate in self._gates:
+            if is_shown:
+                gate.end_with(words)
+            else:
+                gate.discard()
+        return is_shown
 
     def release(self, reply: AIMessage) -> Steps[None]:
         yield from ()

@@ -6,7 +6,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, message_chunk_to_message
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import Runnable, RunnableConfig
-from langchain_core.runnables.config import merge_configs
+from langchain_core.runnables.config import merge_configs, var_child_runnable_config
 
 from langgraph_reminders._runtime.adapters.gate import Gate, piece_of
 from langgraph_reminders._runtime.adapters.model_call import ModelCall
@@ -20,6 +20,7 @@ from langgraph_reminders._support.steps import (
     Output,
     Steps,
     next_item,
+    setting,
     settled,
 )
 
@@ -53,7 +54,9 @@ class InvokedCall(ModelCall):
         return Attempt(message, is_structured=True, answered=answered, is_stored=message is raw)
 
     def _run(self, messages: list[BaseMessage], config: RunnableConfig, secrecy: Secrecy) -> Steps[Any]:
-        return (yield from settled(self._call(messages, config)))
+        # A bound model adds the running node's callbacks to those it is given, and would stream past the gates.
+        with setting(var_child_runnable_config, config):
+            return (yield from settled(self._call(messages, config)))
 
     def result(self, reply: AIMessage) -> Steps[Any]:
         """Return what the model would have, with the reply that stands in place of its message."""
@@ -78,7 +81,7 @@ class StreamedCall(InvokedCall):
         self._gate = Gate(secrecy)
         chunks = self._call(messages, config)
         whole = None
-        while (chunk := (yield from next_item(chunks))) is not None:
+        while (chunk := (yield from _next_chunk(chunks, config))) is not None:
             whole = _added(whole, chunk)
             if isinstance(chunk, AIMessage):
                 # The numbered blocks of two attempts would be added into one another.
@@ -108,6 +111,12 @@ class StreamedCall(InvokedCall):
         streamed = self._released.response_metadata
         if added := {key: value for key, value in reply.response_metadata.items() if key not in streamed}:
             yield Output(AIMessageChunk(content="", id=reply.id, response_metadata=added))
+
+
+def _next_chunk(chunks: Any, config: RunnableConfig) -> Steps[Any]:
+    """Set the config for one chunk only, as the caller's own code runs between two."""
+    with setting(var_child_runnable_config, config):
+        return (yield from next_item(chunks))
 
 
 def _added(whole: Any, chunk: Any) -> Any:

@@ -10,14 +10,12 @@ from langchain_core.messages import BaseMessage
 
 from langgraph_reminders import _migration
 from langgraph_reminders._runtime.transcript.aside import without_aside
-from langgraph_reminders._runtime.transcript.held import has_calls
 from langgraph_reminders._runtime.transcript.record import (
     FOLD_KEY,
     HIDDEN_PREFIX,
     PRIVATE_PREFIX,
     is_synthetic_reminder,
     metadata_of,
-    read,
     strings,
 )
 from langgraph_reminders._runtime.transcript.strip import strip_reminders
@@ -26,8 +24,6 @@ T = TypeVar("T")
 
 HELPER_TAG = "reminder-helper"
 """On the runs of a helper model or a fetch, which are no part of the conversation."""
-SHOW_WORDS, SHOW_CALLS = "emit-messages", "emit-tool-calls"
-"""False in the metadata of a model call whose words, or calls, may not stand. AG-UI goes by these names."""
 
 _HIDDEN: Any = object()
 _LEDGER_KEYS = {"version", "latches", "scopes"}
@@ -92,25 +88,12 @@ def _visible(value: Any) -> Any:
 
 
 def _visible_dict(value: dict[Any, Any]) -> Any:
-    if _is_ledger(value) or ("event" in value and _is_hidden_event(value)):
+    if _is_ledger(value) or ("event" in value and HELPER_TAG in strings(value.get("tags"))):
         return _HIDDEN
     shown = {key: _visible(item) for key, item in value.items() if not str(key).startswith(PRIVATE_PREFIX)}
     if any(_is_emptied(value.get(key), shown.get(key)) for key in ("data", "params")):  # An envelope.
         return _HIDDEN
     return {key: item for key, item in shown.items() if item is not _HIDDEN}
-
-
-def _is_hidden_event(event: dict[Any, Any]) -> bool:
-    """`astream_events` reports every model call, so it would show each attempt. The reply comes at its node's end."""
-    if HELPER_TAG in strings(event.get("tags")):
-        return True
-    if not str(event["event"]).startswith("on_chat_model"):
-        return False
-    metadata, data = event.get("metadata"), event.get("data")
-    if read(metadata, SHOW_WORDS) is False:
-        return True
-    is_whole_exchange = event["event"] != "on_chat_model_stream"  # It has the request, with any held calls in it.
-    return read(metadata, SHOW_CALLS) is False and (is_whole_exchange or has_calls(read(data, "chunk")))
 
 
 def _visible_sequence(value: list[Any] | tuple[Any, ...]) -> Any:
