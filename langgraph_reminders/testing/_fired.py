@@ -82,7 +82,7 @@ class Run:
         messages = list(_flat([conversation] if isinstance(conversation, str | BaseMessage | dict) else conversation))
         built = reminders if isinstance(reminders, Reminders) else Reminders(reminders)
         run: dict[str, Any] = {"state": state, "config": self.config, "context": self.context, "store": self.store}
-        result = replay_recording(built, load(messages, built._runner.messages_key), spends_shared_latches=True, **run)
+        result = replay_recording(built, load(messages, built._runner.messages_key), **run)
         for _, event in result.events:
             if event.error:
                 raise event.error

@@ -138,7 +138,7 @@ class Boundary:
         return reminder.key + WITHHELD if reminder in self.withheld else reminder.key
 
     def report(self, **details: Any) -> None:
-        place: Any = {"turn": self.ledger.section.counts.turn, "step": self.step} | details
+        place: Any = {"turn": self.ledger.section.counts.turn, "step": self.step, "attempt": self.attempt} | details
         self.events.append(
             ReminderEvent(at=self.run.now, scope=self.setup.scope, thread_id=self.run.thread_id, **place)
         )

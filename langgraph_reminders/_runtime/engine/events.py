@@ -63,6 +63,8 @@ class ReminderEvent:
     target: Target
     turn: int
     step: int
+    attempt: int = 0
+    """Which of its step's model calls it is about, from 1. It is 0 before the first."""
     at: datetime
     scope: str | None = None
     thread_id: str | None = None

@@ -36,7 +36,6 @@ class RunInputs:
     switches: Switches = field(default_factory=Switches)
     is_async: bool = False
     dry_run: bool = False
-    spends_shared_latches: bool = True
     may_call_helpers: bool = True
 
     @cached_property

@@ -48,7 +48,7 @@ def take(boundary: Boundary) -> Steps[None]:
     """Write the shared latches that this boundary has spent to the store."""
     spent = [id for id in boundary.ledger.drain_latches() if id in boundary.lifetimes]
     try:
-        for id in spent if boundary.run.spends_shared_latches else ():
+        for id in spent:
             value = {"thread": _owner(boundary), "at": boundary.run.now.isoformat()}
             yield from _ask(boundary, "put", id, value=value, index=False, **_expiry(boundary, id))
     except Exception as error:  # The reminder is on its way, so the worst is that another thread gets it too.

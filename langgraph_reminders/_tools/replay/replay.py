@@ -149,7 +149,6 @@ def replay_recording(
     context: Any = None,
     store: BaseStore | None = None,
     on_progress: Callable[[int, int], object] | None = None,
-    spends_shared_latches: bool = True,
     may_call_helpers: bool = False,
 ) -> Replay:
     """Replay a recording that is already read."""
@@ -159,7 +158,6 @@ def replay_recording(
     run_config: RunnableConfig = {**(config or {}), "configurable": configurable}
     run = runner.read({**(state or {}), runner.messages_key: []}, run_config, runtime_of(context, store), dry_run=True)
     run.may_call_helpers = may_call_helpers
-    run.spends_shared_latches = spends_shared_latches
     player = Player(runner, run, conversation)
     run_sync(player.play(on_progress))
     events = player.events

@@ -8,8 +8,10 @@ from uuid import uuid4
 import pytest
 
 from langgraph_reminders import Reminders, effect, reminder
+from langgraph_reminders.prebuilt import tool_rule
 from langgraph_reminders.predicates import tool_requested
 from langgraph_reminders.testing import Run, call
+from tests.support import Chat
 from tests.tools.effect.generated import draw, firing, successes, trial
 
 NEW_FIELDS = ("firing_id", "rollout", "set_rollout", "call_id", "presumed")
@@ -242,3 +244,12 @@ def test_the_page_plots_each_interval_and_names_stay_text():
         assert "<script" not in html
         assert r"&lt;script&gt;[red]\x1b" in html
     assert "\x1b" not in str(report)
+
+
+def test_each_attempt_of_a_step_is_an_extra_call_and_a_batch_is_one():
+    events = []
+    rule = tool_rule("echo", "No.", name="no", require='args.text == "ok"', enforce="deny")
+    Chat(
+        rule, [[call("echo", text="a"), call("echo", text="b")], call("echo", text="c"), "No."], on_event=events.append
+    ).say()
+    assert effect(events).rows["no"].extra_calls == 2
