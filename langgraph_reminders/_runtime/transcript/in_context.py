@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage, ToolMessage
 
 from langgraph_reminders._compat.langchain import is_cleared
-from langgraph_reminders._runtime.transcript.aside import is_reply, unpacked
+from langgraph_reminders._runtime.transcript.aside import Unpacked, is_reply, unpack
 from langgraph_reminders._runtime.transcript.fold import Piece, live_record, unfold
 from langgraph_reminders._runtime.transcript.history import History
 from langgraph_reminders._runtime.transcript.record import Record, as_messages, record_of, strings
@@ -32,22 +32,22 @@ class InContext:
         return as_messages(self._given)
 
     @cached_property
+    def _unpacked(self) -> Unpacked:
+        return unpack(self.request, self._scope, self._shed)
+
+    @property
     def transcript(self) -> list[BaseMessage]:
         """The request, with each earlier reply's aside put back in front of it."""
-        return unpacked(self.request, self._scope, self._shed)
+        return self._unpacked.transcript
 
     def shed_asides(self, up_to: str) -> None:
         """Leave out the asides up to the reply with this id, as there is no room for them."""
         self._shed = up_to
-        self.transcript = unpacked(self.request, self._scope, up_to)
-
-    @cached_property
-    def _marked(self) -> list[BaseMessage]:
-        return [message for message in self.transcript if message.additional_kwargs]
+        self._unpacked = unpack(self.request, self._scope, up_to)
 
     def records(self) -> Iterator[tuple[BaseMessage, Record]]:
         """Yield the messages that have reminders of this scope in them, newest first."""
-        for messages in self.added, self._marked:
+        for messages in self.added, self._unpacked.annotated:
             for message in reversed(messages):
                 if (record := record_of(message.additional_kwargs)) and record.get("scope") == self._scope:
                     yield message, record

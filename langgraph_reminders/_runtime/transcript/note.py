@@ -24,7 +24,7 @@ def with_note(system: str | SystemMessage | None) -> SystemMessage:
         return system
     # Existing blocks stay as they are: one may carry a cache marker.
     note = Note(SYSTEM_PROMPT_NOTE, block=not isinstance(system.content, str))
-    return system.model_copy(update={"content": fold(system.content, [note])[0]})
+    return system.model_copy(update={"content": fold(system.content, [note], sealed=False)[0]})
 
 
 def in_own_prompt(messages: Sequence[BaseMessage], model: Any) -> list[BaseMessage] | None:

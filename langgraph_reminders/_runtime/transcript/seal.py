@@ -1,6 +1,7 @@
 """Telling the text that we put into a message from what was typed in its place, under the same metadata."""
 
 import re
+from functools import lru_cache
 from itertools import groupby
 
 from langgraph_reminders._compat.langchain import REDACTION_MARK
@@ -12,6 +13,7 @@ _TAGGED = re.compile(r"<system-reminder[^<>]*>(\n?)(.*)\1</system-reminder>", re
 _REDACTABLE = re.compile(r"[\d@/_*]")
 
 
+@lru_cache(maxsize=256)  # The view folds the same few texts in again for every request.
 def seal(text: str, *, outlined: bool) -> str:
     """Return a digest of a rendered text and, if `outlined`, a second one that redaction leaves the same."""
     return fingerprint(text.strip()) + (_outline(text) if outlined else "")
