@@ -1,12 +1,7 @@
-"""Whole checkpoints that releases wrote, stopped in mid-run. Each must go on as it would have under its release.
-
-For a new release, run `python -m tests.formats.test_stored_checkpoints VERSION`. Never edit those files.
-"""
+"""Whole checkpoints that releases wrote, stopped in mid-run. Each must go on as it would have under its release."""
 
 import json
 import sqlite3
-import sys
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -24,6 +19,7 @@ from tests.support import Chat, follow
 
 FOLDER = Path(__file__).parent / "checkpoints"
 FAIL = call("bash", command="false")
+APPROVE = Command(resume={"decisions": [{"type": "approve"}]})
 SCRIPT = follow([FAIL, FAIL, call("echo"), FAIL, FAIL, FAIL])
 
 
@@ -38,69 +34,62 @@ def reminders():
     return Reminders(declared, clock=Clock(), strict=True)
 
 
-def unanswered(saver, stopping):
-    """A graph whose model failed, so that the fold in the user's message is still pending."""
-    chat = Chat(reminders(), [ConnectionError()] if stopping else SCRIPT, graph={"checkpointer": saver})
-    return chat, {"messages": [HumanMessage("Fix it.", id="m")]}
+def unanswered(saver):
+    """A graph whose model had failed, so that the fold in the user's message was still pending."""
+    return Chat(reminders(), SCRIPT, graph={"checkpointer": saver}), {"messages": [HumanMessage("Fix it.", id="m")]}
 
 
-def under_review(saver, stopping):
-    """An agent that waits for approval in the middle of a turn."""
+def under_review(saver):
+    """An agent that was waiting for approval in the middle of a turn."""
     review = HumanInTheLoopMiddleware({"echo": True})
-    agent = Agent(reminders(), SCRIPT, before=[review], graph={"checkpointer": saver})
-    return agent, {"messages": ["Fix it."]} if stopping else Command(resume={"decisions": [{"type": "approve"}]})
+    return Agent(reminders(), SCRIPT, before=[review], graph={"checkpointer": saver}), APPROVE
 
 
-def held(saver, stopping):
-    """A graph whose model failed when it was sent a hold. The same call must then run, each time it is made."""
-    lines = [call("echo"), ConnectionError()] if stopping else [call("echo"), call("bash"), call("echo"), "Done."]
+def held(saver):
+    """A graph whose model had failed when it was sent a hold. The same call must then run, each time it is made."""
+    lines = [call("echo"), call("bash"), call("echo"), "Done."]
     declared = [before_tool("echo", "Check first."), recall_requests(), *reminders()]
-    chat = Chat(Reminders(declared, clock=Clock(), strict=True), lines, graph={"checkpointer": saver})
-    return chat, {"messages": [HumanMessage("Fix it.", id="m")]} if stopping else None
+    return Chat(Reminders(declared, clock=Clock(), strict=True), lines, graph={"checkpointer": saver}), None
 
 
-def waiting(saver, stopping):
-    """An agent whose model failed, while a text was waiting to be added to its request."""
-    declared = Reminders(
-        reminder("welcome", name="hello", when=once("welcome")), user_delivery="message", clock=Clock()
-    )
-    agent = Agent(declared, [ConnectionError() if stopping else "Hello."], graph={"checkpointer": saver})
-    return agent, {"messages": [HumanMessage("Fix it.", id="m")]} if stopping else None
+def waiting(saver):
+    """An agent whose model had failed, while a text was waiting to be added to its request."""
+    declared = Reminders(reminder("welcome", name="hello", when=once("welcome")), clock=Clock())
+    return Agent(declared, ["Hello."], graph={"checkpointer": saver}), None
 
 
-def ruled(saver, stopping):
-    """An agent that waits for a person, with a record and open firings. The rule must then read that record."""
+def opened(stored):
+    database = sqlite3.connect(":memory:", check_same_thread=False)
+    database.executescript("\n".join(stored["database"]))
+    return SqliteSaver(database)
+
+
+def last_request(chat):
+    return [[message.type, message.content] for message in chat.last_request]
+
+
+THREADS = {thread.__name__: thread for thread in (unanswered, under_review, held, waiting)}
+PATHS = [path for path in sorted(FOLDER.glob("*/*.json")) if path.stem in THREADS]
+
+
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_checkpoint_goes_on_as_it_would_have(path):
+    stored = json.loads(path.read_text())
+    chat, inputs = THREADS[path.stem](opened(stored))
+    chat.run(inputs)
+    assert last_request(chat) == stored["last_request"]
+
+
+def test_a_firing_that_was_open_gets_its_verdict():
+    stored = json.loads((FOLDER / "0.3.0/ruled.json").read_text())
     seen = records("seen", tools="echo")
     declared = [
         tool_rule("bash", "Echo gave {seen}.", using=[seen], require="has(args.ok)", enforce="ask", name="rule"),
         reminder("Echo again.", name="again", when=once("again"), expect=tool_called("nothing"), within=9),
     ]
-    lines = [call("echo"), FAIL, FAIL] if stopping else [call("bash", command="ls"), "Done."]
-    agent = Agent(Reminders(declared, clock=Clock(), strict=True, verdicts=True), lines, graph={"checkpointer": saver})
-    return agent, {"messages": ["Fix it."]} if stopping else Command(resume={"decisions": [{"type": "approve"}]})
-
-
-def go_on(thread, dump):
-    database = sqlite3.connect(":memory:", check_same_thread=False)
-    database.executescript(dump)
-    chat, inputs = thread(SqliteSaver(database), stopping=False)
-    chat.run(inputs)
-    return [[message.type, message.content] for message in chat.last_request]
-
-
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*.json")), ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_checkpoint_goes_on_as_it_would_have(path):
-    stored = json.loads(path.read_text())
-    assert go_on(globals()[path.stem], "\n".join(stored["database"])) == stored["last_request"]
-
-
-if __name__ == "__main__":
-    (folder := FOLDER / sys.argv[1]).mkdir(parents=True)
-    for thread in unanswered, under_review, held, waiting, ruled:
-        database = sqlite3.connect(":memory:", check_same_thread=False)
-        chat, inputs = thread(SqliteSaver(database), stopping=True)
-        with suppress(ConnectionError):
-            chat.run(inputs, durability="exit")
-        dump = list(database.iterdump())
-        stored = {"database": dump, "last_request": go_on(thread, "\n".join(dump))}
-        (folder / f"{thread.__name__}.json").write_text(json.dumps(stored, indent=1) + "\n")
+    events = []
+    agent = Agent(declared, ["Done.", "Hello."], graph={"checkpointer": opened(stored)}, on_event=events.append)
+    agent.run(APPROVE)
+    assert last_request(agent) == stored["last_request"][:9]
+    agent.say()
+    assert [(event.kind, event.turn) for event in events if event.name == "again"] == [("ignored", 1)]

@@ -1,15 +1,13 @@
-"""Threads that earlier releases stored. Every later release must resume them, so never edit those files.
-
-For a new format, run `python -m tests.formats.test_stored_threads` and add a folder of its own.
-"""
+"""The state of two threads of 0.1.0, as JSON: with its ledger, as messages alone, and as a ledger alone."""
 
 import json
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from langchain_core.messages import HumanMessage, messages_from_dict, messages_to_dict
+from langchain_core.messages import messages_from_dict
 from langchain_core.tools import tool
+from langgraph.graph import START
 
 from langgraph_reminders import Reminders, reminder, visible_messages
 from langgraph_reminders.prebuilt import date_reminder, file_churn, pinned, read_before_edit
@@ -53,25 +51,13 @@ def chat(scope, script, clock):
     return Chat(Reminders(declared, scope=scope, clock=clock, strict=True), script, tools=[bash, read_file, edit_file])
 
 
-def store(scope, folder):
-    thread = chat(scope, [call("read_file", file_path="/a.py"), [EDIT, FAIL], [EDIT, FAIL], "done"], Clock())
-    first = HumanMessage(REQUEST, additional_kwargs={"locale": {"time_zone": "Asia/Tokyo"}})
-    thread.say(first, **(thread.reminders.reset() if scope else {}))
-    stored = {
-        "scope": scope,
-        "messages": messages_to_dict(thread.state["messages"]),
-        "reminders": thread.state["reminders"],
-    }
-    (folder / f"{scope or 'plain'}.json").write_text(json.dumps(stored, indent=1) + "\n")
-
-
 def resume(path, keep):
     stored = json.loads(path.read_text())
     clock = Clock()
     clock.advance(timedelta(hours=1))
     thread = chat(stored["scope"], [[EDIT, FAIL], "done", "ok", "ok"], clock)
     state = {"messages": messages_from_dict(stored["messages"]), "reminders": stored["reminders"]}
-    thread.graph.update_state(thread.config, {key: state[key] for key in keep}, as_node="answered")
+    thread.graph.update_state(thread.config, {key: state[key] for key in keep}, as_node=START)
     return thread, clock
 
 
@@ -97,9 +83,3 @@ def test_a_stored_thread_resumes(path, keep):
 def test_a_stored_ledger_is_read_and_not_rebuilt(path):
     thread, _ = resume(path, ["reminders"])
     assert thread.say()[1][:2] == ["spiral", "churn"]
-
-
-if __name__ == "__main__":
-    (new := FOLDER / "new").mkdir()
-    for one in None, "worker":
-        store(one, new)
