@@ -46,7 +46,9 @@ reminders = Reminders(
     ]
 )
 builder = StateGraph(State).add_node("pre", reminders.pre_model).add_edge(START, "pre")
-builder.add_conditional_edges("pre", reminders.route)
+model = reminders.wrap(ScriptedModel(["Done."])).bind_tools([])
+builder.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
+reminders.wire(builder, model="model", tools=None)
 create_agent(ScriptedModel([call("search", query="owls"), "Done."]), middleware=[ReminderMiddleware(reminders)])
 
 history: list[AnyMessage] = [HumanMessage("Hello")]

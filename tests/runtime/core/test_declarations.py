@@ -66,7 +66,6 @@ def test_a_function_that_needs_an_identity_is_asked_for_a_name(option):
     [
         ([reminder("a", name="n"), [reminder("b", name="n")]], {}, "Two reminders are named 'n'"),
         ([reminder("a", max_fires=1), reminder("a", max_fires=2)], {}, "Give each its own name"),
-        ([reminder("a", position="before")], {"user_delivery": "message"}, "user_delivery='fold'"),
         ([reminder("a", when=context_exceeds(0.5))], {}, "context_window="),
         ([reminder("a", needs=["model"])], {}, "model="),
         (["Be brief."], {}, "Wrap it in reminder"),
@@ -74,7 +73,6 @@ def test_a_function_that_needs_an_identity_is_asked_for_a_name(option):
         ([], {"budget": 0}, "budget"),
         ([], {"scope": " "}, "scope"),
         ([], {"clock": datetime.min}, "clock must be a function"),  # noqa: DTZ901
-        ([], {"user_delivery": "append"}, "'fold', 'message'"),
         ([], {"model": 4}, "provider:name"),
         ([], {"state_key": "messages"}, "two different"),
     ],

@@ -5,7 +5,6 @@ import pytest
 from langgraph_reminders import Predicate, reminder
 from langgraph_reminders.predicates import chance, once
 from langgraph_reminders.testing import Run
-from tests.support import Chat
 
 
 def writes(name, answer):
@@ -24,13 +23,13 @@ def writes(name, answer):
         writes("kept", True) & (writes("lost", False) | (lambda ctx: "lost" not in ctx.facts)),
     ],
 )
-def test_a_branch_that_fails_leaves_no_facts_and_no_memory(when):
-    chat = Chat(reminder(lambda ctx: f"{sorted(ctx.facts)} {list(ctx.memory)}", name="r", when=when), strict=True)
+def test_a_branch_that_fails_leaves_no_facts_and_no_memory(host, when):
+    chat = host(reminder(lambda ctx: f"{sorted(ctx.facts)} {list(ctx.memory)}", name="r", when=when), strict=True)
     assert chat.say() == [["['both', 'kept'] ['kept']"]]
 
 
-def test_a_latch_under_two_negations_is_spent():
-    chat = Chat(reminder("Hello.", when=~(~once("a") | ~once("b"))))
+def test_a_latch_under_two_negations_is_spent(host):
+    chat = host(reminder("Hello.", when=~(~once("a") | ~once("b"))))
     assert chat.say() + chat.say() == [["Hello."], []]
     assert chat.state["reminders"]["latches"] == ["a", "b"]
 

@@ -4,20 +4,21 @@ import re
 from itertools import count
 
 import pytest
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
 
-from langgraph_reminders import Reminders, ToolOutcome, errors_in_text, mark_denied, outcome_of, reminder, replay
-from langgraph_reminders.predicates import tool_output
+from langgraph_reminders import Reminders, errors_in_text, mark_denied, outcome_of, reminder, replay
+from langgraph_reminders.predicates import always, tool_output
+from langgraph_reminders.testing import call, fired
+from tests.support import follow
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    main()\nKeyError: 7\n'
 
 
 def is_error(text, *patterns, name="run", artifact=None, **arguments):
-    message = ToolMessage(text, tool_call_id="1")
-    outcome = ToolOutcome(
-        name=name, input=arguments, state="output-available", output=text, artifact=artifact, message=message
-    )
-    return errors_in_text(*patterns)(outcome) == "output-error"
+    failed = reminder("Read it.", target="tool-output", when=tool_output(state="output-error"))
+    reminders = Reminders(failed, classify_outcome=errors_in_text(*patterns) if patterns else None)
+    asked = AIMessage("", tool_calls=[{"name": name, "args": arguments, "id": "1"}])
+    return fired(reminders, ["Go.", asked, ToolMessage(text, tool_call_id="1", artifact=artifact)]) == ["Read it."]
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,8 @@ def is_error(text, *patterns, name="run", artifact=None, **arguments):
         '{\n "id": 7,\n "Error": {"code": 429}\n}',
         '{"content": [], "isError": true}',
         "{'error': 'no such user'}",
+        "{'error': ConnectionError('refused')}",
+        "{'error': 'no such user', 'id': 7}",
         '{"stdout": "", "exit_code": 2}',
         TRACEBACK,
         "Starting\n" + TRACEBACK,
@@ -100,7 +103,7 @@ def test_a_mention_is_no_error(text):
     "contents", [TRACEBACK, "Error: disk full\nRetrying", '{\n  "error": "a fixture"\n}'], ids=count()
 )
 @pytest.mark.parametrize(
-    "call",
+    "reading",
     [
         {"name": "read_file"},
         {"name": "Read"},
@@ -110,9 +113,9 @@ def test_a_mention_is_no_error(text):
     ],
     ids=count(),
 )
-def test_the_contents_of_a_file_are_no_error(contents, call):
+def test_the_contents_of_a_file_are_no_error(contents, reading):
     assert is_error(contents)
-    assert not is_error(contents, **call)
+    assert not is_error(contents, **reading)
 
 
 def test_a_read_can_still_fail():
@@ -138,15 +141,28 @@ def test_a_denial_stays_a_denial():
     assert errors_in_text("allowed")(outcome_of(denied)) is None
 
 
-def test_replay_points_out_errors_that_it_was_not_told_to_see():
+STATE = reminder(lambda ctx: ctx.tool_outcome.state, target="tool-output", when=always())
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_graph_sees_an_error_in_text_with_no_option(host, is_async):
+    chat = host(STATE, follow([call("echo", text="Error: no card"), call("echo", text="Paid.")]), is_async=is_async)
+    assert chat.say() == [[], ["output-error"], ["output-available"]]
+
+
+def test_classify_outcome_overrides_the_text_only_where_it_has_a_verdict(host):
+    def classify(outcome):
+        return "output-available" if "expected" in outcome.text else None
+
+    script = follow([call("echo", text="Error: as expected"), call("echo", text="Error: no card")])
+    assert host(STATE, script, classify_outcome=classify).say() == [[], ["output-available"], ["output-error"]]
+
+
+def test_replay_sees_an_error_in_text_with_no_option():
     failed = reminder("Read it.", name="failed", target="tool-output", when=tool_output(state="output-error"))
     conversation = [
         "Pay.",
         {"role": "ai", "tool_calls": [{"name": "pay", "args": {}, "id": "1"}]},
         ToolMessage("Error: no card", tool_call_id="1"),
     ]
-    blind = replay(failed, conversation)
-    seeing = replay(Reminders(failed, classify_outcome=errors_in_text()), conversation)
-
-    assert (blind.totals["failed"].fired, seeing.totals["failed"].fired) == (0, 1)
-    assert ["errors_in_text()" in " ".join(result.notes) for result in (blind, seeing)] == [True, False]
+    assert replay(failed, conversation).totals["failed"].fired == 1

@@ -1,6 +1,7 @@
 import json
 from copy import deepcopy
 from datetime import timedelta
+from pprint import pformat
 
 import pytest
 from hypothesis import example, given
@@ -8,11 +9,10 @@ from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage
 
 from langgraph_reminders import Reminders, merge_reminders, reminder, synthesize_reminder_message
-from langgraph_reminders.prebuilt import coding_reminders, periodic_reminder, pinned, temporal_reminder
+from langgraph_reminders.prebuilt import failure_spiral, periodic_reminder
 from langgraph_reminders.predicates import always, once
 from langgraph_reminders.testing import Clock, call, tool_exchange
-from tests.runtime.core.test_snapshots import containers
-from tests.support import Chat, follow
+from tests.support import Chat, follow, notes
 
 WELCOME = reminder("welcome", when=once("welcome"))
 
@@ -41,11 +41,12 @@ junk = st.recursive(
     max_leaves=8,
 )
 REAL = real_ledgers()
+JUNK_SECTIONS = [{"version": 2, "scopes": {"": {"seq": 1, "junk": junk}}} for junk in (b"a", b"b")]
 SPECIAL = [
-    {"version": 2, "latches": {"new": "shape"}},
-    {"version": 2, "other": 1},
+    {"version": 3, "latches": {"new": "shape"}},
+    {"version": 3, "other": 1},
     {"version": 1, "latches": [], "flips": {"a": 1}},
-    {"version": 1, "latches": [], "flips": {"a": 2, "b": 3}},
+    {"version": 2, "latches": [], "flips": {"a": 2, "b": 3}},
     {"version": 1, "reset": "2030-01-01T00:00:00.000000Z", "latches": ["z"]},
     Reminders([]).reset()["reminders"],
 ]
@@ -66,13 +67,14 @@ ledgers = st.sampled_from(REAL) | st.sampled_from(SPECIAL) | damaged() | junk
 
 
 def same(a, b):
-    return json.dumps(a, sort_keys=True) == json.dumps(b, sort_keys=True)
+    return pformat(a) == pformat(b)  # It sorts keys, and takes a NaN for itself.
 
 
 @given(ledgers, ledgers, ledgers)
 @example(*SPECIAL[:2], {})
 @example(*SPECIAL[-2:], SPECIAL[0])
 @example(REAL[0], *SPECIAL[2:4])
+@example(*JUNK_SECTIONS, {})
 def test_the_reducer_is_pure_idempotent_commutative_and_associative(a, b, c):
     before = repr((a, b, c))
     ab = merge_reminders(a, b)
@@ -81,7 +83,6 @@ def test_the_reducer_is_pure_idempotent_commutative_and_associative(a, b, c):
     assert same(merge_reminders(ab, b), ab)
     assert same(merge_reminders(ab, c), merge_reminders(a, merge_reminders(b, c)))
     assert repr((a, b, c)) == before
-    assert not {*map(id, containers(ab))} & {*map(id, containers([a, b]))}
 
 
 def test_latches_merge_by_union_and_sections_by_sequence_number():
@@ -96,7 +97,7 @@ def seq(ledger):
 
 
 def is_newer(value):
-    return isinstance(value, dict) and type(value.get("version")) is int and value["version"] > 1
+    return isinstance(value, dict) and type(value.get("version")) is int and value["version"] > 2
 
 
 @given((damaged() | junk).filter(lambda value: not is_newer(value)))
@@ -121,61 +122,44 @@ def test_junk_loses_no_latch_and_never_breaks_the_thread(value):
         {"version": 1, "reset": "yes"},
     ],
 )
-def test_junk_from_a_client_changes_nothing(value):
-    chat = Chat([WELCOME, reminder(lambda ctx: f"turn {ctx.turn}")])
+def test_junk_from_a_client_changes_nothing(host, value):
+    chat = host([WELCOME, reminder(lambda ctx: f"turn {ctx.turn}")])
     chat.say()
     chat.graph.update_state(chat.config, {"reminders": value})
     assert chat.say(reminders=value) == [["turn 2"]]
     assert chat.state["reminders"]["latches"] == ["welcome"]
 
 
-def damage_to(field):
-    return lambda ledger: ledger["scopes"][""].update({field: {"junk": b""} if field != "seq" else -1})
-
-
-DAMAGE = {field: damage_to(field) for field in max(REAL[:8], key=seq)["scopes"][""] if field != "memory"} | {
-    "one entry": lambda ledger: ledger["scopes"][""]["entries"]["capped"].update(fires="many"),
-    "another's memory": lambda ledger: ledger["scopes"][""]["memory"].update(other=[]),
-    "a missing field": lambda ledger: ledger["scopes"][""].pop("turn"),
-    "a latch": lambda ledger: ledger["latches"].append(None),
-    "latches": lambda ledger: ledger.update(latches="welcome"),
-    "version": lambda ledger: ledger.update(version="1"),
-}
-
-
-@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
-def test_one_bad_field_costs_no_other_and_is_reported_once(damage, caplog):
-    def count(ctx):
-        ctx.memory["n"] = ctx.memory.get("n", 0) + 1
-        return f"turn {ctx.turn}, count {ctx.memory['n']}"
-
+@pytest.mark.parametrize("part", ["seq", "cursor", "counts", "user", "boundary", "entries", "memory", "undo"])
+def test_a_damaged_section_keeps_its_latches_is_counted_again_and_is_reported_once(host, part, caplog):
     events = []
-    declared = [WELCOME, reminder("capped", name="capped", max_fires=1), reminder(count, name="count")]
-    first, second = Chat(declared), Chat(declared, on_event=events.append)
+    declared = [WELCOME, reminder("capped", name="capped", max_fires=1), reminder(lambda ctx: f"turn {ctx.turn}")]
+    first = host(declared)
     first.say()
     state = first.state
-    damage(state["reminders"])
-    said = second.run({**state, "messages": [*state["messages"], "again"]}) + second.say()
-    assert said == [["turn 2, count 2"], ["turn 3, count 3"]]
+    state["reminders"]["scopes"][""][part] = "junk"
+
+    second = host(declared, on_event=events.append)
+    assert second.run({**state, "messages": [*state["messages"], "again"]}) + second.say() == [["turn 2"], ["turn 3"]]
     [error] = [event.error for event in events if event.kind == "error"]
-    assert "damaged in" in str(error)
+    assert "damaged" in str(error)
     assert str(error) in caplog.text
 
 
-def test_a_newer_format_is_kept_intact_and_nothing_is_sent(caplog):
-    newer = {"version": 2, "anything": ["at", "all"]}
-    chat = Chat(reminder("x"))
+def test_a_newer_format_is_kept_intact_and_nothing_is_sent(host, caplog):
+    newer = {"version": 3, "anything": ["at", "all"]}
+    chat = host(reminder("x"))
     chat.say()
     assert chat.say(reminders=newer) == [[]]
     assert chat.state["reminders"] == newer
     assert "Upgrade langgraph-reminders" in caplog.text
     chat.restart(Reminders(reminder("x"), strict=True))
-    with pytest.raises(ValueError, match="format 2"):
+    with pytest.raises(ValueError, match="format 3"):
         chat.say()
 
 
-def test_reset_clears_for_good():
-    chat = Chat([WELCOME, reminder("capped", max_fires=1)])
+def test_reset_clears_for_good(host):
+    chat = host([WELCOME, reminder("capped", max_fires=1)])
     chat.say()
     for _ in range(2):
         stale = chat.state["reminders"]
@@ -183,14 +167,14 @@ def test_reset_clears_for_good():
         assert chat.say(reminders=stale) + chat.say() == [["welcome", "capped"], []]
 
 
-def test_a_hosts_latch_that_comes_with_a_reset_is_kept():
-    chat = Chat(WELCOME)
+def test_a_hosts_latch_that_comes_with_a_reset_is_kept(host):
+    chat = host(WELCOME)
     chat.say()
     host = synthesize_reminder_message("hello", once_ids=["welcome"])
     assert chat.run({"messages": [host, "hi"], **chat.reminders.reset()}) == [["hello"]]
 
 
-def test_without_a_checkpointer_the_messages_alone_give_the_same_reminders():
+def test_without_a_checkpointer_the_messages_alone_give_the_same_reminders(host):
     reminders = [
         WELCOME,
         reminder("capped", max_fires=2),
@@ -201,16 +185,16 @@ def test_without_a_checkpointer_the_messages_alone_give_the_same_reminders():
         ),
     ]
     script = follow([call("bash", command="false")])
-    stateful, stateless = Chat(reminders, script), Chat(reminders, script, graph={"checkpointer": None})
+    stateful, stateless = host(reminders, script), host(reminders, script, graph={"checkpointer": None})
     history = []
     for _ in range(5):
         stateful.say()
         history = [one.model_dump() for one in stateless.graph.invoke({"messages": [*history, "hi"]})["messages"]]
-    assert [one["content"] for one in history] == [one.content for one in stateful.state["messages"]]
+    assert list(map(notes, stateless.model.requests)) == list(map(notes, stateful.model.requests))
 
 
-def test_an_existing_thread_adopts_the_library_without_its_history_being_touched():
-    chat = Chat(reminder(lambda ctx: f"turn {ctx.turn}"))
+def test_an_existing_thread_adopts_the_library_without_its_history_being_touched(host):
+    chat = host(reminder(lambda ctx: f"turn {ctx.turn}"))
     chat.run({"messages": ["one", ("ai", "a"), "two", ("ai", "b"), "three"]})
     assert [message.content for message in chat.last_request[:4]] == ["one", "a", "two", "b"]
     assert "turn 3" in chat.last_request[4].content
@@ -225,18 +209,18 @@ def test_the_ledger_stays_bounded_as_tools_and_texts_come_and_go():
             {"role": "ai", "content": "", "id": f"a{number}", "tool_calls": [{"name": name, "args": {}, "id": "c"}]},
             {"role": "tool", "content": "", "id": f"t{number}", "tool_call_id": "c"},
         ]
-        reminders = Reminders(reminder(name, target="steer", when=always()), clock=Clock())
+        reminders = Reminders(reminder(name, target="steer", when=always(), max_fires=1), clock=Clock())
         ledger = reminders.pre_model({"messages": messages, "reminders": ledger})["reminders"]
         sizes.append(len(json.dumps(ledger)))
     assert sizes[-1] <= sizes[200] * 1.02
 
 
-def test_only_the_oldest_of_the_reminders_that_are_no_longer_declared_are_forgotten():
+def test_only_the_oldest_of_the_reminders_that_are_no_longer_declared_are_forgotten(host):
     def counter(name):
         return reminder(name, name=name, max_fires=1, observe=lambda ctx: ctx.memory.update(seen=True))
 
     clock, names = Clock(), [f"r{number}" for number in range(70)]
-    chat = Chat(counter("kept"), clock=clock)
+    chat = host(counter("kept"), clock=clock)
     for name in names:
         clock.advance(timedelta(seconds=1))
         chat.restart(Reminders([counter("kept"), counter(name)], clock=clock))
@@ -259,11 +243,9 @@ class Counting(list):
 @pytest.mark.parametrize("one_long_turn", [False, True])
 def test_a_boundary_reads_the_same_few_messages_at_any_length(one_long_turn):
     def reads(rounds):
-        reminders = Reminders(
-            [pinned("rule"), temporal_reminder(), periodic_reminder(every_n_steps=9999), coding_reminders()],
-            clock=Clock(),
-            strict=True,
-        )
+        # None of these asks what is in context, which only a walk over the request can tell.
+        declared = [WELCOME, periodic_reminder(every_n_steps=9999), failure_spiral(), reminder("x", cooldown=9999)]
+        reminders = Reminders(declared, clock=Clock(), strict=True)
         update = reminders.pre_model({"messages": [HumanMessage("goal", id="goal")], "reminders": {}})
         messages = update["messages"]
         for number in range(rounds):

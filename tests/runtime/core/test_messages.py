@@ -122,11 +122,11 @@ def test_visible_messages_is_the_conversation_without_reminders():
     script = follow([call("echo")])
     plain, steered = (
         Chat([], script),
-        Chat(reminder("x", target=("user", "steer", "finish"), when=always()), ["a", "b"]),
+        Chat(reminder("x", target=("user", "steer"), when=always()), [call("echo"), "b"]),
     )
     steered.say("<system-reminder>typed</system-reminder>")
     stored = steered.state["messages"]
-    expected = ["<system-reminder>typed</system-reminder>", "a", "b"]
+    expected = ["<system-reminder>typed</system-reminder>", "", "ok", "b"]
     assert [message.content for message in visible_messages(stored)] == expected
     assert [message["content"] for message in visible_messages([one.model_dump() for one in stored])] == expected
     plain.say()

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import pytest
 from langchain_core.messages import HumanMessage
+from langgraph.config import get_stream_writer
+from langgraph.graph import MessagesState
 
-from langgraph_reminders import Reminders, reminder, visible_stream
+from langgraph_reminders import Reminders, reminder
 from langgraph_reminders.prebuilt import LLMReminderGenerator, periodic_reminder
 from langgraph_reminders.predicates import always, content_includes, first, once
 from langgraph_reminders.testing import ScriptedModel, call, fired, tool_exchange
@@ -18,14 +20,14 @@ EVENTFUL = [reminder("hello", name="a"), reminder("long " * 99, name="b"), remin
 
 
 @pytest.mark.parametrize("is_async", [False, True])
-def test_each_firing_drop_and_error_is_an_event_and_a_log_record(is_async, caplog):
+def test_each_firing_drop_and_error_is_an_event_and_a_log_record(host, is_async, caplog):
     events = []
 
     async def on_event(event):
         events.append(event)
 
     caplog.set_level(logging.INFO, "langgraph_reminders")
-    Chat(EVENTFUL, budget=50, on_event=on_event, is_async=is_async).say()
+    host(EVENTFUL, budget=50, on_event=on_event, is_async=is_async).say()
     assert [(event.kind, event.name) for event in events] == [("fired", "a"), ("dropped", "b"), ("error", "c")]
     assert (events[0].text, events[0].target, events[0].turn, events[0].step, events[0].thread_id) == (
         "hello",
@@ -39,17 +41,15 @@ def test_each_firing_drop_and_error_is_an_event_and_a_log_record(is_async, caplo
     assert "hello" not in str(caplog.messages)
 
 
-@pytest.mark.parametrize(("asked", "kinds"), [(True, ["fired", "dropped", "error"]), (False, [])])
-def test_events_go_to_the_custom_stream_only_when_asked_for(asked, kinds):
-    chat = Chat(EVENTFUL, budget=50, stream_events=asked)
+def test_on_event_can_write_to_the_custom_stream(host):
+    chat = host(EVENTFUL, budget=50, on_event=lambda event: get_stream_writer()(event.as_dict()))
     chunks = list(chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="custom"))
-    assert [chunk["reminder_event"]["kind"] for chunk in json.loads(json.dumps(chunks))] == kinds
-    assert list(visible_stream(chunks)) == []
+    assert [chunk["kind"] for chunk in json.loads(json.dumps(chunks))] == ["fired", "dropped", "error"]
 
 
-def test_explain_gives_every_reason_agrees_with_the_run_and_changes_nothing():
+def test_explain_gives_every_reason_agrees_with_the_run_and_changes_nothing(host):
     events = []
-    chat = Chat(
+    chat = host(
         [
             reminder("f", name="fires"),
             reminder("p", name="predicate", when=always() & (first() | always()) & content_includes("x") & first()),
@@ -64,6 +64,7 @@ def test_explain_gives_every_reason_agrees_with_the_run_and_changes_nothing():
             reminder("t", name="target", target="steer", when=always()),
         ],
         budget=200,
+        allow_switches=True,
         on_event=events.append,
     )
     chat.config["configurable"]["reminders"] = {"mute": ["muted"]}
@@ -116,8 +117,12 @@ class Context:
         ("off", ["a", "b None"]),
     ],
 )
-def test_a_run_can_switch_reminders_and_supply_no_text(channel, switches, sent):
-    chat = Chat([reminder("a", name="a", when=once("a")), reminder(lambda ctx: f"b {ctx.mode}")], strict=True)
+def test_a_run_can_switch_reminders_and_supply_no_text(host, channel, switches, sent):
+    chat = host(
+        [reminder("a", name="a", when=once("a")), reminder(lambda ctx: f"b {ctx.mode}")],
+        strict=True,
+        allow_switches=True,
+    )
     if channel == "config":
         chat.config["configurable"]["reminders"] = switches
     context = {"config": None, "dict context": {"reminders": switches}, "dataclass context": Context(switches)}[channel]
@@ -126,17 +131,22 @@ def test_a_run_can_switch_reminders_and_supply_no_text(channel, switches, sent):
     assert ("a" in chat.say()[0]) == ("a" not in sent)
 
 
-def test_an_application_can_forbid_switches():
-    chat = Chat(reminder("x"), allow_switches=False)
-    chat.config["configurable"]["reminders"] = {"enabled": False}
-    assert chat.say() == [["x"]]
+@pytest.mark.parametrize("switches", [{"enabled": False}, {"mute": ["x"]}, {"mode": "off"}], ids=str)
+def test_switches_do_nothing_unless_the_application_allows_them(host, switches, caplog):
+    chat = host(reminder(lambda ctx: f"mode {ctx.mode}", name="x"))
+    assert chat.run({"messages": ["hi"]}, context={"reminders": switches}) == [["mode None"]]
+    chat.config["configurable"]["reminders"] = switches
+    assert chat.say() == [["mode None"]]
+    assert "allow_switches=True" in caplog.text
 
 
-def test_counting_goes_on_while_reminders_are_off():
-    chat = Chat(
-        reminder(lambda ctx: f"{ctx.turn} {ctx.failure_streak('bash')}"), follow([call("bash", command="false")], [])
+def test_counting_goes_on_while_reminders_are_off(host):
+    chat = host(
+        reminder(lambda ctx: f"{ctx.turn} {ctx.failure_streak('bash')}"),
+        follow([call("bash", command="false")], []),
+        allow_switches=True,
     )
-    chat.run({"messages": ["hi"]}, context={"reminders": {"enabled": False}})
+    assert chat.run({"messages": ["hi"]}, context={"reminders": {"enabled": False}}) == [[], []]
     assert chat.say() == [["2 1"]]
 
 
@@ -160,7 +170,28 @@ def test_explain_judges_a_batch_that_was_handled_already():
     assert chat.reminders.explain(chat.state)[0].fires
 
 
-def test_a_contexts_default_doesnt_hide_the_configs_switches():
-    chat = Chat(reminder("x"))
+def test_a_contexts_default_doesnt_hide_the_configs_switches(host):
+    chat = host(reminder("x"), allow_switches=True)
     chat.config["configurable"]["reminders"] = {"enabled": False}
     assert chat.run({"messages": ["hi"]}, context=Context({})) == [[]]
+
+
+def test_explain_reads_the_ledger_that_wire_keeps_out_of_the_state():
+    def count(ctx):
+        ctx.memory["n"] = ctx.memory.get("n", 0) + 1
+        return f"count {ctx.memory['n']}"
+
+    chat = Chat(reminder(count, name="count"), graph={"wiring": "wrap", "schema": MessagesState})
+    chat.say()
+    [verdict] = chat.reminders.explain(chat.graph, chat.config, next_message="hi")
+    assert "reminders" not in chat.state
+    assert chat.say() == [[verdict.text]] == [["count 2"]]
+
+
+def test_explain_takes_an_earlier_checkpoint_and_a_thread_that_has_none():
+    chat = Chat(reminder("hello", when=once("id")), graph={"wiring": "wrap", "schema": MessagesState})
+    assert chat.reminders.explain(chat.graph, chat.config)[0].fires
+    chat.say()
+    chat.say()
+    before_calls = [one.config for one in chat.graph.get_state_history(chat.config) if one.next == ("model",)]
+    assert [chat.reminders.explain(chat.graph, config)[0].reason for config in before_calls] == ["latch", "fires"]

@@ -33,14 +33,14 @@ def test_an_edit_that_keeps_our_metadata_and_not_our_text_gets_its_reminders_aga
     assert chat.run({"messages": [answered, "more"]}) == [["rule"]]
 
 
-def test_a_fold_in_the_last_of_several_blocks_stays_in_context():
-    chat = Chat([reminder("rule", skip_unchanged=True), reminder("part", as_part=True, max_fires=1)])
+def test_a_fold_in_the_last_of_several_blocks_stays_in_context(host):
+    chat = host([reminder("rule", skip_unchanged=True), reminder("part", as_part=True, max_fires=1)])
     blocks = [{"type": "text", "text": text} for text in ("one", "two")]
     assert chat.say(HumanMessage(blocks)) + chat.say() == [["rule", "part"], []]
 
 
-def test_an_edit_of_a_quiet_pending_message_is_evaluated():
-    chat = Chat(reminder("policy", when=content_includes("refund")), [ConnectionError(), "ok"])
+def test_an_edit_of_a_quiet_pending_message_is_evaluated(host):
+    chat = host(reminder("policy", when=content_includes("refund")), [ConnectionError(), "ok"])
     with suppress(ConnectionError):
         chat.say(HumanMessage("a refnd", id="m"))
     assert chat.say(HumanMessage("a refund", id="m")) == [["policy"]]
@@ -48,8 +48,8 @@ def test_an_edit_of_a_quiet_pending_message_is_evaluated():
 
 @pytest.mark.parametrize("rounds", [0, 1, 3])
 @pytest.mark.parametrize("edited", [False, True])
-def test_regenerating_a_reply_repeats_its_turn(rounds, edited):
-    chat = Chat(WHERE, follow([], [call("echo")] * rounds))
+def test_regenerating_a_reply_repeats_its_turn(host, rounds, edited):
+    chat = host(WHERE, follow([], [call("echo")] * rounds))
     chat.say()
     first = chat.say(HumanMessage("two", id="m"))
     reply = [RemoveMessage(one.id) for one in chat.state["messages"][3:]]
@@ -57,13 +57,13 @@ def test_regenerating_a_reply_repeats_its_turn(rounds, edited):
     assert chat.say()[0] == ["3.1"]
 
 
-def test_rolling_back_to_an_earlier_batch_doesnt_count_it_again():
+def test_rolling_back_to_an_earlier_batch_doesnt_count_it_again(host):
     streak = reminder(
         lambda ctx: f"streak {ctx.failure_streak('bash')}",
         target="tool-output",
         when=lambda ctx: ctx.tool_outcome.error_text,
     )
-    chat = Chat(streak, [call("bash", command="false"), *[call("echo")] * 3, "ok", "ok"])
+    chat = host(streak, [call("bash", command="false"), *[call("echo")] * 3, "ok", "ok"])
     chat.say()
     chat.run({"messages": [RemoveMessage(one.id) for one in chat.state["messages"][4:]]})
     assert notes(chat.last_request) == ["streak 1"]
@@ -82,9 +82,9 @@ def test_an_answer_that_survives_pruning_is_counted():
     assert notes(reminders.pre_model({"messages": pruned, "reminders": ledger})["messages"]) == ["100 3"]
 
 
-def test_elapsed_is_unknown_when_the_previous_message_has_no_time():
+def test_elapsed_is_unknown_when_the_previous_message_has_no_time(host):
     clock, history = Clock(), []
-    chat = Chat(
+    chat = host(
         [reminder("new", when=once("id")), reminder(lambda ctx: str(ctx.elapsed), when=content_includes("?"))],
         clock=clock,
         graph={"checkpointer": None},
@@ -95,9 +95,9 @@ def test_elapsed_is_unknown_when_the_previous_message_has_no_time():
     assert notes(history) == ["new", "None"]
 
 
-def test_a_reused_call_id_still_gives_each_result_and_boundary_its_own():
+def test_a_reused_call_id_still_gives_each_result_and_boundary_its_own(host):
     calls = [{**call("bash", command=command), "id": "call_0"} for command in ("false", "ls")]
-    chat = Chat(reminder(lambda ctx: ctx.tool_outcome.state, target="tool-output", when=always()), [calls, "ok"] * 2)
+    chat = host(reminder(lambda ctx: ctx.tool_outcome.state, target="tool-output", when=always()), [calls, "ok"] * 2)
     assert chat.say() == [[], ["output-error", "output-available"]]
     chat.graph.update_state(
         chat.config, {"messages": [RemoveMessage(chat.state["messages"][0].id)], **chat.reminders.reset()}
@@ -118,8 +118,8 @@ POLICY = reminder("policy", when=content_includes("refund") & once("policy"))
     ],
     ids=["edited", "edited and followed", "withdrawn"],
 )
-def test_a_latch_is_taken_back_with_a_message_that_no_model_answered(change):
-    chat = Chat(POLICY, ["hello", ConnectionError(), "ok", "ok", "ok"])
+def test_a_latch_is_taken_back_with_a_message_that_no_model_answered(host, change):
+    chat = host(POLICY, ["hello", ConnectionError(), "ok", "ok", "ok"])
     chat.say()
     with suppress(ConnectionError):
         chat.say(HumanMessage("a refund", id="m"))

@@ -46,8 +46,8 @@ class Overwriting(TypedDict):
 
 
 @pytest.mark.parametrize("schema", [ReminderState, Plain, Data, Model])
-def test_every_kind_of_schema_works(schema):
-    chat = Chat(DECLARED, follow([call("echo")]), graph={"schema": schema})
+def test_every_kind_of_schema_works(host, schema):
+    chat = host(DECLARED, follow([call("echo")]), graph={"schema": schema})
     assert chat.say() + chat.say() == [["welcome"], ["step 2"], [], ["step 2"]]
     shown = list(visible_stream(chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="values")))
     assert "system-reminder" not in repr(shown)
@@ -58,19 +58,10 @@ def test_a_schema_without_the_key_gets_the_line_to_add():
         Chat(DECLARED, graph={"schema": MessagesState}).say()
 
 
-def test_a_channel_that_cant_replace_is_refused_before_the_model_sees_a_duplicate():
-    chat = Chat(DECLARED, graph={"schema": Appending})
-    with pytest.raises(ValueError, match='user_delivery="message"'):
-        chat.say(HumanMessage("hi", id="m"))
-    assert chat.model.requests == []
-
-
 @pytest.mark.parametrize("message", ["hi", ("user", "hi"), {"role": "user", "content": "hi"}, HumanMessage("hi")])
-def test_message_delivery_works_on_a_channel_that_only_appends(message):
+def test_reminders_work_on_a_channel_that_only_appends(message):
     turn = reminder(lambda ctx: f"turn {ctx.turn} of {[one.type for one in ctx.messages].count('human')}")
-    chat = Chat(
-        [*DECLARED, turn], follow([call("echo")]), graph={"schema": Appending}, user_delivery="message", strict=True
-    )
+    chat = Chat([*DECLARED, turn], follow([call("echo")]), graph={"schema": Appending}, strict=True)
     assert chat.say(message) + chat.say(message) == [
         ["welcome", "turn 1 of 1"],
         ["step 2"],
@@ -81,7 +72,7 @@ def test_message_delivery_works_on_a_channel_that_only_appends(message):
 
 def test_a_channel_without_a_reducer_is_refused_before_the_history_is_lost():
     with pytest.raises(ValueError, match="add_messages"):
-        Chat(DECLARED, graph={"schema": Overwriting}, user_delivery="message").say()
+        Chat(DECLARED, graph={"schema": Overwriting}).say()
 
 
 def test_the_keys_can_have_other_names():

@@ -4,7 +4,7 @@ import pytest
 from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import InjectedToolCallId, tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, StateGraph, add_messages
 from langgraph.prebuilt import InjectedState
 from langgraph.types import Command, Send
 
@@ -16,7 +16,10 @@ from tests.support import TOOLS, assert_prefixes, build_graph, follow, new_notes
 CONFIG = {"configurable": {"thread_id": "t"}}
 
 
-def member(name, script, extra=(), tools=TOOLS):
+wirings = pytest.mark.parametrize("wiring", ["post", "wrap"])
+
+
+def member(name, wiring, script, extra=(), tools=TOOLS):
     """Return an agent as a subgraph, and its model."""
     declared = [
         reminder(f"{name} rule"),
@@ -24,12 +27,14 @@ def member(name, script, extra=(), tools=TOOLS):
         reminder(f"{name} shared", when=once("shared")),
     ]
     model = ScriptedModel(script)
-    return build_graph(Reminders([declared, extra], scope=name, strict=True), model, tools, checkpointer=None), model
+    reminders = Reminders([declared, extra], scope=name, strict=True)
+    return build_graph(reminders, model, tools, wiring=wiring, checkpointer=None), model
 
 
-def test_a_supervisor_and_a_worker_each_get_their_own_reminders_and_limits():
-    boss, boss_model = member("boss", lambda _: "over to you")
-    worker, worker_model = member("worker", lambda _: "done")
+@wirings
+def test_a_supervisor_and_a_worker_each_get_their_own_reminders_and_limits(wiring):
+    boss, boss_model = member("boss", wiring, lambda _: "over to you")
+    worker, worker_model = member("worker", wiring, lambda _: "done")
     builder = StateGraph(ReminderState).add_sequence([("boss", boss), ("worker", worker), ("review", boss)])
     graph = builder.add_edge(START, "boss").compile(InMemorySaver())
     for _ in range(2):
@@ -37,18 +42,22 @@ def test_a_supervisor_and_a_worker_each_get_their_own_reminders_and_limits():
 
     assert notes(boss_model.requests[-1]) == ["boss rule", "boss capped", "boss shared", "boss rule"]
     assert notes(worker_model.requests[-1]) == ["worker rule", "worker capped", "worker rule"]
-    assert [one.content for one in worker_model.requests[0][:2]] == ["hi", "over to you"]
+    assert [one.content for one in visible_messages(worker_model.requests[0]) if one.type != "system"] == [
+        "hi",
+        "over to you",
+    ]
     assert_prefixes(boss_model.requests)
     assert_prefixes(worker_model.requests)
     assert len(visible_messages(state["messages"])) == 8
 
 
-def test_an_agent_doesnt_fold_into_a_message_that_another_has_sent_to_its_model():
+def test_each_agent_sees_only_its_own_reminders_in_the_users_message_which_is_stored_as_it_came():
     router, worker = (Reminders(reminder(name), scope=name) for name in ("router", "worker"))
     builder = StateGraph(ReminderState).add_sequence([("router", router.pre_model), ("worker", worker.pre_model)])
     messages = builder.add_edge(START, "router").compile().invoke({"messages": ["hi"]})["messages"]
-    assert [notes([one]) for one in messages] == [["router"], ["worker"]]
-    assert [one.content for one in worker.view(messages)] == ["hi", messages[1].content]
+    assert messages[0].content == "hi"
+    assert [notes([one]) for one in router.view(messages)] == [["router"]]
+    assert [notes([one]) for one in worker.view(messages)] == [["worker"]]
 
 
 def handoff(to):
@@ -61,10 +70,11 @@ def handoff(to):
     return transfer
 
 
-def test_handoffs_drop_the_ledger_and_lose_no_latch_cap_or_count():
+@wirings
+def test_handoffs_drop_the_ledger_and_lose_no_latch_cap_or_count(wiring):
     steps = reminder(lambda ctx: f"{ctx.turn}.{ctx.step}", target="steer", when=always())
-    alice, alice_model = member("alice", [call("to_bob"), "back", call("to_bob")], steps, [handoff("bob")])
-    bob, bob_model = member("bob", [call("to_alice"), "done"], steps, [handoff("alice")])
+    alice, alice_model = member("alice", wiring, [call("to_bob"), "back", call("to_bob")], steps, [handoff("bob")])
+    bob, bob_model = member("bob", wiring, [call("to_alice"), "done"], steps, [handoff("alice")])
     builder = StateGraph(ReminderState).add_node("alice", alice, destinations=("bob",)).add_node("bob", bob)
     graph = builder.add_edge(START, "alice").compile(InMemorySaver())
     streamed = [chunk for _ in range(2) for chunk in graph.stream({"messages": ["hi"]}, CONFIG, stream_mode="messages")]
@@ -78,12 +88,13 @@ def test_handoffs_drop_the_ledger_and_lose_no_latch_cap_or_count():
     assert "system-reminder" not in repr(streamed)
 
 
-def test_a_subgraph_that_returns_its_whole_state_counts_nothing_twice():
+@wirings
+def test_a_subgraph_that_returns_its_whole_state_counts_nothing_twice(wiring):
     tally = reminder(
         lambda ctx: f"{ctx.turn} {ctx.total_steps} {[one.calls for one in ctx.tools.values()]} {bool(ctx.branch)}"
     )
     model = ScriptedModel(follow([call("echo")]))
-    inner = build_graph(Reminders(tally), model, checkpointer=None)
+    inner = build_graph(Reminders(tally), model, wiring=wiring, checkpointer=None)
     graph = StateGraph(ReminderState).add_node("inner", inner).add_edge(START, "inner").compile(InMemorySaver())
     for _ in range(3):
         graph.invoke({"messages": ["hi"]}, CONFIG)
@@ -112,9 +123,9 @@ def test_a_fan_out_keeps_every_branchs_latches(scope):
     assert state["reminders"]["latches"] == ["a", "b", "c", "d"]
 
 
-def test_parallel_agents_on_one_history_keep_their_reminders_with_message_delivery():
+def test_parallel_agents_on_one_history_keep_their_reminders():
     builder = StateGraph(ReminderState)
-    team = {name: Reminders(reminder(name, max_fires=1), scope=name, user_delivery="message") for name in "ab"}
+    team = {name: Reminders(reminder(name, max_fires=1), scope=name) for name in "ab"}
     for name, reminders in team.items():
         builder.add_node(name, reminders.pre_model).add_edge(START, name)
     graph = builder.compile(InMemorySaver())
@@ -123,10 +134,10 @@ def test_parallel_agents_on_one_history_keep_their_reminders_with_message_delive
     assert [notes(reminders.view(messages)) for reminders in team.values()] == [["a"], ["b"]]
 
 
-def test_a_latch_that_another_scope_folded_in_is_taken_up_when_its_ledger_is_dropped():
+def test_a_latch_that_another_scope_spent_is_taken_up_when_its_ledger_is_dropped():
     router = Reminders(reminder("again", when=once("id") & (lambda ctx: ctx.turn > 1)), scope="router")
     worker = Reminders(reminder("first", when=once("id")), scope="worker")
     state = {"messages": [HumanMessage("hi", id="1")], "reminders": {}}
     ledger = router.pre_model(state)["reminders"]
-    messages = [*worker.pre_model(state)["messages"], ("ai", "done"), "more"]
+    messages = add_messages(state["messages"], [*worker.pre_model(state)["messages"], ("ai", "done"), "more"])
     assert "messages" not in router.pre_model({"messages": messages, "reminders": ledger})

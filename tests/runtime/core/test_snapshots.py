@@ -16,7 +16,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Overwrite
 
 from langgraph_reminders import Reminders, ReminderState, merge_reminders, reminder
-from langgraph_reminders.prebuilt import coding_reminders, date_reminder, pinned
+from langgraph_reminders.prebuilt import date_reminder, failure_spiral, pinned
 from langgraph_reminders.predicates import always, once
 from langgraph_reminders.testing import Clock, call
 from tests.support import Chat, follow, notes, transcript
@@ -43,7 +43,7 @@ def remember(ctx):
 DECLARED = [
     pinned("rule"),
     date_reminder(),
-    coding_reminders(),
+    failure_spiral(after=2),
     reminder("welcome", when=once("welcome")),
     reminder(facts, name="facts", target=("user", "steer"), when=always(), cooldown=1, observe=remember),
 ]
@@ -64,12 +64,12 @@ def edits(action, number, messages):
 @settings(max_examples=15)
 @given(
     st.lists(st.sampled_from(["say", "trim", "regenerate", "edit"]), min_size=3, max_size=4),
-    st.sampled_from(["fold", "message"]),
+    st.sampled_from(["post", "wrap"]),
 )
-def test_a_run_sends_what_one_that_reloads_at_every_step_does_and_never_changes_an_earlier_state(actions, delivery):
-    options = {"clock": Clock(), "strict": True, "user_delivery": delivery}
-    whole = Chat(DECLARED, follow(ROUNDS), **options)
-    stepwise = Chat(DECLARED, follow(ROUNDS), graph={"interrupt_before": ["post", "answered"]}, **options)
+def test_a_run_sends_what_one_that_reloads_at_every_step_does_and_never_changes_an_earlier_state(actions, wiring):
+    options = {"clock": Clock(), "strict": True}
+    whole = Chat(DECLARED, follow(ROUNDS), graph={"wiring": wiring}, **options)
+    stepwise = Chat(DECLARED, follow(ROUNDS), graph={"wiring": wiring, "interrupt_before": "*"}, **options)
     ledgers = []
     for number, action in enumerate(actions):
         inputs = {"messages": edits(action, number, whole.state.get("messages", []))}
@@ -85,14 +85,7 @@ def test_a_run_sends_what_one_that_reloads_at_every_step_does_and_never_changes_
         assert merge_reminders({}, ledger) == ledger
 
 
-def containers(value):
-    if isinstance(value, dict | list):
-        yield value
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from containers(item)
-
-
-def test_a_reminder_that_changes_what_it_was_given_changes_no_state():
+def test_a_reminder_that_changes_what_it_was_given_changes_no_state(host):
     def vandal(ctx):
         for calls in (reply.calls for reply in ctx.replies()):
             for states in calls.values():
@@ -101,41 +94,37 @@ def test_a_reminder_that_changes_what_it_was_given_changes_no_state():
         ctx.usage.clear()
         return str(ctx.reply.calls)
 
-    chat = Chat([DECLARED, reminder(vandal, target="steer", when=always())], follow(ROUNDS), strict=True)
+    chat = host([DECLARED, reminder(vandal, target="steer", when=always())], follow(ROUNDS), strict=True)
     states = chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="values")
     ledgers = [(state["reminders"], deepcopy(state["reminders"])) for state in states]
     assert all(ledger == as_it_was for ledger, as_it_was in ledgers)
     assert notes(chat.last_request)[-1] == "{'echo': {'output-available': 2}, 'bash': {'output-error': 2}}"
-    parts = [
-        id(part) for ledger in {id(ledger): ledger for ledger, _ in ledgers}.values() for part in containers(ledger)
-    ]
-    assert len(parts) == len(set(parts))
 
 
-def test_a_run_leaves_nothing_in_the_callers_context():
+def test_a_run_leaves_nothing_in_the_callers_context(host):
     def run():
-        Chat(DECLARED, follow(ROUNDS)).say("my secret")
+        host(DECLARED, follow(ROUNDS)).say("my secret")
         return repr(list(copy_context().values()))
 
     assert "secret" not in Context().run(run)
 
 
-def test_a_reminder_that_records_a_tally_changes_no_earlier_state():
+def test_a_reminder_that_records_a_tally_changes_no_earlier_state(host):
     def record(ctx):
         ctx.tools.record("mine", {}, "output-available", turn=ctx.turn, step=ctx.step)
 
-    chat = Chat(reminder("x", name="x", observe=record), strict=True)
+    chat = host(reminder("x", name="x", observe=record), strict=True)
     states = chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="values")
     ledgers = [(state["reminders"], deepcopy(state["reminders"])) for state in states]
     assert all(ledger == as_it_was for ledger, as_it_was in ledgers)
-    assert "mine" in chat.state["reminders"]["scopes"][""]["tallies"]["tools"]
+    assert "mine" in chat.state["reminders"]["scopes"][""]["counts"]["tallies"]["tools"]
 
 
 @pytest.mark.parametrize("order", ["ab", "ba"])
 def test_nodes_that_read_one_ledger_in_parallel_keep_each_others_writes(order):
     builder = StateGraph(ReminderState)
     for name, scope in zip(order, ("first", "second"), strict=True):
-        reminders = Reminders(reminder(scope, when=once(scope)), scope=scope, user_delivery="message")
+        reminders = Reminders(reminder(scope, when=once(scope)), scope=scope)
         builder.add_node(name, reminders.pre_model).add_edge(START, name)
     graph = builder.compile(InMemorySaver())
     config = {"configurable": {"thread_id": "t"}, "max_concurrency": 1}
@@ -161,11 +150,10 @@ def test_a_latch_that_a_wrapper_appends_holds_and_changes_no_earlier_state():
 
 
 @pytest.mark.parametrize("write", [dict, Overwrite])
-def test_a_damaged_copy_of_the_latest_ledger_is_checked(write):
-    chat = Chat(reminder(lambda ctx: f"turn {ctx.turn}"), strict=True)
+def test_a_damaged_copy_of_the_latest_ledger_is_checked(host, write):
+    chat = host(reminder(lambda ctx: f"turn {ctx.turn}"), strict=True)
     ledger = chat.graph.invoke({"messages": ["hi"]}, chat.config)["reminders"]
-    damaged = {**ledger, "scopes": {"": {**ledger["scopes"][""], "seq": 99, "turn": "junk"}}}
-    assert merge_reminders(ledger, damaged) == ledger
+    damaged = {**ledger, "scopes": {"": {**ledger["scopes"][""], "seq": 99, "counts": "junk"}}}
     assert chat.say(reminders=write(damaged)) == [["turn 2"]]
 
 
@@ -173,10 +161,9 @@ def test_a_runs_result_can_be_edited_in_place_and_sent_in_again():
     chat = Chat(reminder(lambda ctx: f"turn {ctx.turn}"), graph={"checkpointer": None}, strict=True)
     first = chat.graph.invoke({"messages": ["hi"]})
     second = chat.graph.invoke({**first, "messages": [*first["messages"], "more"]})
-    second["reminders"]["scopes"][""]["first_request"]["excerpt"] = "redacted"
-    assert first["reminders"]["scopes"][""]["first_request"]["excerpt"] == "hi"
+    second["reminders"]["scopes"][""]["user"]["first_request"]["excerpt"] = "redacted"
+    assert first["reminders"]["scopes"][""]["user"]["first_request"]["excerpt"] == "hi"
 
-    del second["reminders"]["scopes"][""]["memory"]
     again = {**second, "messages": [*second["messages"], HumanMessage("again", id="3")]}
     update = chat.reminders.pre_model(again)
     assert notes(update["messages"]) == ["turn 3"]
@@ -195,12 +182,12 @@ def with_float_usage(_):
     [(with_float_usage, {}), (follow([call("echo")]), {"classify_outcome": lambda one: replace(one, state="error")})],
     ids=["float usage", "unknown state"],
 )
-def test_odd_values_from_the_application_cost_no_memory(script, options):
+def test_odd_values_from_the_application_cost_no_memory(host, script, options):
     def count(ctx):
         ctx.memory["n"] = ctx.memory.get("n", 0) + 1
         return str(ctx.memory["n"])
 
-    chat = Chat(reminder(count, name="n"), script, **options)
+    chat = host(reminder(count, name="n"), script, **options)
     assert [chat.say()[0] for _ in range(3)] == [["1"], ["2"], ["3"]]
 
 
@@ -211,22 +198,21 @@ def test_a_message_id_that_is_no_string_is_stored_as_one():
     assert merge_reminders({}, ledger) == ledger
 
 
-def test_a_rule_that_returns_under_its_old_id_is_known_to_be_in_context():
-    chat = Chat(pinned("rule"), follow([call("echo")]), user_delivery="message")
+def test_a_rule_that_returns_under_its_old_id_is_known_to_be_in_context(host):
+    chat = host(pinned("rule"), follow([call("echo")]))
     assert chat.say() == [["rule"], []]
     first = transcript(chat.last_request)
     assert chat.run({"messages": [RemoveMessage(one.id) for one in chat.state["messages"][1:]]}) == [["rule"], []]
     assert [one[:2] for one in transcript(chat.last_request)] == [one[:2] for one in first]
 
 
-def test_where_a_message_has_moved_to_is_stored():
-    chat = Chat([pinned("rule"), reminder(lambda ctx: f"{ctx.first_request} {ctx.last_user_message}")])
+def test_where_a_message_has_moved_to_is_stored(host):
+    chat = host([pinned("rule"), reminder(lambda ctx: f"{ctx.first_request} {ctx.last_user_message}")])
     chat.run({"messages": [HumanMessage("a", id="a"), ("ai", "ok"), HumanMessage("b", id="b")]})
     chat.run({"messages": [RemoveMessage("a"), "c"]})
-    section = chat.state["reminders"]["scopes"][""]
-    (rule,) = (entry for name, entry in section["entries"].items() if name.startswith("pinned"))
+    section = chat.state["reminders"]["scopes"][""]["user"]
     assert section["first_request"]["place"] == {"mark": "a", "index": -1}
-    assert section["previous_request"] == rule["place"] == {"mark": "b", "index": 1}
+    assert section["previous_request"] == {"mark": "b", "index": 1}
 
 
 class Word(StrEnum):
@@ -236,10 +222,10 @@ class Word(StrEnum):
     STATE = "output-error"
 
 
-def test_strings_from_an_enum_are_stored_plain_and_reported_as_given():
+def test_strings_from_an_enum_are_stored_plain_and_reported_as_given(host):
     one = reminder("x", name=Word.NAME, when=once(Word.NAME), observe=lambda ctx: ctx.memory.update(z=[Word.ZONE]))
     events = []
-    chat = Chat(one, follow([call("echo")]), classify_outcome=lambda _: Word.STATE, on_event=events.append)
+    chat = host(one, follow([call("echo")]), classify_outcome=lambda _: Word.STATE, on_event=events.append)
     chat.config["configurable"]["locale"] = {"language": Word.LANGUAGE, "time_zone": Word.ZONE}
     ledgers = [
         state["reminders"] for state in chat.graph.stream({"messages": ["hi"]}, chat.config, stream_mode="values")

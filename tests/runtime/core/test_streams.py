@@ -10,15 +10,17 @@ from langgraph_reminders.testing import ScriptedModel, call
 from tests.support import build_graph, follow
 
 CONFIG = {"configurable": {"thread_id": "t"}}
+wirings = pytest.mark.parametrize("wiring", ["post", "wrap"])
 MODES = ["values", "updates", "messages", "tasks", "checkpoints", "debug", "custom"]
 
 
-def make_graph(nested):
-    one = reminder(lambda ctx: "HIDDEN", name="n", target=("user", "steer", "finish"), when=always())
-    reminders, model = Reminders(one, stream_events=True), ScriptedModel(follow([call("echo")]))
+def make_graph(nested, wiring):
+    one = reminder(lambda ctx: "HIDDEN", name="n", target=("user", "steer"), when=always())
+    reminders = Reminders(one)
+    model = ScriptedModel(follow([call("echo")]))
     if not nested:
-        return build_graph(reminders, model)
-    inner = build_graph(reminders, model, checkpointer=None)
+        return build_graph(reminders, model, wiring=wiring)
+    inner = build_graph(reminders, model, wiring=wiring, checkpointer=None)
     return StateGraph(ReminderState).add_node("inner", inner).add_edge(START, "inner").compile(InMemorySaver())
 
 
@@ -27,42 +29,41 @@ def assert_hidden(chunks):
         assert trace not in repr(chunks)
 
 
+@wirings
 @pytest.mark.parametrize(("nested", "subgraphs"), [(False, False), (True, False), (True, True)])
-def test_nothing_of_ours_is_in_the_message_stream(nested, subgraphs):
-    chunks = list(make_graph(nested).stream({"messages": ["hi"]}, CONFIG, stream_mode="messages", subgraphs=subgraphs))
-    assert "1.3" in repr(chunks)
+def test_nothing_of_ours_is_in_the_message_stream(nested, subgraphs, wiring):
+    graph = make_graph(nested, wiring)
+    chunks = list(graph.stream({"messages": ["hi"]}, CONFIG, stream_mode="messages", subgraphs=subgraphs))
+    assert "1.2" in repr(chunks)
     assert_hidden(chunks)
 
 
+@wirings
 @pytest.mark.parametrize("subgraphs", [False, True])
 @pytest.mark.parametrize("mode", ["values", "updates", "tasks", "checkpoints", "debug", MODES], ids=str)
-def test_the_filter_hides_reminders_in_every_other_mode_and_keeps_the_rest(mode, subgraphs):
-    raw = list(make_graph(subgraphs).stream({"messages": ["hi"]}, CONFIG, stream_mode=mode, subgraphs=subgraphs))
+def test_the_filter_hides_reminders_in_every_other_mode_and_keeps_the_rest(mode, subgraphs, wiring):
+    graph = make_graph(subgraphs, wiring)
+    raw = list(graph.stream({"messages": ["hi"]}, CONFIG, stream_mode=mode, subgraphs=subgraphs))
     before = repr(raw)
     shown = list(visible_stream(raw))
     assert "HIDDEN" in before
     assert repr(raw) == before
     assert_hidden(shown)
-    assert repr(shown).count("answer 1.3") == before.count("answer 1.3") > 0
+    assert repr(shown).count("answer 1.2") == before.count("answer 1.2") > 0
     assert {type(chunk) for chunk in shown} == {type(chunk) for chunk in raw}
 
 
-def test_the_filter_takes_async_streams_and_events():
+@wirings
+def test_the_filter_takes_async_streams_and_events(wiring):
     async def collect(stream):
         return [chunk async for chunk in visible_stream(stream)]
 
     for start in "astream", "astream_events":
-        shown = asyncio.run(collect(getattr(make_graph(False), start)({"messages": ["hi"]}, CONFIG)))
-        assert "answer 1.3" in repr(shown)
+        shown = asyncio.run(collect(getattr(make_graph(False, wiring), start)({"messages": ["hi"]}, CONFIG)))
+        assert "answer 1.2" in repr(shown)
         assert_hidden(shown)
 
 
 def test_one_chunk_is_not_mistaken_for_a_stream():
     with pytest.raises(TypeError, match=r"pass \[chunk\]"):
         visible_stream({"messages": []})
-
-
-@pytest.mark.parametrize("theirs", [{"reminder_event": "Dentist"}, {"reminder_event": {"name": "Dentist"}, "id": 3}])
-def test_an_applications_own_key_of_our_name_is_kept(theirs):
-    chunks = [theirs, {"calendar": {"next": theirs}}, ("custom", theirs)]
-    assert list(visible_stream(chunks)) == chunks

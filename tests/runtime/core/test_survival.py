@@ -7,6 +7,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 
 from langgraph_reminders import Reminders, ReminderState, reminder, timeline, visible_messages
+from langgraph_reminders._runtime.ledger.schema import Section
 from langgraph_reminders.prebuilt import coding_reminders, periodic_reminder, pinned
 from langgraph_reminders.predicates import always
 
@@ -70,6 +71,7 @@ def test_no_message_fails_a_run_only_because_of_us(turn):
     sent, state = run(turn, with_us=True)
     assert "rule" in repr(sent)
     assert len(visible_messages(state["messages"])) == 6
-    assert state["reminders"]["scopes"][""]["turn"] == 2
-    assert "damaged" not in state["reminders"]["scopes"][""]
+    section = Section.read(state["reminders"]["scopes"][""])
+    assert section is not None
+    assert section.counts.turn == 2
     assert timeline(state).to_html()
