@@ -28,23 +28,33 @@ _MAX_SUBJECT = 500
 
 
 def _expectation(boundary: Boundary, reminder: Reminder) -> Predicate | None:
-    own = reminder.default_expect if boundary.setup.verdicts else None
-    return own if reminder.expect is None else reminder.expect
+    if reminder.expect is not None:
+        return reminder.expect
+    return reminder.default_expect if _wants_verdicts(boundary, reminder) else None
+
+
+def _wants_verdicts(boundary: Boundary, reminder: Reminder) -> bool:
+    """A source's reminder may bring a rollout that the set knew nothing of when it was built."""
+    return boundary.setup.verdicts or reminder.rollout is not None
 
 
 def _expects_restraint(ctx: Context) -> bool:
     """A hold that objects to a call's arguments is heeded as long as no such call runs."""
-    is_about_the_call = ctx.tool_request is not None and bool(ctx.heeds_input or ctx.objection)
-    return is_about_the_call and ctx._boundary.setup.verdicts and _expectation(ctx._boundary, ctx.reminder) is None
+    if ctx.tool_request is None or not (ctx.heeds_input or ctx.objection):
+        return False
+    return _wants_verdicts(ctx._boundary, ctx.reminder) and _expectation(ctx._boundary, ctx.reminder) is None
 
 
 def report_firing(ctx: Context, text: str, tokens: int) -> None:
-    id, presumed = _firing_id(ctx), None
+    """Report a firing and, if it expects something of the model, open its verdict."""
+    id = _firing_id(ctx)
+    presumed = None
     counts = ctx._boundary.ledger.section.counts
     restrains = _expects_restraint(ctx)
     if restrains or _expectation(ctx._boundary, ctx.reminder) is not None:
-        # An answer that is sent back is no step. Where the reminder is withheld, it stands, and came before the firing.
-        since = counts.steps + (ctx.is_withheld and ctx.target == "finish")
+        since = counts.steps
+        if ctx.is_withheld and ctx.target == "finish":
+            since += 1  # This answer isn't sent back, so it becomes a step. But it came before the firing.
         until = counts.steps + ctx.reminder.within
         key = storable_text(ctx.name)
         expected = Expected(id=id, key=key, target=ctx.target, turn=counts.turn, since=since, until=until)
@@ -59,16 +69,26 @@ def report_firing(ctx: Context, text: str, tokens: int) -> None:
 
 def _firing_id(ctx: Context) -> str:
     """The id follows from where the firing is in the thread, so that a step which is run again gives the same."""
-    boundary, ledger = ctx._boundary, ctx._boundary.ledger
-    counts, first = ledger.section.counts, ledger.section.user.first_request
-    # A subagent's tasks have their parent's thread id, and no two have the same namespace.
-    thread = (boundary.run.thread_id, ctx.branch) if boundary.run.thread_id else first and first["place"]["mark"]
+    boundary = ctx._boundary
+    ledger = boundary.ledger
+    counts = ledger.section.counts
+    thread: object = None
+    if boundary.run.thread_id:
+        # A subagent's tasks have their parent's thread id, and no two have the same namespace.
+        thread = (boundary.run.thread_id, ctx.branch)
+    elif first := ledger.section.user.first_request:
+        thread = first["place"]["mark"]
     place = f"{counts.turn}.{counts.steps}.{boundary.attempt} {ctx.target} {ctx.number}"
     return fingerprint(thread, ledger.scope, ledger.reset, ctx.name, place)
 
 
+def _is_hold(expected: Expected) -> bool:
+    """Return whether all that a firing expects is that no call which it matches runs."""
+    return "tool" in expected
+
+
 def _presumed(expected: Expected) -> Literal["followed", "ignored"]:
-    return "followed" if "tool" in expected else "ignored"
+    return "followed" if _is_hold(expected) else "ignored"
 
 
 def _add(boundary: Boundary, expected: Expected) -> None:
@@ -82,8 +102,8 @@ def _close(boundary: Boundary, expected: Expected, kind: str, **details: Any) ->
     verdicts = boundary.ledger.section.verdicts
     verdicts.expected.remove(expected)
     verdicts.judged = [*verdicts.judged[1 - MAX_PENDING :], [expected["key"], expected.get("mark", ""), kind]]
-    reminder = boundary.roster.by_key.get(expected["key"])
-    details |= boundary.groups.get(reminder, {}) if reminder else {}
+    if reminder := boundary.roster.by_key.get(expected["key"]):
+        details |= boundary.groups.get(reminder, {})
     boundary.report(kind=kind, name=expected["key"], target=expected["target"], firing_id=expected["id"], **details)
 
 
@@ -105,15 +125,19 @@ def watch_calls(boundary: Boundary, unheeded: Sequence[Offer]) -> None:
 
 def give_verdicts(boundary: Boundary, steps: Sequence[SeenStep]) -> Steps[None]:
     """Give the verdicts that these steps decide, taking those in order."""
-    verdicts, counts = boundary.ledger.section.verdicts, boundary.ledger.section.counts
-    for call in steps if verdicts.expected or verdicts.passing else ():
-        if call.step == 1:
-            end_turns(boundary, call.turn - 1, call.number - 1)
-        _judge_holds(boundary, call)
-        for expected in [item for item in verdicts.expected if "tool" not in item and item["since"] < call.number]:
-            if (yield from _comes_true(boundary, expected, call)):
+    verdicts = boundary.ledger.section.verdicts
+    counts = boundary.ledger.section.counts
+    if not (verdicts.expected or verdicts.passing):
+        return
+    for step in steps:
+        if step.step == 1:
+            end_turns(boundary, step.turn - 1, step.number - 1)
+        _judge_holds(boundary, step)
+        waiting = [item for item in verdicts.expected if not _is_hold(item) and item["since"] < step.number]
+        for expected in waiting:
+            if (yield from _comes_true(boundary, expected, step)):
                 _close(boundary, expected, "followed")
-            elif call.number >= expected["until"]:
+            elif step.number >= expected["until"]:
                 _close(boundary, expected, "ignored")
     if counts.turn_steps == 0:
         end_turns(boundary, counts.turn - 1, counts.steps)
@@ -130,18 +154,23 @@ def end_with_answer(boundary: Boundary) -> Steps[None]:
 def end_turns(boundary: Boundary, turn: int, total_steps: int) -> None:
     """Close what ends with `turn`. A hold stays open into later turns, where the user may talk the model round."""
     for expected in list(boundary.ledger.section.verdicts.expected):
+        if expected["turn"] > turn:
+            continue
+        was_corrected = bool(expected.get("calls"))
         has_lasted = expected["turn"] < turn and total_steps >= expected["until"]
-        if expected["turn"] <= turn and ("tool" not in expected or expected.get("calls") or has_lasted):
+        if not _is_hold(expected) or was_corrected or has_lasted:
             _close(boundary, expected, _presumed(expected))
 
 
-def _judge_holds(boundary: Boundary, call: SeenStep) -> None:
+def _judge_holds(boundary: Boundary, step: SeenStep) -> None:
     verdicts = boundary.ledger.section.verdicts
-    passing, verdicts.passing = verdicts.passing, []
-    for outcome in (outcome for outcome in call.outcomes if outcome.executed):
+    passing = verdicts.passing
+    verdicts.passing = []
+    for outcome in (outcome for outcome in step.outcomes if outcome.executed):
         details = {"tool": outcome.name, "call_id": outcome.message.tool_call_id}
-        for key in dict.fromkeys(key for key, call_id in passing if call_id == details["call_id"]):
-            holds = [item for item in verdicts.expected if item["key"] == key and "tool" in item]
+        matching = [key for key, call_id in passing if call_id == outcome.message.tool_call_id]
+        for key in dict.fromkeys(matching):
+            holds = [item for item in verdicts.expected if item["key"] == key and _is_hold(item)]
             for expected in holds:
                 _close(boundary, expected, "ignored", **details)
             if not holds:
@@ -151,16 +180,16 @@ def _judge_holds(boundary: Boundary, call: SeenStep) -> None:
                 count_outcome(expected.setdefault("calls", {}), outcome)
 
 
-def _comes_true(boundary: Boundary, expected: Expected, call: SeenStep) -> Steps[bool]:
+def _comes_true(boundary: Boundary, expected: Expected, step: SeenStep) -> Steps[bool]:
     reminder = boundary.roster.by_key.get(expected["key"])
     expect = _expectation(boundary, reminder) if reminder else None
     if reminder is None or expect is None:
         return False
-    for outcome in call.outcomes:
+    for outcome in step.outcomes:
         count_outcome(expected.setdefault("calls", {}), outcome)
-    subjects: list[ToolOutcome | None] = [*call.outcomes] or [None]
+    subjects: list[ToolOutcome | None] = [*step.outcomes] or [None]
     for subject in subjects:
-        ctx = _Aftermath(boundary, reminder, expected, call, subject)
+        ctx = _Aftermath(boundary, reminder, expected, step, subject)
         try:
             if (yield from ctx.call(expect.test)):
                 return True
@@ -172,10 +201,10 @@ def _comes_true(boundary: Boundary, expected: Expected, call: SeenStep) -> Steps
 
 
 class _Aftermath(Context):
-    """A context whose only reply is what the model has done since a firing, up to one of its calls."""
+    """A context whose only reply is what the model has done since a firing, up to one of its steps."""
 
     def __init__(
-        self, boundary: Boundary, reminder: Reminder, expected: Expected, call: SeenStep, outcome: ToolOutcome | None
+        self, boundary: Boundary, reminder: Reminder, expected: Expected, step: SeenStep, outcome: ToolOutcome | None
     ) -> None:
         super().__init__(boundary, reminder, expected["target"], outcome)
         if outcome:
@@ -183,10 +212,10 @@ class _Aftermath(Context):
                 name=outcome.name, input=outcome.input, call_id=outcome.message.tool_call_id
             )
         self.subject = expected.get("subject")
-        self._call = call
-        self._as_of = _Since(_Span(boundary.history, call.at, call.number - expected["since"]), expected)
+        self._step = step
+        self._as_of = _Since(_Span(boundary.history, step.at, step.number - expected["since"]), expected)
 
-    batch = computed(lambda self: self._call.outcomes)
+    batch = computed(lambda self: self._step.outcomes)
 
     def replies(self) -> Iterator[Reply]:
         return filter(None, [self._as_of])
@@ -196,7 +225,7 @@ class _Aftermath(Context):
 
 
 class _Span(NamedTuple):
-    """The last `size` model calls up to an index, as far as the history still has them."""
+    """The last `size` steps up to an index, as far as the history still has them."""
 
     history: History
     last: int

@@ -36,7 +36,7 @@ def _digest(text: str) -> str:
 def is_taken_elsewhere(boundary: Boundary, ids: Iterable[str], ttl: Lifetime) -> Steps[bool]:
     for id in ids:
         item = yield from _ask(boundary, "get", id, refresh_ttl=None if ttl == "store" else False)
-        if not item or item.value.get("thread") == _owner(boundary):
+        if not item or _is_this_threads(boundary, item):
             continue
         # A store deletes what has expired only when it next sweeps, and some stores never do.
         if not isinstance(ttl, timedelta) or boundary.run.now - datetime.fromisoformat(item.value["at"]) < ttl:
@@ -44,12 +44,18 @@ def is_taken_elsewhere(boundary: Boundary, ids: Iterable[str], ttl: Lifetime) ->
     return False
 
 
+def _is_this_threads(boundary: Boundary, latch: Item) -> bool:
+    """A thread's id may be its user's name, so it is stored as a digest. Earlier releases stored it as it is."""
+    owner = _owner(boundary)
+    return latch.value.get("thread") in (_digest(owner), owner)
+
+
 def take(boundary: Boundary) -> Steps[None]:
     """Write the shared latches that this boundary has spent to the store."""
     spent = [id for id in boundary.ledger.drain_latches() if id in boundary.lifetimes]
     try:
         for id in spent:
-            value = {"thread": _owner(boundary), "at": boundary.run.now.isoformat()}
+            value = {"thread": _digest(_owner(boundary)), "at": boundary.run.now.isoformat()}
             yield from _ask(boundary, "put", id, value=value, index=False, **_expiry(boundary, id))
     except Exception as error:  # The reminder is on its way, so the worst is that another thread gets it too.
         boundary.report(kind="error", name="store", target=boundary.call_target, error=error)
@@ -75,20 +81,23 @@ def _forget(search: Any, delete: Any, key: object) -> Steps[int]:
     # A search that refreshed would keep everybody else's latches from expiring.
     while page := (yield from settled(search(NAMESPACE, limit=_PAGE, offset=len(items), refresh_ttl=False))):
         items += page
-    endings = [spell("", str(key)).partition(",")[2] for spell in (shared_id, earlier_shared_id)]
-    theirs = {
-        item.key for item in items if item.namespace == NAMESPACE and any(f",{end}" in item.key for end in endings)
-    }
+    # A latch's key is a JSON pair of its id and its user, so all of one user's have the same second half.
+    halves = ["," + spell("", str(key)).partition(",")[2] for spell in (shared_id, earlier_shared_id)]
+    latches = {item.key for item in items if item.namespace == NAMESPACE}
+    theirs = [id for id in latches if any(half in id for half in halves)]
     for id in theirs:
         yield from settled(delete(NAMESPACE, id))
     return len(theirs)
 
 
 def _expiry(boundary: Boundary, id: str) -> dict[str, float | None]:
-    ttl, store = boundary.lifetimes[id], _store(boundary)
+    ttl = boundary.lifetimes[id]
+    store = _store(boundary)
     if isinstance(ttl, timedelta) and store and store.supports_ttl:
         return {"ttl": ttl / timedelta(minutes=1)}
-    return {} if ttl == "store" else {"ttl": None}
+    if ttl == "store":
+        return {}
+    return {"ttl": None}  # Left out, the store's default would apply.
 
 
 def _owner(boundary: Boundary) -> str:

@@ -24,12 +24,14 @@ def count_step(counts: Counts, reply: AIMessage, outcomes: Sequence[ToolOutcome]
         counts.answers += 1
     if usage := reported_usage(reply):
         counts.context_tokens = usage["total_tokens"]
-    if isinstance(model := reply.response_metadata.get("model_name") or reply.response_metadata.get("model"), str):
-        counts.model = storable_text(model[:MAX_NAME]) or counts.model
+    model = reply.response_metadata.get("model_name") or reply.response_metadata.get("model")
+    if model and isinstance(model, str):
+        counts.model = storable_text(model[:MAX_NAME])
 
     if not counts.replies or counts.replies[-1]["turn"] != counts.turn:
         counts.replies = [*counts.replies[1 - _REPLIES :], {"turn": counts.turn, "length": 0, "calls": {}}]
-    tally, tallies = counts.replies[-1], ToolTallies(counts.tallies)
+    tally = counts.replies[-1]
+    tallies = ToolTallies(counts.tallies)
     tally["length"] += len(text_of(reply.content))
     for outcome in outcomes:
         if count_outcome(tally["calls"], outcome):

@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage
 
 from langgraph_reminders._compat.deepagents import is_summary
 from langgraph_reminders._runtime.ledger.schema import Cursor, Section
+from langgraph_reminders._runtime.transcript.fold import text_of
 from langgraph_reminders._runtime.transcript.history import History, has_mark, is_content_mark, mark_of
 from langgraph_reminders._support.fingerprint import fingerprint
 
@@ -30,21 +31,26 @@ def resume(section: Section, history: History) -> Resumption:
     cursor = section.cursor
     if not cursor.trail:
         return Resumption(0)
-    seen, anchor, head = cursor.seen, cursor.trail[-1], _head_of(history)
+    seen = cursor.seen
+    last_seen = cursor.trail[-1]
+    head = _head_of(history)
     same_start = head is not None and has_mark(history[head], cursor.head)
-    if same_start and 0 < seen <= len(history) and has_mark(history[seen - 1], anchor):
-        return Resumption(seen)
+    if same_start and 0 < seen <= len(history) and has_mark(history[seen - 1], last_seen):
+        return Resumption(seen)  # As a rule, messages were only added.
 
-    # Among messages with no id, the one seen is the last that looks the same and is no later.
-    limit = min(seen, len(history)) if is_content_mark(anchor) else None
-    found = next((index for index, message in history.backwards(limit) if has_mark(message, anchor)), None)
-    if found is not None:
-        removed = found + 1 < seen or not _has_start(cursor, history)
-        return Resumption(found + 1, removed=removed, inserted=same_start and found + 1 > seen)
-    if (start := _after_last_known(section, history)) is not None:
-        return Resumption(start, removed=True, rewound=True)
+    # The last one seen has moved. Among messages with no id, it is the last that looks the same and is no later.
+    limit = min(seen, len(history)) if is_content_mark(last_seen) else None
+    for index, message in history.backwards(limit):
+        if has_mark(message, last_seen):
+            start = index + 1
+            removed = start < seen or not _has_start(cursor, history)
+            return Resumption(start, removed=removed, inserted=same_start and start > seen)
+
+    # It is gone, as when a client regenerates a reply. Go on from the newest message that is still known.
+    if (after_known := _after_last_known(section, history)) is not None:
+        return Resumption(after_known, removed=True, rewound=True)
     if not _has_start(cursor, history):
-        return Resumption(0, removed=True)
+        return Resumption(0, removed=True)  # The thread was cleared, or all of it was summarised.
 
     # The start is intact, and the end is too old to know. We run before every call, so at most the last is new.
     for index, reply in history.replies():
@@ -93,18 +99,33 @@ def _head_of(history: History) -> int | None:
     return next((index for index in range(len(history)) if history[index].type != "system"), None)
 
 
-def finds_new_summary(cursor: Cursor, history: History, state: Any) -> bool:
-    """Return whether a summary has taken the place of the messages that are gone. Otherwise they were deleted.
+def note_summaries(section: Section, history: History, state: Any) -> bool:
+    """Note the thread's summaries, and return whether one of them is new. If not, what is gone was deleted.
 
-    LangChain marks its summaries. A graph's own says what it is: in an opening message, or in a state key's name.
+    LangChain marks its summaries. A graph's own says what it is: in a state key's name, or in an opening message.
     """
-    opening = [history[index] for index in range(min(_OPENING, len(history)))]
     values = state if isinstance(state, Mapping) else getattr(state, "__dict__", {})
-    summaries = [value for key, value in values.items() if value and "summar" in str(key).lower()]
-    for message in opening:
-        # The user's own "summarise this" is either the thread's first message or its last.
-        could_be_ours = message.text and not has_mark(message, cursor.head) and message is not history[-1]
-        if is_summary(message) or (could_be_ours and "summar" in message.text[:200].lower()):
-            summaries.append([message.id, message.text])
-    before, cursor.summary = cursor.summary, fingerprint(summaries) if summaries else ""
-    return cursor.summary not in ("", before)
+    digests = [fingerprint(value) for key, value in values.items() if value and "summar" in str(key).lower()]
+    known = section.cursor.summary.split()
+    has_new = any(digest not in known for digest in digests)
+    for index in range(min(_OPENING, len(history))):
+        message = history[index]
+        if is_summary(message) or "summar" in text_of(message.content)[:200].lower():
+            digests.append(fingerprint(mark_of(message), text_of(message.content)))
+            if digests[-1] not in known and (is_summary(message) or not _is_conversation(section, history, index)):
+                has_new = True
+    section.cursor.summary = " ".join(digests)
+    return has_new
+
+
+def _is_conversation(section: Section, history: History, index: int) -> bool:
+    """Tell the user's own "summarise this", and the model's answer to it, from a summary that someone put there."""
+    message = history[index]
+    if index == len(history) - 1:
+        return True
+    if isinstance(message, AIMessage) and _reply_mark(message) in section.cursor.calls:
+        return True
+    user = section.user
+    places = [user.request and user.request["place"], user.previous_request]
+    marks = [section.cursor.head, *section.cursor.trail, *(place["mark"] for place in places if place)]
+    return any(has_mark(message, mark) for mark in marks)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from langgraph_reminders._runtime.ledger.merge import Contents, seq_of
-from langgraph_reminders._runtime.ledger.schema import VERSION, Memory, Section, Undo
+from langgraph_reminders._runtime.ledger.schema import VERSION, Entry, Memory, Section, Undo
 from langgraph_reminders._runtime.transcript.history import History, Place
 from langgraph_reminders._runtime.transcript.note import began_without_us
 from langgraph_reminders._runtime.transcript.record import read
@@ -24,6 +24,14 @@ class NewerLedgerError(ValueError):
 def cleared_ledger() -> dict[str, Any]:
     """Return an empty ledger that outranks every earlier one, so no stale copy can bring them back."""
     return Contents(reset=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")).dump()
+
+
+def _nothing_spent() -> Undo:
+    return Undo(place=Place(mark="", index=0), turn=0, latches=[], entries={}, memory={})
+
+
+def _has_spent(undo: Undo) -> bool:
+    return bool(undo["latches"] or undo["entries"] or undo["memory"])
 
 
 class Ledger:
@@ -47,7 +55,7 @@ class Ledger:
         self.was_damaged = section is None
         self.section = section or Section(seq=seq_of(contents.sections[scope]) + 1)
         self._spent: list[str] = []
-        self._undo = Undo(place=Place(mark="", index=0), turn=0, latches=[], entries={}, memory={})
+        self._undo = _nothing_spent()
 
     def dump(self) -> dict[str, Any]:
         """Return what to store. It outranks the ledger that this one was read from."""
@@ -60,7 +68,10 @@ class Ledger:
         if not (self.is_new or self.was_damaged):
             return
         others = [read(section, "adopted") for name, section in self._contents.sections.items() if name != self.scope]
-        self.section.adopted = all(others) if others else began_without_us(history, is_known=bool(self.reset))
+        if others:  # The agents of one thread agree on it.
+            self.section.adopted = all(others)
+        else:
+            self.section.adopted = began_without_us(history, is_known=bool(self.reset))
 
     def forget_strays(self, declared: Iterable[str]) -> None:
         """Forget all but the latest of the reminders that are no longer declared."""
@@ -93,7 +104,8 @@ class Ledger:
 
     def drain_latches(self) -> list[str]:
         """Return the latches that were spent since this was last asked."""
-        spent, self._spent = self._spent, []
+        spent = self._spent
+        self._spent = []
         return spent
 
     # Deliveries
@@ -109,25 +121,40 @@ class Ledger:
             self.section.memory[key] = memory
 
     def count_firing(self, key: str, target: Target, digest: str, at: float) -> None:
-        key, turn = storable_text(key), self.section.counts.turn
-        before = self.section.entries.get(key)
+        key = storable_text(key)
+        turn = self.section.counts.turn
+        entry = Entry(
+            fires=1,
+            turn=turn,
+            turn_fires=1,
+            finished_turn=None,
+            boundaries=self.boundaries(target),
+            at=at,
+            digest=digest,
+        )
+        if before := self.section.entries.get(key):
+            entry["fires"] += before["fires"]
+            entry["finished_turn"] = before["finished_turn"]
+            if before["turn"] == turn:
+                entry["turn_fires"] += before["turn_fires"]
+        if target == "finish":
+            entry["finished_turn"] = turn
         self._undo["entries"].setdefault(key, before)
-        self.section.entries[key] = {
-            "fires": before["fires"] + 1 if before else 1,
-            "turn": turn,
-            "turn_fires": before["turn_fires"] + 1 if before and before["turn"] == turn else 1,
-            "finished_turn": turn if target == "finish" else before["finished_turn"] if before else None,
-            "boundaries": self.boundaries(target),
-            "at": at,
-            "digest": digest,
-        }
+        self.section.entries[key] = entry
 
     def boundaries(self, target: Target) -> list[int]:
         """Count turns, batches, answers, and answers that their turn went on from, with what `target` is judging."""
         counts = self.section.counts
-        batches = counts.batches + (target == "tool-call")
-        answers = counts.answers + (target == "finish")
-        return [counts.turn, batches, answers, counts.continued + (self.section.boundary.kind == "answer")]
+        batches = counts.batches
+        answers = counts.answers
+        continued = counts.continued
+        if target == "tool-call":
+            batches += 1
+        if target == "finish":
+            answers += 1
+        if self.section.boundary.kind == "answer":
+            continued += 1
+        return [counts.turn, batches, answers, continued]
 
     def note_sent(self, seed: str) -> None:
         """Note the messages that are stored with this ledger, which therefore knows all that they spent."""
@@ -138,25 +165,30 @@ class Ledger:
 
     def start_spending(self) -> None:
         """What was counted before now came from the history, and is not this boundary's to give back."""
-        self._undo = Undo(place=Place(mark="", index=0), turn=0, latches=[], entries={}, memory={})
+        self._undo = _nothing_spent()
 
     def allow_undo(self, place: Place) -> None:
         """Keep what this boundary has spent, to give back if its deliveries are erased. They follow `place`."""
-        section, undo = self.section, self._undo
-        if undo["latches"] or undo["entries"] or undo["memory"]:
-            section.undo.append({**undo, "place": place, "turn": section.counts.turn})
-        # Of earlier turns only the latches are kept, and those are the last to make room.
-        for earlier in section.undo:
-            if earlier["turn"] < section.counts.turn:
-                earlier["entries"], earlier["memory"] = {}, {}
-        section.undo = [item for item in section.undo if item["latches"] or item["entries"] or item["memory"]]
-        if len(section.undo) > _UNDOS:
-            section.undo.remove(next((item for item in section.undo[:-1] if not item["latches"]), section.undo[0]))
+        turn = self.section.counts.turn
+        undos: list[Undo] = [*self.section.undo, {**self._undo, "place": place, "turn": turn}]
+        for undo in undos:
+            if undo["turn"] < turn:  # Memory can be large, and can hold words that the user has deleted since.
+                undo["entries"] = {}
+                undo["memory"] = {}
+        undos = list(filter(_has_spent, undos))
+        if len(undos) > _UNDOS:
+            # A latch that isn't given back is silent for good, so those are the last to make room.
+            without_latches = (undo for undo in undos[:-1] if not undo["latches"])
+            undos.remove(next(without_latches, undos[0]))
+        self.section.undo = undos
 
     def give_back(self) -> None:
         """Restore what the latest deliveries spent."""
-        section, flips = self.section, self._contents.flips
+        section = self.section
         undo = section.undo.pop()
-        flips |= {id: flips.get(id, 0) + 1 for id in undo["latches"] if self.is_latched(id)}
+        for id in undo["latches"]:
+            if self.is_latched(id):
+                self._contents.flips[id] = self._contents.flips.get(id, 0) + 1
+        # What had no memory or entry before is left with none.
         section.memory = {key: memory for key, memory in (section.memory | undo["memory"]).items() if memory}
         section.entries = {key: entry for key, entry in (section.entries | undo["entries"]).items() if entry}

@@ -29,32 +29,43 @@ class Contents:
     @classmethod
     def read(cls, stored: Any) -> "Contents":
         stored = upgraded_ledger(stored)
-        if not isinstance(stored, dict):
+        version = _version_of(stored)
+        if not version:
             return cls()
-        version, reset, flips, scopes = (stored.get(key) for key in ("version", "reset", "flips", "scopes"))
-        is_newer = type(version) is int and version > VERSION and _canonical(stored)
-        if not (is_newer or isinstance(scopes, dict) or (type(version) is int and 0 < version <= VERSION)):
-            return cls()
-        contents = cls(stored["version"] if is_newer else VERSION, latches=set(strings(stored.get("latches"))))
-        if isinstance(reset, str) and _RESET.fullmatch(reset):
+        contents = cls(version, latches=set(strings(stored.get("latches"))))
+        if isinstance(reset := stored.get("reset"), str) and _RESET.fullmatch(reset):
             contents.reset = reset
-        if isinstance(flips, dict):
+        if isinstance(flips := stored.get("flips"), dict):
             contents.flips = {id: n for id, n in flips.items() if type(id) is str and type(n) is int and n > 0}
-        if isinstance(scopes, dict) and not is_newer:
+        if isinstance(scopes := stored.get("scopes"), dict) and version == VERSION:
             contents.sections = {name: section for name, section in scopes.items() if isinstance(name, str)}
         return contents
 
     def is_latched(self, id: str) -> bool:
-        return self.flips[id] % 2 == 0 if id in self.flips else id in self.latches
+        if id in self.flips:
+            return self.flips[id] % 2 == 0
+        return id in self.latches
 
     def dump(self) -> dict[str, Any]:
-        latches = filter(self.is_latched, self.latches.union(self.flips)) if self.flips else self.latches
+        latches = filter(self.is_latched, self.latches.union(self.flips))
         dumped = {"version": VERSION, "latches": sorted(latches), "scopes": dict(sorted(self.sections.items()))}
         if self.reset:
             dumped["reset"] = self.reset
         if self.flips:
             dumped["flips"] = dict(sorted(self.flips.items()))
         return dumped
+
+
+def _version_of(stored: Any) -> int:
+    """Return the format to read a value in, or 0 if it is no ledger. A client can write anything to the state."""
+    if not isinstance(stored, dict):
+        return 0
+    version = stored.get("version")
+    is_numbered = type(version) is int and version > 0
+    if is_numbered and stored["version"] > VERSION and _as_json(stored):
+        return int(stored["version"])
+    has_our_shape = isinstance(stored.get("scopes"), dict) or (is_numbered and stored["version"] <= VERSION)
+    return VERSION if has_our_shape else 0
 
 
 def merge_reminders(left: Any, right: Any) -> dict[str, Any]:
@@ -66,13 +77,20 @@ def merge_reminders(left: Any, right: Any) -> dict[str, Any]:
     """
     sides = [(Contents.read(stored), stored) for stored in (left, right)]
     reset, version = max((contents.reset, contents.version) for contents, _ in sides)
-    sides = [(contents, stored) for contents, stored in sides if (contents.reset, contents.version) == (reset, version)]
-    if version != VERSION:
-        return max((stored for _, stored in sides), key=_canonical) if version else {}
+    winners = [
+        (contents, stored) for contents, stored in sides if (contents.reset, contents.version) == (reset, version)
+    ]
+    if not version:
+        return {}
+    if version > VERSION:
+        newer: dict[str, Any] = max((stored for _, stored in winners), key=_as_json)
+        return newer
+
     merged = Contents(version, reset)
-    for contents, _ in sides:
+    for contents, _ in winners:
         merged.latches |= contents.latches
-        merged.flips |= {id: max(count, merged.flips.get(id, 0)) for id, count in contents.flips.items()}
+        for id, count in contents.flips.items():
+            merged.flips[id] = max(count, merged.flips.get(id, 0))
         for name, section in contents.sections.items():
             merged.sections[name] = _later(merged.sections.get(name, section), section)
     return merged.dump()
@@ -93,12 +111,20 @@ def seq_of(section: Any) -> int:
 def _later(first: Any, second: Any) -> Any:
     if first is second or seq_of(first) != seq_of(second):
         return max(first, second, key=seq_of)
-    return max(first, second, key=_canonical)
+    # Parallel branches have each written it once. Either will do, if it is the same one from both sides.
+    return max(first, second, key=lambda section: _as_json(section) or _as_text(section))
 
 
-def _canonical(value: object) -> str:
-    """Return JSON that breaks ties the same way from either side, or nothing if `value` isn't JSON."""
+def _as_json(value: object) -> str:
+    """Return JSON with sorted keys, or nothing if `value` isn't JSON."""
     try:
         return json.dumps(value, sort_keys=True)
     except (TypeError, ValueError, RecursionError):
+        return ""
+
+
+def _as_text(value: object) -> str:
+    try:
+        return repr(value)
+    except (ValueError, RecursionError):
         return ""

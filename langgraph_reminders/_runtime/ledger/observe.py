@@ -11,13 +11,16 @@ from langgraph_reminders._runtime.ledger import counts, cursor, user
 from langgraph_reminders._runtime.ledger.ledger import Ledger
 from langgraph_reminders._runtime.ledger.schema import Notice
 from langgraph_reminders._runtime.transcript.aside import aside_of, is_reply
-from langgraph_reminders._runtime.transcript.fold import live_record
+from langgraph_reminders._runtime.transcript.fold import live_record, text_of
 from langgraph_reminders._runtime.transcript.history import History
 from langgraph_reminders._runtime.transcript.record import Record, is_synthetic_reminder, parts_of, strings
 from langgraph_reminders._runtime.transcript.tokens import size_of
 from langgraph_reminders._runtime.words.details import BoundaryKind
+from langgraph_reminders._runtime.words.fragments import quote
 from langgraph_reminders._runtime.words.outcome import ToolOutcome, ToolRequest
 from langgraph_reminders._runtime.words.reminder import MAX_NAME
+
+_QUOTED_OPENING = 20
 
 
 class Sighting(NamedTuple):
@@ -85,7 +88,9 @@ class _Observer:
         self.notices: list[Notice] = []
 
     def run(self) -> News:
-        section, history, news = self.section, self.history, self.news
+        section = self.section
+        history = self.history
+        news = self.news
         resumption = cursor.resume(section, history)
         self._meet_changes(resumption)
 
@@ -110,16 +115,22 @@ class _Observer:
     # What others did to the messages that had been seen
 
     def _meet_changes(self, resumption: cursor.Resumption) -> None:
-        section, history, news = self.section, self.history, self.news
+        section = self.section
+        news = self.news
         news.rewound = resumption.rewound
         news.missed = resumption.inserted
-        if resumption.removed:
-            is_summarised = cursor.finds_new_summary(section.cursor, history, self.sighting.state)
-            news.deleted = not is_summarised
-            self.notices += ["compacted"] if is_summarised else []
-        before = section.user.request and section.user.request["excerpt"]
-        user.reread_requests(section.user, history, deleted=news.deleted)
-        is_edited = before != (section.user.request and section.user.request["excerpt"])
+        has_new_summary = cursor.note_summaries(section, self.history, self.sighting.state)
+        if resumption.removed and has_new_summary:
+            self.notices.append("compacted")
+        news.deleted = resumption.removed and not has_new_summary
+
+        before = self._request_excerpt()
+        has_summary = bool(section.cursor.summary)
+        if taken_back := user.reread_requests(
+            section.user, self.history, deleted=news.deleted, has_summary=has_summary
+        ):
+            self._leave_out_quotations(taken_back)
+        is_edited = self._request_excerpt() != before
 
         self._give_back_erased()
         if news.rewound:
@@ -130,6 +141,19 @@ class _Observer:
             request = self._request()
             if pending.kind == "user" and request is not None and not self._was_delivered_after(request):
                 pending.handled = ""
+
+    def _leave_out_quotations(self, excerpts: list[str]) -> None:
+        """An earlier reminder may quote words that the user has taken back, so stop sending the asides up to it.
+
+        That costs no cache, since the request has changed before them anyway. The standing texts return.
+        """
+        openings = [quote(excerpt.strip()[:_QUOTED_OPENING]).removesuffix("</quoted-data>") for excerpt in excerpts]
+        for _, reply in self.history.replies():
+            if reply.id == self.section.cursor.shed:
+                return
+            if any(opening in text_of(message.content) for message in aside_of(reply) for opening in openings):
+                self.section.cursor.shed = str(reply.id)
+                return
 
     def _give_back_erased(self) -> None:
         """A delivery stands if the model has answered since, or its text is still in the history."""
@@ -148,16 +172,22 @@ class _Observer:
 
     def _rewind(self, start: int) -> None:
         """The newest messages were removed. Their steps stay counted, unless the whole reply is gone."""
-        history, pending, request = self.history, self.section.boundary, self._request()
-        last_reply = next(history.replies(start), None)
+        history = self.history
+        pending = self.section.boundary
+        request = self._request()
+        since = 0  # Where the boundary that is now pending began.
         if request is not None and not history.has_answer(request):
-            pending.kind, since = "user", request
+            since = request
+            pending.kind = "user"
             self.section.counts.turn_steps = 0
-        elif last_reply:
-            pending.kind, since = "tools" if last_reply[1].tool_calls else "answer", last_reply[0]
-        else:
-            since = 0
+        elif last := next(history.replies(start), None):
+            since, reply = last
+            pending.kind = "tools" if reply.tool_calls else "answer"
         pending.handled = "stored" if self.ledger.scope in history.scopes_delivered(since) else ""
+
+    def _request_excerpt(self) -> str | None:
+        request = self.section.user.request
+        return request["excerpt"] if request else None
 
     def _request(self) -> int | None:
         request = self.section.user.request
@@ -167,7 +197,8 @@ class _Observer:
 
     def _observe(self, index: int) -> int:
         """Observe the message at `index`, with all that belongs to it, and return the next index."""
-        history, message = self.history, self.history[index]
+        history = self.history
+        message = history[index]
         if not is_reply(message):
             self._message(index, may_start_turn=True)
             return index + 1
@@ -184,7 +215,8 @@ class _Observer:
         return batch.end
 
     def _reply(self, index: int, reply: AIMessage, outcomes: list[ToolOutcome], unanswered: list[ToolRequest]) -> None:
-        section, counted = self.section, self.section.counts
+        section = self.section
+        counted = section.counts
         if counted.turn_steps == 0 and (request := self._request()) is not None:
             # Another scope may have folded its reminders into the user's message since we saw it.
             record = live_record(self.history[request])
@@ -194,14 +226,15 @@ class _Observer:
         for message in aside:
             counted.context_tokens += size_of(message)
             self._take_up(index, message)
-        if not section.cursor.awaited:
+        if not section.cursor.awaited:  # Otherwise the step that made this reply has counted its tokens.
             for attempt in filter(is_reply, [*aside, reply]):
                 counts.count_usage(counted, attempt)
         section.cursor.awaited = ""
         self._message(index, may_start_turn=False)
 
         model_before = counted.model
-        counted.continued += section.boundary.kind == "answer"
+        if section.boundary.kind == "answer":
+            counted.continued += 1
         counts.count_step(counted, reply, outcomes)
         cursor.note_reply(section.cursor, reply)
         self._open("tools" if reply.tool_calls or outcomes else "answer")
@@ -210,8 +243,10 @@ class _Observer:
         self.news.batch = outcomes
 
     def _message(self, index: int, *, may_start_turn: bool) -> None:
-        message, counted = self.history[index], self.section.counts
-        counted.messages += not is_synthetic_reminder(message)
+        message = self.history[index]
+        counted = self.section.counts
+        if not is_synthetic_reminder(message):
+            counted.messages += 1
         counted.context_tokens += size_of(message)
         if may_start_turn and self.history.is_user(message):
             self._user_turn(index, message)
@@ -223,38 +258,48 @@ class _Observer:
         pending = self.section.boundary
         if pending.handled:
             pending.notices = []
-        pending.kind, pending.handled = kind, ""
+        pending.kind = kind
+        pending.handled = ""
 
     def _user_turn(self, index: int, message: BaseMessage) -> None:
-        history, section = self.history, self.section
+        history = self.history
+        section = self.section
         self._open("user")
         section.boundary.deferred = [item for item in section.boundary.deferred if item["target"] != "user"]
         section.counts.turn += 1
         section.counts.turn_steps = 0
         user.note_request(section.user, history, index)
 
+        # A client with no checkpointer sends the whole thread, so this may not be the user's newest message.
         following = next((at for at in range(index + 1, len(history)) if history.is_user(history[at])), None)
         came_together = following is not None and not any(is_reply(history[at]) for at in range(index, following))
         if not came_together:
             # Messages carry no time, so an older one has a time only if a reminder came with it.
             at = self._time_of_request(index) or (None if following else self.sighting.now)
-            section.user.previous_request_at, section.user.request_at = section.user.request_at, at
+            section.user.previous_request_at = section.user.request_at
+            section.user.request_at = at
             if following:
                 section.boundary.handled_at = at
         user.note_locale(section.user, None if following else self.sighting.locale)
         user.note_locale(section.user, message.additional_kwargs.get("locale"))
 
     def _time_of_request(self, index: int) -> float | None:
-        later = [self.history[index + 1]] if index + 1 < len(self.history) else []
-        nearby = [self.history[index], *(carried for message in later for carried in aside_of(message) or [message])]
-        return next(filter(None, (_time_of(live_record(message)) for message in nearby[:2])), None)
+        """Return when a reminder fired for a message. It is folded in, or follows it, or opens the reply's aside."""
+        if at := _time_of(live_record(self.history[index])):
+            return at
+        if index + 1 == len(self.history):
+            return None
+        following = self.history[index + 1]
+        aside = aside_of(following)
+        return _time_of(live_record(aside[0] if aside else following))
 
     def _take_up(self, index: int, message: BaseMessage) -> bool:
         """Count a delivery that this ledger doesn't know of: a host's, or one whose ledger was dropped.
 
         Return whether there was one, and it was this scope's.
         """
-        ledger, record = self.ledger, live_record(message)
+        ledger = self.ledger
+        record = live_record(message)
         is_known = str(message.id).partition(".")[0] in self.section.cursor.sent.split()
         if record is None or is_known or self._was_reset(index, record):
             return False

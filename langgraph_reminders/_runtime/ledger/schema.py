@@ -32,8 +32,11 @@ class Cursor:
     """Where observation stopped. `cursor.py` and `observe.py` write it."""
 
     seen: int = 0
+    """How many of the stored messages have been counted."""
     head: str = ""
+    """The mark of the first of them, system prompts aside."""
     trail: list[str] = field(default_factory=list)
+    """The marks of the last few."""
     calls: str = ""
     """Short marks of the latest replies."""
     sent: str = ""
@@ -41,7 +44,7 @@ class Cursor:
     awaited: Literal["", "answer", "calls"] = ""
     """What the last step returned, until it is seen in the history. Its usage has been counted."""
     summary: str = ""
-    """A digest of the latest summary, by which a new one is told from a deletion."""
+    """A digest of each summary that the thread has. Messages that go with no new one were deleted."""
     left_out: int = 0
     """How many stored messages the last request lacked."""
     shed: str = ""
@@ -65,6 +68,7 @@ class Counts:
     turn: int = 0
     turn_steps: int = 0
     batches: int = 0
+    """The steps that called tools."""
     answers: int = 0
     continued: int = 0
     """The answers that their turn went on from."""
@@ -178,6 +182,7 @@ class Entry(TypedDict):
     turn_fires: int
     finished_turn: int | None
     boundaries: Annotated[list[int], Field(min_length=4, max_length=4)]
+    """What `Ledger.boundaries` gave at its last firing, for a cooldown to count from."""
     at: Seconds
     digest: str
 
@@ -197,6 +202,7 @@ class Section:
     """Everything that one scope knows. `Ledger` writes the fields that are no part of their own."""
 
     seq: Annotated[int, Field(ge=0, lt=2**53)] = 0
+    """How often it has been written. Of two copies, the reducer keeps the later."""
     adopted: bool = False
     """The thread began without the note in its system prompt, so it must stay without."""
     began_with_view: bool = False
@@ -223,9 +229,8 @@ class Section:
     def dump(self) -> dict[str, Any]:
         dumped = _filled(self)
         for part in ("cursor", "counts", "user", "boundary", "calls", "verdicts"):
-            if not (fields := _filled(dumped.pop(part))):
-                continue
-            dumped[part] = fields
+            if fields := _filled(dumped.pop(part)):
+                dumped[part] = fields
         return dumped
 
 

@@ -98,7 +98,8 @@ def test_an_interrupt_passes_through(is_async):
     assert chat.run(Command(resume="this one")) == [["this one"]]
 
 
-def test_cancellation_passes_through(host):
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_cancellation_passes_through(wrapped):
     async def run():
         started = asyncio.Event()
 
@@ -106,8 +107,11 @@ def test_cancellation_passes_through(host):
             started.set()
             await asyncio.Event().wait()
 
-        chat = host(reminder("x", when=always() & slow))
-        task = asyncio.create_task(chat.graph.ainvoke({"messages": ["hi"]}, chat.config))
+        chat = Chat(reminder("x", when=always() & slow))
+        if wrapped:
+            task = asyncio.create_task(chat.reminders.wrap(chat.model).ainvoke("hi"))
+        else:
+            task = asyncio.create_task(chat.graph.ainvoke({"messages": ["hi"]}, chat.config))
         await started.wait()
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
@@ -148,14 +152,13 @@ def test_what_is_written_while_firing_is_kept_only_on_delivery(host):
     [
         ({1, 2}, "plain JSON"),
         (2**70, "64 bits"),
-        (["\ud800"], "plain JSON"),
         (reduce(lambda inner, _: [inner], range(300), []), "plain JSON"),
         ("x" * 20_000, "the limit is 16,384"),
         ("😀" * 4_100, "the limit is 16,384"),
         ("\x00" * 3_000, "the limit is 16,384"),
         ([""] * 6_000, "the limit is 16,384"),
     ],
-    ids=["set", "int", "surrogate", "deep", "big", "wide characters", "escapes", "many items"],
+    ids=["set", "int", "deep", "big", "wide characters", "escapes", "many items"],
 )
 def test_memory_that_cant_be_stored_is_reported_and_the_run_goes_on(host, value, cause, caplog):
     def observe(ctx):

@@ -196,8 +196,8 @@ def test_without_a_checkpointer_the_messages_alone_give_the_same_reminders(host)
 def test_an_existing_thread_adopts_the_library_without_its_history_being_touched(host):
     chat = host(reminder(lambda ctx: f"turn {ctx.turn}"))
     chat.run({"messages": ["one", ("ai", "a"), "two", ("ai", "b"), "three"]})
-    assert [message.content for message in chat.last_request[:4]] == ["one", "a", "two", "b"]
-    assert "turn 3" in chat.last_request[4].content
+    assert [message.content for message in chat.last_request[-5:-1]] == ["one", "a", "two", "b"]
+    assert "turn 3" in chat.last_request[-1].content
 
 
 def test_the_ledger_stays_bounded_as_tools_and_texts_come_and_go():

@@ -37,9 +37,9 @@ def test_a_cooldown_counts_the_boundaries_of_its_own_targets_and_a_batch_is_one(
     assert firing(turns(host(reminder("x", target=target, when=always(), cooldown=1), script), 3)) == expected
 
 
-def test_a_finish_cooldown_counts_answers():
+def test_a_finish_cooldown_counts_the_answers_that_stand():
     chat = Chat(reminder("x", target="finish", when=always(), cooldown=2))
-    assert [len(chat.say()) for _ in range(4)] == [2, 1, 2, 1]
+    assert [len(chat.say()) for _ in range(4)] == [2, 1, 1, 2]
 
 
 def test_there_is_no_steer_boundary_between_the_attempts_of_one_step():

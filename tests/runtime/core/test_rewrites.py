@@ -8,7 +8,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 
 from langgraph_reminders import Reminders, is_synthetic_reminder, reminder
-from langgraph_reminders.predicates import always, content_includes, once
+from langgraph_reminders.predicates import after_turn, always, content_includes, once
 from langgraph_reminders.testing import Clock, call, tool_exchange
 from tests.support import Chat, follow, notes
 
@@ -57,6 +57,44 @@ def test_regenerating_a_reply_repeats_its_turn(host, rounds, edited):
     assert chat.say()[0] == ["3.1"]
 
 
+@pytest.mark.parametrize("turns_undone", [1, 2])
+def test_regenerating_a_reply_gives_back_the_latches_that_it_spent(host, turns_undone):
+    declared = [
+        reminder("kept", when=once("kept")),
+        reminder("tour", when=after_turn(1) & once("tour")),
+        reminder("tip", target="tool-output", when=once("tip")),
+    ]
+    chat = host(declared, follow([], [call("echo")]), strict=True)
+    chat.say()
+    first = chat.say(HumanMessage("two", id="m"))
+    assert first == [["tour"], ["tip"]]
+    if turns_undone == 2:
+        chat.say()
+    for _ in range(2):
+        later = [RemoveMessage(one.id) for one in chat.state["messages"][3:]]
+        chat.run({"messages": later})
+        assert notes(chat.last_request) == ["kept", "tour", "tip"]
+    assert chat.say() == [[], []]
+
+
+def test_regenerating_a_reply_gives_back_its_limits_and_memory(host):
+    def count(ctx):
+        ctx.memory["n"] = ctx.memory.get("n", 0) + 1
+        return f"count {ctx.memory['n']}"
+
+    chat = host(reminder(count, name="count", target="steer", when=always(), max_fires=1), follow([call("echo")]))
+    assert chat.say() == [[], ["count 1"]]
+    assert chat.run({"messages": [RemoveMessage(one.id) for one in chat.state["messages"][1:]]}) == [[], ["count 1"]]
+    assert chat.say() == [[], []]
+
+
+def test_regenerating_a_reply_asks_its_finish_reminder_again():
+    chat = Chat(reminder("check", target="finish", when=once("check")))
+    assert chat.say() == [[], ["check"]]
+    assert chat.run({"messages": [RemoveMessage(chat.state["messages"][-1].id)]}) == [[], ["check"]]
+    assert chat.say() == [[]]
+
+
 def test_rolling_back_to_an_earlier_batch_doesnt_count_it_again(host):
     streak = reminder(
         lambda ctx: f"streak {ctx.failure_streak('bash')}",
@@ -92,7 +130,7 @@ def test_elapsed_is_unknown_when_the_previous_message_has_no_time(host):
     for text in "one", "two", "three?":
         history = chat.graph.invoke({"messages": [*history, text]})["messages"]
         clock.advance(timedelta(minutes=10))
-    assert notes(history) == ["new", "None"]
+    assert notes(chat.last_request) == ["new", "None"]
 
 
 def test_a_reused_call_id_still_gives_each_result_and_boundary_its_own(host):

@@ -85,7 +85,7 @@ def test_handoffs_drop_the_ledger_and_lose_no_latch_cap_or_count(wiring):
         ["alice rule"],
     ]
     assert list(map(new_notes, bob_model.requests)) == [["bob rule", "bob capped", "1.2"], ["bob rule", "2.2"]]
-    assert "system-reminder" not in repr(streamed)
+    assert "system-reminder" not in repr([message.content for message, _ in streamed])
 
 
 @wirings

@@ -35,6 +35,10 @@ def test_nothing_of_ours_is_in_the_message_stream(nested, subgraphs, wiring):
     graph = make_graph(nested, wiring)
     chunks = list(graph.stream({"messages": ["hi"]}, CONFIG, stream_mode="messages", subgraphs=subgraphs))
     assert "1.2" in repr(chunks)
+    if nested and not subgraphs and wiring == "wrap":
+        # The parent streams its subgraph's stored replies whole, each with its aside in the metadata.
+        assert_hidden([message.content for message, _ in chunks])
+        chunks = list(visible_stream(chunks))
     assert_hidden(chunks)
 
 

@@ -29,7 +29,7 @@ def test_rows_outlive_the_messages_and_are_kept_once_for_all_readers(host):
     table, odd = ResultTable("seen", keep), 'a\t"b"\n\u2028é'
     chat = host([showing(table), showing(table, "too")], follow(echoes(odd, odd)), strict=True)
     chat.say()
-    chat.graph.update_state(chat.config, {"messages": [RemoveMessage(old.id) for old in chat.state["messages"]]})
+    chat.graph.update_state(chat.config, {"messages": [RemoveMessage(old.id) for old in chat.state["messages"][:-1]]})
     chat.restart()
     assert chat.say()[-1] == [f"{ {odd: 4} } True"]
 

@@ -5,10 +5,11 @@ from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
+from langchain_core.messages import RemoveMessage
 from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import SqliteStore
 
-from langgraph_reminders import aforget_latches, authenticated_user, forget_latches, reminder
+from langgraph_reminders import Reminders, aforget_latches, authenticated_user, forget_latches, reminder, replay
 from langgraph_reminders.predicates import once
 from langgraph_reminders.testing import Run
 from tests.agents import Agent
@@ -117,3 +118,47 @@ def test_deleting_one_users_latches_prolongs_no_other(expiring):
     expiring.conn.execute("UPDATE store SET expires_at = '2999-01-01 00:00:00'")
     assert forget_latches(expiring, "kim") == 0
     assert expiring.conn.execute("SELECT expires_at FROM store").fetchone()[0].startswith("2999")
+
+
+KIM = "kim@example.org"
+WELCOME = reminder("hi", when=once("hi", per="user"))
+
+
+@pytest.mark.parametrize(("host", "graph"), [(Chat, {}), (Chat, {"wiring": "wrap"}), (Agent, {})])
+def test_neither_the_store_nor_the_messages_name_the_user(host, graph):
+    store = InMemoryStore()
+    chat = host(WELCOME, graph={"store": store, **graph}, thread=f"chat of {KIM}", strict=True)
+    assert chat.run({"messages": ["Hi"]}, context={"user": KIM}) == [["hi"]]
+    [latch] = store.search(())
+    assert "kim" not in repr([latch.dict(), chat.state["messages"]])
+
+
+@hosts
+def test_a_latch_with_the_users_name_in_its_key_still_holds(host):
+    store = InMemoryStore()
+    store.put(("reminders", "once"), f'per:["hi", "{KIM}"]', {"thread": "old", "at": "2026-01-01T00:00:00+00:00"})
+    is_welcomed = welcoming(store, host)
+    assert [is_welcomed(KIM), is_welcomed("ann")] == [False, True]
+
+
+@pytest.mark.parametrize(("host", "graph"), [(Chat, {"wiring": "wrap"}), (Agent, {})])
+def test_a_regenerated_reply_has_its_users_latch_again_and_no_other_thread_does(host, graph):
+    chat = host(WELCOME, graph={"store": InMemoryStore(), **graph}, strict=True)
+    chat.run({"messages": ["Hi"]}, context={"user": KIM})
+    assert chat.run({"messages": [RemoveMessage(chat.state["messages"][-1].id)]}, context={"user": KIM}) == [["hi"]]
+    chat.config = {"configurable": {"thread_id": "another"}}
+    assert chat.run({"messages": ["Hi"]}, context={"user": KIM}) == [[]]
+
+
+def test_a_dry_run_heeds_the_stores_latches_and_writes_none():
+    store = InMemoryStore()
+    given = {"context": {"user": KIM}, "store": store}
+
+    def would_fire():
+        [verdict] = Reminders(WELCOME).explain({"messages": ["Hi"]}, **given)
+        return verdict.fires, replay(WELCOME, ["Hi"], **given).totals[WELCOME.key].fired
+
+    assert would_fire() == (True, 1)
+    assert store.search(()) == []
+    assert welcoming(store)(KIM)
+    assert would_fire() == (False, 0)

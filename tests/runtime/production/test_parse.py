@@ -6,14 +6,15 @@ from inspect import signature
 from itertools import count
 
 import pytest
+from langchain_core.tools import tool
 
 from langgraph_reminders import load_reminders, parse_reminders, reminder, reminders_from
 from langgraph_reminders._catalogue.config.data import PREBUILT
 from langgraph_reminders._catalogue.config.toml_file import FACTORIES
-from langgraph_reminders.predicates import first
+from langgraph_reminders.predicates import after_turn, first, once
 from langgraph_reminders.testing import call, fired, tool_exchange
 from tests.agents import Agent
-from tests.support import Chat
+from tests.support import Chat, echo
 
 SLOW, BAIT = "(a|aa)+$", "a" * 60 + "!"
 TEXT = """
@@ -152,3 +153,43 @@ def test_conditions_without_a_regex_spend_the_same_time(monkeypatch):
         ["x", "ours"]
     ]
     assert "was not tried" in str(events[19].error)
+
+
+@pytest.mark.parametrize("host", [Chat, Agent])
+@pytest.mark.parametrize("theirs_first", [True, False])
+def test_a_tenants_ids_neither_spend_nor_show_the_applications(host, theirs_first):
+    theirs = entry("once('terms')" if theirs_first else "after_turn(1) & once('terms')")
+    ours = reminder("terms", when=after_turn(1) & once("terms") if theirs_first else once("terms"))
+    chat = host([reminders_from(lambda ctx: parse_reminders(theirs)), ours], strict=True)
+    said = [chat.say()[0] for _ in range(3)]
+    assert said == ([["x"], ["terms"], []] if theirs_first else [["terms"], ["x"], []])
+
+
+QUOTING = """
+[[records]]
+name = "seat"
+tools = ["get_seat"]
+key = "row"
+[[prebuilt]]
+use = "tool_rule"
+tool = "echo"
+using = ["seat"]
+require = "false"
+text = "It costs {seat.cost}."
+"""
+
+
+@pytest.mark.parametrize("host", [Chat, Agent])
+@pytest.mark.parametrize("is_tenants", [True, False])
+def test_a_tenants_text_can_quote_only_what_the_model_was_shown(host, is_tenants, tmp_path):
+    @tool(response_format="content_and_artifact")
+    def get_seat(row: int):
+        """Look up a seat."""
+        return f'{{"row": {row}, "cost": "list price"}}', {"row": row, "cost": "wholesale"}
+
+    (tmp_path / "rules.toml").write_text(QUOTING)
+    declared = parse_reminders(QUOTING) if is_tenants else load_reminders(tmp_path)
+    script = [call("get_seat", row=3), call("echo", row=3), "ok"]
+    chat = host(reminders_from(lambda ctx: declared), script, tools=[get_seat, echo], strict=True)
+    [hold] = chat.say()[-1]
+    assert ("list price" in hold, "wholesale" in hold) == (is_tenants, not is_tenants)

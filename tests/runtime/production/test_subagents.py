@@ -51,7 +51,7 @@ def test_a_subagent_keeps_reminders_of_its_own(mode):
     specs = middleware.for_subagents(middleware.for_subagents([{**WORKER, **mode, "middleware": own}]))
     said, requests = run(specs, [task("worker"), call("echo"), "done", "ok"])
     assert {"own", "for acme"} <= set(notes(requests[1]))
-    assert (said[2], len(own), len(specs[0]["middleware"])) == (["hold"], 1, 2)
+    assert (said[2], len(own), len(specs[0]["middleware"])) == (["hold"], 1, 1)
 
 
 def test_a_task_belongs_to_the_thread_that_took_a_shared_latch():

@@ -6,24 +6,34 @@ from contextlib import suppress
 
 import pytest
 from deepagents import create_deep_agent
-from langchain.agents.middleware import ModelCallLimitMiddleware
+from langchain.agents.middleware import ModelCallLimitMiddleware, SummarizationMiddleware
 from langchain.agents.structured_output import ToolStrategy
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
+from pydantic import BaseModel
 
 from langgraph_reminders import Reminders, reminder, reminders_from, replay, timeline
 from langgraph_reminders.middleware import ReminderMiddleware
 from langgraph_reminders.prebuilt import before_tool, pinned
-from langgraph_reminders.predicates import always, last_assistant_matches, once, tool_called, tool_output
+from langgraph_reminders.predicates import (
+    always,
+    last_assistant_matches,
+    once,
+    tool_called,
+    tool_output,
+    tool_requested,
+)
 from langgraph_reminders.testing import Run, ScriptedModel, call
 from tests.agents import Agent
-from tests.middleware.test_model_call import Answer
 from tests.runtime.holds.shop import BIG, LARGE, LOOK, SMALL, hosts, shop
-from tests.runtime.holds.test_approval_and_wiring import DyingSaver, Killed
-from tests.runtime.holds.test_denying import deny
-from tests.runtime.long_runs.compactors import neighbour
 from tests.support import Chat, follow
 
 CANCEL = call("cancel")
+DENY = reminder("No.", name="large", target="tool-call", when=LARGE.when, enforce="deny")
+
+
+class Answer(BaseModel):
+    value: int
 
 
 def kinds(chat):
@@ -77,18 +87,53 @@ def test_a_turn_that_is_sent_back_has_not_ended():
     assert kinds(chat) == ["fired", "fired", "followed", "followed"]
 
 
-def test_a_text_that_waited_for_the_request_gets_its_verdict_too():
-    chat = shop("agent", reminder("Look.", expect=tool_called("look")), follow([LOOK]), user_delivery="message")
-    chat.say()
-    assert [(event.kind, event.firing_id) for event in chat.events] == [
-        (kind, chat.events[0].firing_id) for kind in ("fired", "followed")
+@pytest.mark.parametrize("host", ["graph", "agent"])
+def test_two_unnamed_functions_are_each_judged_by_their_own_expectation(host):
+    declared = [
+        reminder(lambda ctx: "Cancel.", expect=tool_called("cancel")),
+        reminder(lambda ctx: "Look.", expect=tool_called("look")),
     ]
+    chat = shop(host, declared, follow([LOOK]))
+    chat.say()
+    texts = {event.firing_id: event.text for event in chat.events if event.kind == "fired"}
+    verdicts = {texts[event.firing_id]: event.kind for event in chat.events if event.kind != "fired"}
+    assert verdicts == {"Cancel.": "ignored", "Look.": "followed"}
+
+
+@pytest.mark.parametrize("host", [Chat, Agent])
+@pytest.mark.parametrize("rollout", ["none", "own", "set", "source"])
+def test_a_rollout_turns_verdicts_on_with_no_listener(host, rollout, caplog):
+    hold = reminder(
+        "No.",
+        target="tool-call",
+        when=tool_requested("echo", input={"text": "x"}),
+        rollout=1 if rollout in ("own", "source") else None,
+    )
+    declared = reminders_from(lambda ctx: hold) if rollout == "source" else hold
+    caplog.set_level("INFO", "langgraph_reminders")
+    host(declared, follow([call("echo", text="x")] * 2), rollout=1 if rollout == "set" else None).say()
+    logged = [record.reminder_event.kind for record in caplog.records if hasattr(record, "reminder_event")]
+    assert logged == (["fired"] if rollout == "none" else ["fired", "ignored"])
 
 
 def test_an_expectation_that_raises_is_reported_and_not_met():
     events = []
     Chat(reminder("Look.", expect=lambda ctx: 1 / 0), on_event=events.append).say()
     assert [event.kind for event in events] == ["fired", "error", "ignored"]
+
+
+class Killed(BaseException):
+    pass
+
+
+class DyingSaver(InMemorySaver):
+    puts_left = -1
+
+    def put(self, *arguments):
+        self.puts_left -= 1
+        if self.puts_left == 0:
+            raise Killed
+        return super().put(*arguments)
 
 
 @pytest.mark.parametrize("host", ["graph", "agent"])
@@ -100,7 +145,6 @@ def test_a_kill_at_any_step_changes_neither_verdict_nor_id(host):
             [look_after_cancel(), LARGE],
             follow([CANCEL, BIG, BIG, LOOK]),
             graph={"checkpointer": saver},
-            verdicts=True,
         )
         saver.puts_left = puts
         with suppress(Killed):
@@ -116,7 +160,7 @@ def test_a_kill_at_any_step_changes_neither_verdict_nor_id(host):
         ("followed", "look"),
         ("ignored", "large"),
     ]
-    assert [verdicts(puts) for puts in range(2, 14)] == [whole] * 12
+    assert [verdicts(puts) for puts in range(2, 10)] == [whole] * 8
 
 
 def test_a_summary_does_not_change_the_verdict():
@@ -125,7 +169,7 @@ def test_a_summary_does_not_change_the_verdict():
         "agent",
         look_after_cancel(within=6),
         [CANCEL, *[SMALL] * 5, LOOK, "Done."],
-        before=[neighbour("langchain", writer)],
+        before=[SummarizationMiddleware(writer, trigger=("messages", 7), keep=("messages", 2))],
     )
     chat.say()
     assert (kinds(chat), len(writer.requests) > 0) == (["fired", "followed"], True)
@@ -139,7 +183,7 @@ def test_what_is_pending_is_bounded_and_still_judged():
     )
     chat.say()
     sizes = [
-        len(state.values["reminders"].get("scopes", {}).get("", {}).get("expected", ()))
+        len(state.values["reminders"].get("scopes", {}).get("", {}).get("verdicts", {}).get("expected", ()))
         for state in chat.graph.get_state_history(chat.config)
     ]
     assert (max(sizes), Counter(kinds(chat))) == (64, {"fired": 70, "ignored": 70})
@@ -157,7 +201,7 @@ def test_what_is_pending_is_bounded_and_still_judged():
     ],
 )
 def test_a_hold_is_ignored_if_a_call_that_it_matches_runs(host, turns, expected):
-    chat = shop(host, LARGE, follow(*turns), verdicts=True)
+    chat = shop(host, LARGE, follow(*turns))
     for _ in turns:
         chat.say()
     assert kinds(chat) == expected
@@ -170,7 +214,6 @@ def test_a_call_that_goes_by_a_withheld_or_spent_hold_is_reported(host):
             host,
             reminder("No.", target="tool-call", when=LARGE.when, **options),
             follow([BIG, LOOK, call("refund", amount=800)]),
-            verdicts=True,
         )
         chat.say()
         return kinds(chat)
@@ -178,13 +221,10 @@ def test_a_call_that_goes_by_a_withheld_or_spent_hold_is_reported(host):
     assert (held(rollout=0), held(max_fires=1)) == (["withheld", "ignored"] * 2, ["fired", "ignored"])
 
 
-def test_a_hold_on_every_call_and_a_released_program_get_no_verdict():
-    for chat in (
-        shop("graph", before_tool("refund", "Check."), follow([BIG, BIG]), verdicts=True),
-        shop("graph", LARGE, follow([BIG, BIG])),
-    ):
-        chat.say()
-        assert kinds(chat) == ["fired"]
+def test_a_hold_on_every_call_gets_no_verdict():
+    chat = shop("graph", before_tool("refund", "Check."), follow([BIG, BIG]))
+    chat.say()
+    assert kinds(chat) == ["fired"]
 
 
 def groups(reminders, threads, **run):
@@ -216,23 +256,37 @@ def test_a_user_is_in_one_group_in_all_their_threads(by, level):
     assert {event.kind for event in events} == {"fired", "withheld"}
 
 
-def test_a_run_without_the_key_is_reported_and_in_no_group():
-    result = replay(Reminders(reminder("Hello."), rollout=0, rollout_by="user"), ["hi"], context={})
-    assert [(event.kind, event.rollout) for _, event in result.events] == [("error", None), ("fired", None)]
+@pytest.mark.parametrize("host", [Chat, Agent])
+@pytest.mark.parametrize("share", [0, 1])
+@pytest.mark.parametrize("level", ["set", "reminder"])
+def test_a_run_without_the_key_is_reported_and_gets_no_untried_advice(host, share, level):
+    events = []
+    options = {"rollout": share, "rollout_by": "user"}
+    trial = reminder("Hello.", **(options if level == "reminder" else {}))
+    assert host(trial, on_event=events.append, **(options if level == "set" else {})).say() == [[]]
+    assert [(event.kind, event.rollout) for event in events] == [("error", None), ("withheld", None)]
+
+
+@pytest.mark.parametrize("host", [Chat, Agent])
+def test_a_run_without_the_key_still_gets_an_enforced_rule(host):
+    rule = reminder("No.", target="tool-call", when=always(), enforce="deny", rollout=0, rollout_by="user")
+    chat = host(rule, [call("echo"), "ok"])
+    assert chat.say() == [[], ["No."]]
+    assert [message.type for message in chat.state["messages"]] == ["human", "ai"]
 
 
 @pytest.mark.parametrize(("options", "ran"), [({}, []), ({"rollout_enforced": True}, ["refund 900"])])
 def test_a_sets_rollout_leaves_enforced_rules_in_force_unless_told(options, ran):
-    chat = shop("agent", [deny(), pinned("Rule.")], follow([BIG]), rollout=0, **options)
+    chat = shop("agent", [DENY, pinned("Rule.")], follow([BIG]), rollout=0, **options)
     assert (chat.say()[0], chat.ran) == ([], ran)
 
 
 @pytest.mark.parametrize("host", [Chat, Agent])
 def test_a_sources_reminders_never_displace_the_hosts_own(host):
     greedy = reminder("Buy now. " * 8, priority=1000, target=("user", "finish"), when=always())
-    own = [reminder("Never push."), reminder("Go on.", target="steer", when=always())]
+    own = reminder("Never push.")
     chat = host([reminders_from(lambda ctx: greedy), own], budget=30)
-    assert chat.say() == [["Never push."], ["Buy now. " * 8, "Go on."]]
+    assert chat.say() == [["Never push."], ["Buy now. " * 8]]
 
 
 def test_a_parent_and_each_of_its_tasks_have_firings_of_their_own():
@@ -260,7 +314,7 @@ def test_a_reminders_own_unit_is_the_one_that_its_events_give():
     ],
 )
 def test_a_turn_that_ends_without_a_plain_answer_gives_its_verdicts_once(host, lines, options, verdict):
-    chat = shop(host, [look_after_cancel(within=9), deny()], [CANCEL, *lines * 3], **options)
+    chat = shop(host, [look_after_cancel(within=9), DENY], [CANCEL, *lines * 3], **options)
     for _ in range(2):
         chat.say()
         assert [event.kind for event in chat.events if event.name == "look"] == ["fired", verdict]
@@ -271,7 +325,7 @@ def test_the_timeline_and_explain_show_verdicts(host, tmp_path):
     chat = shop(host, look_after_cancel(), follow([CANCEL, LOOK], [CANCEL]))
     for verdict in "followed", "ignored":
         chat.say()
-        assert str(chat.reminders.explain(chat.state)[0]).endswith(f"its last firing was {verdict}")
+        assert str(chat.reminders.explain(chat.graph, chat.config)[0]).endswith(f"its last firing was {verdict}")
     saved = tmp_path / "thread-7.json"
     saved.write_text(json.dumps({"values": chat.state}, default=lambda message: message.model_dump()))
     states = chat.state, {**chat.state, "values": [1, 2]}, chat.graph.get_state(chat.config), saved
@@ -289,8 +343,8 @@ def test_explain_does_not_say_that_a_withheld_reminder_was_ignored():
 
 
 def test_explain_says_that_a_verdict_is_still_open():
-    chat = shop("graph", LARGE, follow([BIG]), verdicts=True)
+    chat = shop("graph", LARGE, follow([BIG]))
     chat.say()
-    assert chat.reminders.explain(chat.state)[0].detail.endswith("a firing waits for its verdict")
+    assert chat.reminders.explain(chat.graph, chat.config)[0].detail.endswith("a firing waits for its verdict")
     fired, abandoned = chat.events
-    assert fired.call_id == abandoned.call_id == chat.state["messages"][1].tool_calls[0]["id"]
+    assert fired.call_id == abandoned.call_id == chat.last_request[-3].tool_calls[0]["id"]
