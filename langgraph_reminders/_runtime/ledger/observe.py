@@ -11,16 +11,13 @@ from langgraph_reminders._runtime.ledger import counts, cursor, user
 from langgraph_reminders._runtime.ledger.ledger import Ledger
 from langgraph_reminders._runtime.ledger.schema import Notice
 from langgraph_reminders._runtime.transcript.aside import aside_of, is_reply
-from langgraph_reminders._runtime.transcript.fold import live_record, text_of
+from langgraph_reminders._runtime.transcript.fold import live_record
 from langgraph_reminders._runtime.transcript.history import History
 from langgraph_reminders._runtime.transcript.record import Record, is_synthetic_reminder, parts_of, strings
 from langgraph_reminders._runtime.transcript.tokens import size_of
 from langgraph_reminders._runtime.words.details import BoundaryKind
-from langgraph_reminders._runtime.words.fragments import quote
 from langgraph_reminders._runtime.words.outcome import ToolOutcome, ToolRequest
 from langgraph_reminders._runtime.words.reminder import MAX_NAME
-
-_QUOTED_OPENING = 20
 
 
 class Sighting(NamedTuple):
@@ -125,11 +122,7 @@ class _Observer:
         news.deleted = resumption.removed and not has_new_summary
 
         before = self._request_excerpt()
-        has_summary = bool(section.cursor.summary)
-        if taken_back := user.reread_requests(
-            section.user, self.history, deleted=news.deleted, has_summary=has_summary
-        ):
-            self._leave_out_quotations(taken_back)
+        user.reread_requests(section.user, self.history, deleted=news.deleted, has_summary=bool(section.cursor.summary))
         is_edited = self._request_excerpt() != before
 
         self._give_back_erased()
@@ -141,19 +134,6 @@ class _Observer:
             request = self._request()
             if pending.kind == "user" and request is not None and not self._was_delivered_after(request):
                 pending.handled = ""
-
-    def _leave_out_quotations(self, excerpts: list[str]) -> None:
-        """An earlier reminder may quote words that the user has taken back, so stop sending the asides up to it.
-
-        That costs no cache, since the request has changed before them anyway. The standing texts return.
-        """
-        openings = [quote(excerpt.strip()[:_QUOTED_OPENING]).removesuffix("</quoted-data>") for excerpt in excerpts]
-        for _, reply in self.history.replies():
-            if reply.id == self.section.cursor.shed:
-                return
-            if any(opening in text_of(message.content) for message in aside_of(reply) for opening in openings):
-                self.section.cursor.shed = str(reply.id)
-                return
 
     def _give_back_erased(self) -> None:
         """A delivery stands if the model has answered since, or its text is still in the history."""

@@ -23,16 +23,11 @@ def note_request(user: User, history: History, index: int) -> None:
     user.first_request = user.first_request or _request(history, index)
 
 
-def reread_requests(user: User, history: History, *, deleted: bool, has_summary: bool) -> list[str]:
-    """Bring the excerpts up to date, and return those that the user has taken back.
-
-    An excerpt stands in for a message after a summary. It must not outlive a redaction, or a deletion.
-    """
+def reread_requests(user: User, history: History, *, deleted: bool, has_summary: bool) -> None:
+    """An excerpt stands in for a message after a summary. It must not outlive a redaction, or a deletion."""
     is_cleared = not user.request or history.locate(user.request["place"]) is None
     summary_stands = has_summary and not is_cleared
-    taken_back = []
     for request in filter(None, (user.first_request, user.request)):
-        excerpt = request["excerpt"]
         was_summarised = request["place"]["index"] == GONE
         if (index := history.locate(request["place"])) is not None:
             request["place"]["index"] = index
@@ -41,12 +36,9 @@ def reread_requests(user: User, history: History, *, deleted: bool, has_summary:
             request["place"]["index"] = GONE  # So that it is searched for only once.
             if deleted and not (was_summarised and summary_stands):
                 request["excerpt"] = ""
-        if excerpt and not request["excerpt"].startswith(excerpt):
-            taken_back.append(excerpt)
     if user.previous_request:
         index = history.locate(user.previous_request)
         user.previous_request = None if index is None else history.place(index)
-    return taken_back
 
 
 def _request(history: History, index: int) -> Request:

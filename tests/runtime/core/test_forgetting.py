@@ -5,11 +5,11 @@ from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, Syst
 from langgraph.graph import MessagesState
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from langgraph_reminders import ReminderState, ResultTable, quote, reminder
+from langgraph_reminders import ReminderState, ResultTable, reminder
 from langgraph_reminders.prebuilt import failure_spiral, periodic_reminder, pinned
-from langgraph_reminders.predicates import after_turn, always, compacted
+from langgraph_reminders.predicates import always, compacted
 from langgraph_reminders.testing import call
-from tests.support import Chat, follow, notes
+from tests.support import Chat, follow
 
 SECRET = "Book it on card 4012 8888, please."
 EVERYTHING = RemoveMessage(REMOVE_ALL_MESSAGES)
@@ -83,17 +83,6 @@ def test_talk_of_summaries_does_not_make_a_deletion_compaction(host):
     chat.run({"messages": [SystemMessage("You summarise bookings."), HumanMessage(SECRET, id="secret")]})
     chat.say("Summarise my bookings.")
     assert change(chat, RemoveMessage("secret")) == ["first: "]
-
-
-@pytest.mark.parametrize("edit", [HumanMessage("Book it on card [gone].", id="secret"), RemoveMessage("secret")])
-def test_a_reminder_that_quoted_the_words_is_no_longer_sent(edit):
-    goal = reminder(lambda ctx: f"The goal: {quote(ctx.first_request)}", name="goal", when=after_turn(1), max_fires=1)
-    chat = told_a_secret(Chat([goal, pinned("rule")], graph={"wiring": "wrap"}))
-    assert "4012" in notes(chat.last_request)[-1]
-    change(chat, edit)
-    chat.say()
-    assert ["4012" in one.text for request in chat.model.requests[-2:] for one in request].count(True) == 0
-    assert notes(chat.last_request) == ["rule"]
 
 
 def test_the_ledger_has_counts_memory_tables_and_verdicts_only_for_reminders_that_use_them():

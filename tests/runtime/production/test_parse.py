@@ -14,7 +14,7 @@ from langgraph_reminders._catalogue.config.toml_file import FACTORIES
 from langgraph_reminders.predicates import after_turn, first, once
 from langgraph_reminders.testing import call, fired, tool_exchange
 from tests.agents import Agent
-from tests.support import Chat, echo
+from tests.support import Chat
 
 SLOW, BAIT = "(a|aa)+$", "a" * 60 + "!"
 TEXT = """
@@ -172,7 +172,7 @@ tools = ["get_seat"]
 key = "row"
 [[prebuilt]]
 use = "tool_rule"
-tool = "echo"
+tool = "book"
 using = ["seat"]
 require = "false"
 text = "It costs {seat.cost}."
@@ -187,9 +187,13 @@ def test_a_tenants_text_can_quote_only_what_the_model_was_shown(host, is_tenants
         """Look up a seat."""
         return f'{{"row": {row}, "cost": "list price"}}', {"row": row, "cost": "wholesale"}
 
+    @tool
+    def book(row: int):
+        """Book a seat."""
+
     (tmp_path / "rules.toml").write_text(QUOTING)
     declared = parse_reminders(QUOTING) if is_tenants else load_reminders(tmp_path)
-    script = [call("get_seat", row=3), call("echo", row=3), "ok"]
-    chat = host(reminders_from(lambda ctx: declared), script, tools=[get_seat, echo], strict=True)
+    script = [call("get_seat", row=3), call("book", row=3), "ok"]
+    chat = host(reminders_from(lambda ctx: declared), script, tools=[get_seat, book], strict=True)
     [hold] = chat.say()[-1]
     assert ("list price" in hold, "wholesale" in hold) == (is_tenants, not is_tenants)

@@ -81,7 +81,7 @@ def test_any_kind_of_condition_can_be_expected(expect):
 
 
 def test_a_turn_that_is_sent_back_has_not_ended():
-    check = reminder("Check.", target="finish", when=always(), expect=tool_called("look"))
+    check = reminder("Check.", target="finish", when=~tool_called("look"), expect=tool_called("look"))
     chat = shop("agent", [look_after_cancel(), check], [CANCEL, "Done.", LOOK, "Done."])
     chat.say()
     assert kinds(chat) == ["fired", "fired", "followed", "followed"]
@@ -118,8 +118,25 @@ def test_a_rollout_turns_verdicts_on_with_no_listener(host, rollout, caplog):
 
 def test_an_expectation_that_raises_is_reported_and_not_met():
     events = []
-    Chat(reminder("Look.", expect=lambda ctx: 1 / 0), on_event=events.append).say()
+    Chat(reminder("Look.", expect=lambda ctx: 1 / 0), on_event=events.append, graph={"wiring": "wrap"}).say()
     assert [event.kind for event in events] == ["fired", "error", "ignored"]
+
+
+def test_the_nodes_give_the_verdict_on_an_answer_when_the_next_turn_begins():
+    events = []
+    chat = Chat(reminder("Say ok.", max_fires=1, expect=last_assistant_matches("ok")), on_event=events.append)
+    chat.say()
+    assert [(event.kind, event.presumed) for event in events] == [("fired", "ignored")]
+    chat.say()
+    assert [event.kind for event in events] == ["fired", "followed"]
+
+
+def test_a_turn_that_a_call_limit_ends_gets_its_verdicts_with_the_next():
+    limit = ModelCallLimitMiddleware(run_limit=2)
+    chat = shop("agent", look_after_cancel(within=9), [CANCEL, LOOK, "Done."], before=[limit])
+    chat.say()
+    chat.say()
+    assert kinds(chat) == ["fired", "followed"]
 
 
 class Killed(BaseException):
@@ -309,7 +326,6 @@ def test_a_reminders_own_unit_is_the_one_that_its_events_give():
     [
         ("graph", [BIG] * 5, {}, "ignored"),
         ("agent", [BIG] * 5, {}, "ignored"),
-        ("agent", [LOOK], {"before": [ModelCallLimitMiddleware(run_limit=2)]}, "followed"),
         ("agent", [call("Answer", value=1)], {"graph": {"response_format": ToolStrategy(Answer)}}, "ignored"),
     ],
 )
