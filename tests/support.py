@@ -42,7 +42,8 @@ def build_graph(reminders, model, tools=TOOLS, *, wiring=None, schema=ReminderSt
     """
     judges = any(one.is_source or {"tool-call", "finish"} & set(one.targets) for one in reminders)
     wiring = wiring or ("wrap" if judges else "post")
-    wrapped = reminders.wrap(model) if wiring == "wrap" else None
+    # A real model's `bind_tools` gives a binding, which handles its config in another way than the model.
+    wrapped = reminders.wrap(model.bind(stop=None)) if wiring == "wrap" else None
 
     def call_model(state):
         messages = state["messages"] if isinstance(state, dict) else state.messages

@@ -95,12 +95,24 @@ def test_a_node_finds_the_checkpointer_and_when_it_is_used(durability):
 
 def test_a_models_tokens_can_be_diverted_from_the_stream():
     def node(state, config):
-        diverted = langgraph.divert_message_streams(config, lambda send: kept.append)
+        diverted = langgraph.divert_streams(config, messages=lambda send: kept.append, events=None)
         return {"messages": [ScriptedModel(["Kept back"]).invoke("hi", diverted), AIMessage("shown")]}
 
     kept = []
     assert streamed(node) == ["shown"]
     assert "".join(chunk.text for _, _, (chunk, _) in kept) == "Kept back"
+
+
+def test_so_can_its_events():
+    def node(state, config):
+        ScriptedModel(["Kept"]).invoke("hi", langgraph.divert_streams(config, None, events=lambda send: kept.append))
+
+    async def collect():
+        return [event["event"] async for event in graph_of(node).astream_events({"messages": []}, version="v2")]
+
+    kept = []
+    assert "on_chat_model_stream" not in asyncio.run(collect())
+    assert "on_chat_model_stream" in [event["event"] for event in kept]
 
 
 def test_a_resume_value_can_be_forgotten():

@@ -7,7 +7,7 @@ import pytest
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langgraph.graph import START, MessagesState, StateGraph
 
-from langgraph_reminders import reminder, visible_stream
+from langgraph_reminders import reminder
 from langgraph_reminders.prebuilt import before_tool
 from langgraph_reminders.predicates import always
 from langgraph_reminders.testing import ScriptedModel
@@ -87,9 +87,9 @@ def test_each_message_of_v3_ends_and_agrees_with_the_state(host, declared, first
 
 
 @hosts
-def test_the_events_of_v2_have_every_attempt_marked_for_the_filter(host):
+def test_nor_do_the_events_of_v2(host):
     async def collect():
-        events = visible_stream(chat.graph.astream_events(HI, chat.config, version="v2"))
+        events = chat.graph.astream_events(HI, chat.config, version="v2")
         return [event["data"] async for event in events]
 
     chat = shop(host, [NOTES, LARGE, HONEST], script())
