@@ -197,5 +197,5 @@ class Evaluation:
 def _is_watched(boundary: Boundary, reminder: Reminder, target: Target) -> bool:
     """Return whether to ask a reminder that has reached a limit, so as to report what it could no longer stop."""
     if target == "finish":
-        return reminder.withdraws_at("finish")
+        return reminder.withdraw is True  # One that fires at every answer would otherwise be reported at every turn.
     return target == "tool-call" and boundary.setup.verdicts

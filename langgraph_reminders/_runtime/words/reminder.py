@@ -228,6 +228,7 @@ def reminder(
             default it is final if the condition read the call's arguments.
         withdraw: Keep from people all that the model wrote in the attempt which this reminder objects to. That is the
             default for `"finish"`. For a hold, by default the words beside the call stream as they are written.
+            Given for `"finish"`, it also reports an `"unresolved"` event when the last retry fails too.
         rollout_by: A key of the run's context, or a function of the context, that says whom a thread belongs to.
             All threads with one value are in one group of the `rollout`.
         expect: What the model should do next, as a condition on what happens after a firing. Each firing then ends

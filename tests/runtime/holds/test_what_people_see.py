@@ -6,6 +6,7 @@ import threading
 import pytest
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command
 
 from langgraph_reminders import reminder
 from langgraph_reminders.prebuilt import before_tool
@@ -37,6 +38,8 @@ def displayed(item):
     """Return all that a front end would draw of whatever a stream gives. It draws no metadata."""
     if isinstance(item, BaseMessage):
         return [item.content, getattr(item, "tool_calls", None)]
+    if isinstance(item, Command):
+        return displayed(item.update)
     if isinstance(item, dict):
         return [value if key == "args" else displayed(value) for key, value in item.items() if "metadata" not in key]
     return [displayed(one) for one in item] if isinstance(item, list | tuple) else item
@@ -156,7 +159,7 @@ def test_an_answer_that_is_sent_back_without_withdrawing_stays_in_its_place(host
 
 @hosts
 def test_the_last_retry_is_shown_though_it_fails_too(host):
-    chat = shop(host, HONEST, ["Untrue at first", "Untrue again"])
+    chat = shop(host, sends_back("Untrue", withdraw=True), ["Untrue at first", "Untrue again"])
     assert tokens(chat.graph.stream(HI, chat.config, stream_mode="messages")) == "Untrue again"
     assert "unresolved" in [event.kind for event in chat.events]
 
