@@ -107,7 +107,7 @@ class Judge:
         if self._holds.must_give_up(objections, requests) or (objections and not may_retry):
             return (yield from self._give_up(reply, evaluation))
         if not objections:
-            return (yield from self._accept(reply, evaluation, is_answer))
+            return (yield from self._accept(reply, evaluation, ends_turn=is_answer and not calls))
         if holds.waits_only_for_its_batch(objections, requests):
             return (yield from self._run_look_ups(reply, evaluation))
         answered = [offer.ctx for offer in objections if offer.ctx.target == "finish"]
@@ -139,7 +139,7 @@ class Judge:
         for number, request in enumerate(requests):
             yield from (Due(reminder, "tool-call", request, number) for reminder in roster.at["tool-call"])
 
-    def _accept(self, reply: AIMessage, evaluation: Evaluation, is_answer: bool) -> Steps[Ruling]:
+    def _accept(self, reply: AIMessage, evaluation: Evaluation, *, ends_turn: bool) -> Steps[Ruling]:
         boundary = self.boundary
         settle(boundary, evaluation)
         passed = holds.note_questions(boundary, reply, evaluation.unheeded)
@@ -147,7 +147,7 @@ class Judge:
         for offer in evaluation.unheeded:
             if offer.ctx.target == "finish" and not offer.ctx.is_withheld:
                 offer.ctx.report("unresolved", text=offer.text)
-        if is_answer and not reply.tool_calls:
+        if ends_turn:
             yield from self._end_turn()
         return Ruling(reply, passed=passed)
 
@@ -168,7 +168,7 @@ class Judge:
         deferred.append(Deferred(key=evaluation.offers[0].ctx.name, target="steer", text=text, once_ids=[]))
         rest = without_calls(reply, waiting)
         boundary.judge(rest, is_answer=False)
-        return (yield from self._accept(rest, evaluation, is_answer=False))
+        return (yield from self._accept(rest, evaluation, ends_turn=False))
 
     def _give_up(self, reply: AIMessage, evaluation: Evaluation) -> Steps[Ruling]:
         answer = self.boundary.setup.wording.last_answer

@@ -20,7 +20,7 @@ from langgraph_reminders._runtime.words.predicate import (
 )
 from langgraph_reminders._runtime.words.tables import ResultTable
 from langgraph_reminders._support.arguments import Flag, KeySource, Must, Positive, Share, choice_of, naming, verify
-from langgraph_reminders._support.fingerprint import fingerprint
+from langgraph_reminders._support.fingerprint import fingerprint, storable_text
 
 MAX_TEXT = 100_000
 MAX_NAME = 200
@@ -257,7 +257,7 @@ def reminder(
             when=predicate,
             expect=None if expect is None else as_predicate(expect),
             targets=_targets(target),
-            key=name or _derived_key(body),
+            key=storable_text(name) if name else _derived_key(body),
             observers=((observe,) if observe else ()) + (() if predicate is None else predicate.observers),
             needs=needs_of(needs).union(() if predicate is None else predicate.needs),
         )
