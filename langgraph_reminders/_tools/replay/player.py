@@ -16,7 +16,7 @@ from langgraph_reminders._runtime.engine.judge import Attempt, Judge
 from langgraph_reminders._runtime.engine.remind import prepare, remind
 from langgraph_reminders._runtime.engine.run import RunInputs
 from langgraph_reminders._runtime.ledger.ledger import Ledger
-from langgraph_reminders._runtime.transcript.aside import carrying, for_display
+from langgraph_reminders._runtime.transcript.aside import Unpacked, carrying, for_display
 from langgraph_reminders._runtime.transcript.record import record_of, strings
 from langgraph_reminders._runtime.words.wording import Wording
 from langgraph_reminders._support.steps import Steps
@@ -44,7 +44,7 @@ class Player:
         self._run = run
         self._conversation = conversation
         self._history: list[BaseMessage] = run.messages  # type: ignore[assignment]
-        self._transcript: list[BaseMessage] = []
+        self._sent = Unpacked([], [])
         self._ledger: Any = {}
         self.stored: list[BaseMessage] = []
         self.events: list[PlacedEvent] = []
@@ -64,7 +64,7 @@ class Player:
                     yield from self._break_off(judge.boundary, index - 1)
                     judge = None
                 self._history.append(message)
-                self._transcript.append(message)
+                self._send(message)
                 self.stored.append(message)
             if on_progress:
                 on_progress(index + 1, len(messages))
@@ -73,10 +73,14 @@ class Player:
         if judge:
             yield from self._break_off(judge.boundary, len(messages) - 1)
 
+    def _send(self, *messages: BaseMessage) -> None:
+        self._sent.transcript.extend(messages)
+        self._sent.annotated.extend(message for message in messages if message.additional_kwargs)
+
     def _remind(self, after: int) -> Steps[Boundary]:
         self._run.now = self._conversation.times[max(after, 0)] or self._runner.clock()
         boundary = Boundary(self._setup, self._run, Ledger(self._ledger, self._runner.scope))
-        boundary.context.transcript = self._transcript  # Unpacking every aside at each step would be quadratic.
+        boundary.context._unpacked = self._sent  # Unpacking every aside at each step would be quadratic.
         yield from prepare(boundary)
         if boundary.is_pending:
             boundary.context.added += yield from remind(boundary)
@@ -99,7 +103,7 @@ class Player:
             return False
         reply = carrying(message, boundary.context.added, self._runner.scope)
         self._history.append(reply)
-        self._transcript += [*boundary.context.added, message]
+        self._send(*boundary.context.added, message)
         self.stored.append(reply)
         if holds:  # The calls are made again, and run, so their holds were not followed.
             boundary.ledger.section.calls.open = {}

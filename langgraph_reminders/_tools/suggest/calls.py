@@ -49,13 +49,19 @@ class Call(NamedTuple):
     known: dict[Link, Known]
 
 
+class _Rows(dict[Any, Any]):
+    """Stands in for the engine's `Rows`, which copies and measures each value, as a ledger must."""
+
+    is_whole = True
+
+
 def calls_in(recording: Recording) -> list[Call]:
     """Read a run with the engine's own batches and records."""
     history = History(conversation_of(recording).stood)
     steps = [(index, said) for index, said in enumerate(history.entries) if isinstance(said, AIMessage)]
     names = {"id", *(name for _, said in steps for call in said.tool_calls for name in filter(is_name, call["args"]))}
     calls: list[Call] = []
-    tables: defaultdict[Kind, dict[Any, Any]] = defaultdict(dict)
+    tables: defaultdict[Kind, _Rows] = defaultdict(_Rows)
     for index, said in steps:
         for call in said.tool_calls:
             owners = {
