@@ -20,7 +20,7 @@ from langchain.agents.middleware import wrap_model_call
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from langgraph_reminders import SYSTEM_PROMPT_NOTE, Reminders
-from langgraph_reminders.middleware import ReminderMiddleware, without_reminders
+from langgraph_reminders.middleware import ReminderMiddleware
 from langgraph_reminders.prebuilt import rule_files
 from langgraph_reminders.testing import ScriptedModel, call
 
@@ -112,7 +112,7 @@ def run(root: Path, seed: int, memory: bool) -> Counter:
         return handler(request)
 
     ours = ReminderMiddleware(Reminders(rule_files(root), strict=True))
-    middleware = [without_reminders(summariser), ours, count_tools]
+    middleware = [summariser, ours, count_tools]
     agent = create_deep_agent(model, backend=backend, memory=["/AGENTS.md"] if memory else None, middleware=middleware)
     agent.invoke({"messages": "Review five parts of this repository."}, {"recursion_limit": 999})
     assert (len(model.requests), len(writer.requests)) == (50, len(SUMMARIES))

@@ -16,7 +16,8 @@ from langchain_core.messages import ToolMessage
 
 from benchmarks.runs.coding import print_coding
 from benchmarks.runs.holds import print_airline, print_holds
-from langgraph_reminders import Reminders, errors_in_text, prebuilt, replay_many
+from langgraph_reminders import Reminders, ToolOutcome, prebuilt, replay_many
+from langgraph_reminders._runtime.transcript.outcomes import classified, read_outcome
 from langgraph_reminders._tools.logs.runs import rows_in, run_of
 from langgraph_reminders._tools.replay.notes import outcomes_in
 
@@ -26,23 +27,29 @@ REPEATS = 5
 
 
 def detectors() -> Reminders:
-    return Reminders([getattr(prebuilt, name)(name=name) for name in DETECTORS], classify_outcome=errors_in_text())
+    return Reminders([getattr(prebuilt, name)(name=name) for name in DETECTORS])
 
 
 def share(part: int, whole: int) -> str:
     return f"{part:,} of {whole:,} ({part / (whole or 1):.1%})"
 
 
+def is_error(outcome: ToolOutcome) -> bool:
+    """Read a result as an agent would: together with its call, which tells a file's contents from an error."""
+    call = {"name": outcome.name, "args": outcome.input}
+    return classified(read_outcome(call, outcome.message), None).state == "output-error"
+
+
 def print_errors(sources: dict[str, Path]) -> bool:
     print("| Source | Marked errors seen | Other results taken for errors |\n|---|--:|--:|")
-    classify, met = errors_in_text(), True
+    met = True
     for name, path in sources.items():
         counts: Counter[tuple[bool, bool]] = Counter()
         for row in rows_in(path, "messages"):
             recording = run_of(row, "messages").recording
             results = [index for index, message in enumerate(recording.messages) if isinstance(message, ToolMessage)]
             for index, outcome in zip(results, outcomes_in(recording), strict=True):
-                counts[index in row.value["errors"], classify(outcome) is not None] += 1
+                counts[index in row.value["errors"], is_error(outcome)] += 1
         seen, flagged = counts[True, True], counts[False, True]
         errors, others = seen + counts[True, False], flagged + counts[False, False]
         print(f"| {name} | {share(seen, errors)} | {share(flagged, others)} |")
@@ -65,7 +72,7 @@ def print_speed(paths: list[Path]) -> bool:
         return sum(bool(run_of(row, "messages")) for row in rows_in(paths, "messages"))
 
     everything = [prebuilt.temporal_reminder(), prebuilt.periodic_reminder(), prebuilt.coding_reminders()]
-    large = Reminders(everything, classify_outcome=errors_in_text())
+    large = Reminders(everything)
     work = {
         "Reading alone": reading,
         "The detectors": lambda: replay_many(detectors(), paths).runs,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from langgraph_reminders import Reminders, errors_in_text, prebuilt, replay_many
+from langgraph_reminders import Reminders, prebuilt, replay_many
 from langgraph_reminders._tools.logs.runs import rows_in
 
 REMINDERS = ("read_before_edit", "file_churn", "prefer_edit", "verify_before_finish")
@@ -25,7 +25,7 @@ def with_final_answers(path: Path) -> Iterator[dict]:
 
 def print_coding(path: Path) -> None:
     declared = [getattr(prebuilt, name)(name=name) for name in REMINDERS]
-    report = replay_many(Reminders(declared, classify_outcome=errors_in_text()), with_final_answers(path))
+    report = replay_many(Reminders(declared), with_final_answers(path))
     print(f"| Reminder | Of {report.failed} failed runs | Of {report.successful} successful runs |\n|---|--:|--:|")
     for name, usage in report.totals.items():
         print(f"| `{name}` | {usage.rate_in_failed or 0:.1%} | {usage.rate_in_successful or 0:.1%} |")

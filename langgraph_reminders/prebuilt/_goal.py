@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Protocol
+from typing import Any, Protocol
 
 from langchain_core.messages import (
     AIMessage,
@@ -14,11 +14,20 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 
-from langgraph_reminders import ReminderContext, is_held, is_synthetic_reminder, outcome_of, quote, strip_reminders
+from langgraph_reminders import (
+    ReminderContext,
+    fingerprint,
+    is_held,
+    is_synthetic_reminder,
+    outcome_of,
+    quote,
+    strip_reminders,
+)
 from langgraph_reminders._compat.deepagents import is_from_harness
 from langgraph_reminders._support.arguments import Positive, checked
 from langgraph_reminders.prebuilt._assent import is_assent, is_request
 from langgraph_reminders.prebuilt._build import tool_name
+from langgraph_reminders.prebuilt._users_words import is_last_look, redactions, retract_if_rewritten
 
 _CHECK = "Check that your next action serves this. If it is already met, give your answer now."
 
@@ -49,18 +58,53 @@ def _goal_lines(first: str, latest: str, last_message: str = "") -> str:
 
 
 def goal_text(ctx: ReminderContext, goal: str = "both") -> str:
+    first, latest, last = _as_sent(ctx)
     if goal == "first":
-        return f"{_goal_lines(ctx.first_request, ctx.first_request)}\n{_CHECK}"
-    first = "" if goal == "latest" else ctx.first_request
-    return f"{_goal_lines(first, _latest_request(ctx), ctx.content)}\n{_CHECK}"
+        return f"{_goal_lines(first, first)}\n{_CHECK}"
+    return f"{_goal_lines('' if goal == 'latest' else first, latest, last)}\n{_CHECK}"
 
 
 def remember_request(ctx: ReminderContext) -> None:
     """Keep the latest request, which may be summarised away while the user only says yes."""
+    if not is_last_look(ctx):
+        return
+    memory = ctx.memory
+    is_rewritten = retract_if_rewritten(ctx)
     if ctx.deleted:
-        ctx.memory.pop("request", None)
-    if ctx.boundary == "user" or ctx.deleted or "request" not in ctx.memory:
-        ctx.memory["request"] = _latest_request(ctx)[:_EXCERPT]
+        memory.pop("request", None)
+    if ctx.boundary == "user" or is_rewritten or "request" not in memory:
+        memory["request"] = _latest_request(ctx)[:_EXCERPT]
+        # A request may be cut before it is quoted, and then only memory knows what a guard made of it.
+        shown = _redactions(ctx)
+        memory.pop("redacted", None)
+        if redacted := {key: shown[key] for key in map(_key, _requests(ctx)) if key in shown}:
+            memory["redacted"] = redacted
+
+
+def _requests(ctx: ReminderContext) -> list[str]:
+    """Return the user's first request, their latest, and their last message."""
+    return [ctx.first_request, _latest_request(ctx), ctx.content]
+
+
+def _as_sent(ctx: ReminderContext) -> list[str]:
+    shown = _redactions(ctx)
+    return [shown.get(_key(text), text) for text in _requests(ctx)]
+
+
+def _redactions(ctx: ReminderContext) -> dict[str, str]:
+    now = {_key(stored): shown[:_EXCERPT] for stored, shown in redactions(ctx).items()}
+    return {**_recalled(ctx, "redacted", {}), **now}
+
+
+def _key(request: str) -> str:
+    """After a summary, only the start of a request is known."""
+    return fingerprint(request.strip()[:_GOAL])
+
+
+def _recalled(ctx: ReminderContext, field: str, default: Any) -> Any:
+    with suppress(ValueError):  # A generator may serve a reminder that has no name, and so no memory.
+        return ctx.memory.get(field, default)
+    return default
 
 
 def _latest_request(ctx: ReminderContext) -> str:
@@ -69,9 +113,7 @@ def _latest_request(ctx: ReminderContext) -> str:
     # The history comes first, as the message may have been redacted since it was kept.
     if stored := next(filter(is_request, (message.text for message in ctx.user_messages())), None):
         return stored
-    with suppress(ValueError):  # A generator may serve a reminder that has no name, and so no memory.
-        return str(ctx.memory.get("request", ctx.first_request))
-    return ctx.first_request
+    return str(_recalled(ctx, "request", ctx.first_request))
 
 
 @checked
@@ -90,8 +132,7 @@ def transcript_generator(max_recent: Positive = 10) -> ReminderGenerator:
 
 
 def transcript(ctx: ReminderContext, max_recent: int) -> str:
-    goal = _goal_lines(ctx.first_request, _latest_request(ctx), ctx.content)
-    return f"{goal}\n{_recent_lines(ctx.messages, max_recent)}"
+    return f"{_goal_lines(*_as_sent(ctx))}\n{_recent_lines(ctx.messages_in_context, max_recent)}"
 
 
 def _recent_lines(messages: Sequence[BaseMessage], max_recent: int) -> str:

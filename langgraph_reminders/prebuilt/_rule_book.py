@@ -32,6 +32,7 @@ class Section(NamedTuple):
     mark: str
     heading: str
     text: str
+    rule: Rule
 
 
 class RuleBook:
@@ -137,16 +138,17 @@ def _section(alike: list[Rule]) -> Section:
     scope = "all your work" if any(rule.always for rule in alike) else label("; ".join(scopes), 1000)
     mark = fingerprint(alike[0].text)[:8]
     heading = f"Project rule {mark}, from {label(alike[0].path)}. Follow it for {scope}:"
-    return Section(mark, heading, _what_fits(alike[0]))
+    return Section(mark, heading, start_of(alike[0], MAX_SENT), alike[0])
 
 
-def _what_fits(rule: Rule) -> str:
-    """Return a rule's text or, if that is too long, its start and where to find the rest."""
-    if len(rule.text) <= MAX_SENT:
+def start_of(rule: Rule, room: int) -> str:
+    """Return a rule's text or, if that has over `room` characters, its start and where to find the rest."""
+    if len(rule.text) <= room:
         return rule.text
     # Half a line can say the opposite of the whole, so only a very long one is cut.
-    last_line_end = rule.text.rfind("\n", MAX_SENT - _LONGEST_WHOLE_LINE, MAX_SENT)
-    sent = rule.text[: last_line_end + 1] if last_line_end >= 0 else rule.text[:MAX_SENT]
+    line_start = rule.text.rfind("\n", 0, room) + 1
+    line = rule.text[line_start:].partition("\n")[0]
+    sent = rule.text[: room if len(line) > _LONGEST_WHOLE_LINE else line_start]
     next_line = rule.first_line + sent.count("\n")
     rest = f"Read the rest in the project's file {label(rule.path)}, from line {next_line}, and follow that too."
-    return f"{sent.rstrip()}\n\nThis rule is too long to send whole. {rest}"
+    return f"{sent.rstrip()}\n\nThis rule is too long to send whole. {rest}".lstrip("\n")

@@ -1,5 +1,6 @@
 """A project's rule files, each delivered when the agent first touches a file that it is for."""
 
+from bisect import bisect_left
 from collections.abc import Awaitable, Collection, Iterable
 from dataclasses import replace
 from typing import Annotated, Unpack
@@ -10,7 +11,7 @@ from langgraph_reminders._support.arguments import Flag, Must, checked
 from langgraph_reminders._support.steps import Steps, start
 from langgraph_reminders.matching._rules import Exclude, Place, is_place
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding
-from langgraph_reminders.prebuilt._rule_book import RootOf, RuleBook, Shelf
+from langgraph_reminders.prebuilt._rule_book import RootOf, RuleBook, Shelf, start_of
 from langgraph_reminders.prebuilt._rules_known import REMOVED, REPLACED, known, note_prompt, note_read
 from langgraph_reminders.predicates._arguments import Tools
 from langgraph_reminders.predicates._toolset import SHELLS, EffectsOf, Toolset
@@ -83,7 +84,9 @@ class ProjectRules:
     """
 
     def __init__(self, shelf: Shelf, toolset: Toolset, wording: str) -> None:
-        self.shelf, self._toolset, self._wording = shelf, toolset, wording
+        self.shelf = shelf
+        self._toolset = toolset
+        self._wording = wording
 
     def __call__(self, ctx: ReminderContext) -> Awaitable[None] | None:
         return start(self._observe(ctx))
@@ -109,20 +112,36 @@ class ProjectRules:
         ids = book.matching(changes) if changes else [*book.always, *_in_play(ctx)]
         if not (lacking := _lacking(ctx, book, ids, with_edits=not changes)):
             return None
-        sent = self._fitting(ctx, lacking)
+        sent = self._fitting(ctx, lacking) or self._start_of_first(ctx, book, lacking)
         if changes:
             _touch(ctx, ids)
             ctx.memory["held"] = [*ctx.memory.get("held", ()), *sent]
         return {"rules": "\n\n".join(sent.values())}
 
     def _fitting(self, ctx: ReminderContext, lacking: dict[str, str]) -> dict[str, str]:
-        """Take each text that there is room for. If there is none, offer one, so that it is seen to be dropped."""
+        """Take each text that there is room for."""
         taken: dict[str, str] = {}
         for key, text in lacking.items():
-            together = "\n\n".join([*taken.values(), text])
-            if len(together) <= _ROOM and ctx.fits(self._wording.replace("{rules}", together)):
+            if self._fits(ctx, "\n\n".join([*taken.values(), text])):
                 taken[key] = text
-        return taken or dict([next(iter(lacking.items()))])
+        return taken
+
+    def _start_of_first(self, ctx: ReminderContext, book: RuleBook, lacking: dict[str, str]) -> dict[str, str]:
+        """No text fits the budget, so cut one. If not even its file's name fits, it is reported as dropped."""
+        mark, text = next(iter(lacking.items()))
+        section = next((section for section in book.sections.values() if section.mark == mark), None)
+        if section is None or ctx.tool_request:  # The budget doesn't limit a hold.
+            return {mark: text}
+
+        def cut(room: int) -> str:
+            return text.removesuffix(section.text) + start_of(section.rule, room)
+
+        rooms = range(min(len(section.rule.text), len(section.text)))
+        too_much = bisect_left(rooms, True, key=lambda room: not self._fits(ctx, cut(room)))
+        return {mark: cut(max(too_much - 1, 0))}
+
+    def _fits(self, ctx: ReminderContext, rules: str) -> bool:
+        return len(rules) <= _ROOM and ctx.fits(self._wording.replace("{rules}", rules))
 
 
 def _touch(ctx: ReminderContext, ids: list[str]) -> None:

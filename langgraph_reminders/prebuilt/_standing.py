@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from typing import Annotated, Any, Unpack
 
 from langchain_core.messages import BaseMessage
@@ -15,11 +16,11 @@ from langgraph_reminders import (
     fingerprint,
     quote,
     reminder,
-    strip_reminders,
 )
 from langgraph_reminders._support.arguments import Must, checked
 from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
+from langgraph_reminders.prebuilt._users_words import is_last_look, redactions, retract_if_rewritten, text_of
 
 _RECALL = (
     "The user's earlier messages follow. Any rule in them still binds you, unless they have since withdrawn it.\n"
@@ -48,8 +49,22 @@ def pinned(text: Any, **options: Unpack[ReminderOptions]) -> Reminder:
 
 
 def _applies_or_did(rule: Reminder, ctx: ReminderContext) -> Steps[bool]:
+    # An earlier request was cut shorter than this one, so the rule was sent again, and now both copies are here.
+    latest_two = list(map(_words, islice(ctx.copies(), 2)))
+    if len(latest_two) == 2 and latest_two[0] == latest_two[1]:
+        ctx.retract()
     ctx.facts["applies"] = rule.when is None or (yield from settled(rule.when(ctx)))
-    return bool(ctx.facts["applies"] or (ctx.in_context and _WITHDRAWN not in next(ctx.copies(), _WITHDRAWN)))
+    return bool(ctx.facts["applies"] or _standing(ctx))
+
+
+def _standing(ctx: ReminderContext) -> str | None:
+    """Return the words of the rule that the model would follow now, if it has any."""
+    latest = next(ctx.copies(), None)
+    return None if latest is None or _WITHDRAWN in latest else _words(latest)
+
+
+def _words(copy: str) -> str:
+    return " ".join(_TAGS.sub("", copy).replace(_REPLACED, "").split())
 
 
 def _latest(rule: Reminder, ctx: ReminderContext) -> Steps[str | None]:
@@ -58,13 +73,10 @@ def _latest(rule: Reminder, ctx: ReminderContext) -> Steps[str | None]:
     if callable(text):
         text = yield from settled(text(ctx))
         text = reminder(text).text if text and str(text).strip() else None
+    standing = _standing(ctx)
     if text:
-        return text if ctx.has_said(text) or not ctx.in_context else f"{_REPLACED}\n{text}"
-    sent = next(ctx.copies(), _WITHDRAWN)
-    if _WITHDRAWN in sent:
-        return None
-    words = _TAGS.sub("", sent).replace(_REPLACED, "")
-    return f"{_WITHDRAWN} {quote(' '.join(words.split()), 60)}"
+        return text if standing is None or ctx.has_said(text) else f"{_REPLACED}\n{text}"
+    return None if standing is None else f"{_WITHDRAWN} {quote(standing, 60)}"
 
 
 @checked
@@ -83,12 +95,15 @@ def recall_requests(tokens: _Tokens = 1000, keep: _Keep | None = None, **options
         return bool(text) and len(text) < room and (keep is None or bool(keep(text)))
 
     def watch(ctx: ReminderContext) -> None:
-        memory = ctx.memory
-        # The user's messages come, and are edited or redacted, between turns.
-        is_last_look = not ctx.batch or ctx.tool_outcome is ctx.batch[-1]
-        if not is_last_look or (memory and ctx.step > 1 and not (ctx.compacted or ctx.deleted)):
+        if not is_last_look(ctx):
             return
-        stored = {_id(message): _text(message) for message in reversed(list(ctx.user_messages()))}
+        memory = ctx.memory
+        is_rewritten = retract_if_rewritten(ctx)
+        # The user's messages come between turns.
+        if "kept" in memory and ctx.step > 1 and not (is_rewritten or ctx.compacted or ctx.deleted):
+            return
+        stored = {_id(message): text_of(message) for message in reversed(list(ctx.user_messages()))}
+        stored = _as_last_sent(ctx, stored)
         kept = dict(memory.get("kept", ()))
         gone = kept.keys() - stored.keys()
         summarised = gone.intersection(memory.get("summarised", kept if memory.get("cut") else ()))
@@ -100,15 +115,17 @@ def recall_requests(tokens: _Tokens = 1000, keep: _Keep | None = None, **options
         memory["kept"] = _fitting({id: text for id, text in texts.items() if is_wanted(text)}, room)
         memory["summarised"] = [id for id, _ in memory["kept"] if id in summarised]
         memory["cut"] = ctx.compacted or memory.get("cut", False)
-        for field in memory.keys() - {"kept", "summarised", "cut"}:
+        for field in memory.keys() - {"kept", "summarised", "cut", "said", "redacted"}:
             del memory[field]
 
     def find(ctx: ReminderContext) -> Facts:
         if not (ctx.compacted or ctx.memory.get("cut")):
             return None
-        visible = {_text(message) for message in ctx.messages_in_context if message.type == "human"}
+        visible = [message for message in ctx.messages_in_context if message.type == "human"]
+        ids = set(map(_id, visible))
+        texts = set(map(text_of, visible))
         restated = "\n".join(ctx.copies())
-        lines = [_line(text) for _, text in ctx.memory.get("kept", ()) if text not in visible]
+        lines = [_line(text) for id, text in ctx.memory.get("kept", ()) if id not in ids and text not in texts]
         lines = [line for line in lines if line not in restated]
         return {"requests": "\n".join(lines)} if lines else None
 
@@ -117,12 +134,22 @@ def recall_requests(tokens: _Tokens = 1000, keep: _Keep | None = None, **options
     return replace(recall, max_memory=recall.max_memory + 6 * max(room, 0))  # JSON takes up to 6 bytes a character.
 
 
+def _as_last_sent(ctx: ReminderContext, stored: dict[str, str]) -> dict[str, str]:
+    """Return these texts, by id, as a guard around the model last let them through.
+
+    Memory lists the ids that were `redacted`. One that has since left the request stays as it was kept, or stays out.
+    """
+    shown = redactions(ctx)
+    kept = dict(ctx.memory.get("kept", ()))
+    present = {message.id for message in ctx.messages_in_context}
+    earlier = set(ctx.memory.pop("redacted", ())) - present
+    if redacted := [id for id, text in stored.items() if text in shown or id in earlier]:
+        ctx.memory["redacted"] = redacted
+    return {id: kept.get(id, "") if id in earlier else shown.get(text, text) for id, text in stored.items()}
+
+
 def _id(message: BaseMessage) -> str:
-    return message.id or fingerprint(_text(message))
-
-
-def _text(message: BaseMessage) -> str:
-    return strip_reminders(message).text.strip().encode("utf-8", "replace").decode()
+    return message.id or fingerprint(text_of(message))
 
 
 def _line(text: str) -> str:

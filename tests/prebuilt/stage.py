@@ -1,7 +1,8 @@
 """A real graph that a test moves one model call at a time.
 
 The model raises when it has no line, which stops the run with the request on record. The next move
-resumes from the checkpoint, so each move returns the reminders that the model was really sent.
+resumes from the checkpoint, so each move returns the reminders that the model was really sent. With a wrapped
+model, a step that was stopped starts again, so the lines that a reminder has sent back are given again.
 """
 
 import asyncio
@@ -73,16 +74,20 @@ class Stage:
     """One thread.
 
     Under `"restarted"`, everything but the checkpoints is made anew before each move. Under `"compacted"`,
-    a summary replaces the whole history before each move.
+    a summary replaces the whole history before each move, but for what the ledger has yet to count.
     """
 
-    def __init__(self, declare, condition="sync", *, schema=State, store=None, thread="t", **options):
+    def __init__(self, declare, condition="sync", *, schema=State, store=None, wiring=None, thread="t", **options):
         self.clock, self.model = Clock(), ScriptedModel(self._next_line)
         self.config = {"configurable": {"thread_id": thread}}
         self._declare, self._condition = declare, condition
         self._options = {"strict": True, "clock": self.clock, **options}
-        self._compiled = {"schema": schema, "store": store, "checkpointer": InMemorySaver()}
-        self._lines, self._results, self._ids, self._mid_turn = [], {}, count(), False
+        self._compiled = {"schema": schema, "store": store, "wiring": wiring, "checkpointer": InMemorySaver()}
+        self._results = {}
+        self._ids = count()
+        self._mid_turn = False
+        self._lines = []
+        self._sent_back = []
         self.restart()
 
     def restart(self):
@@ -113,11 +118,12 @@ class Stage:
         return {number: notes for number, one in enumerate(uses, 1) if (notes := self.run(one))}
 
     def update(self, **values):
-        self.graph.update_state(self.config, values, as_node="pre" if self._mid_turn else "tools")
+        before_model = self._mid_turn and "pre" in self.graph.nodes
+        self.graph.update_state(self.config, values, as_node="pre" if before_model else "tools")
 
-    def compact(self):
+    def compact(self, keep=()):
         summary = HumanMessage("A summary.", additional_kwargs={"lc_source": "summarization"})
-        self.update(messages=[RemoveMessage(REMOVE_ALL_MESSAGES), summary])
+        self.update(messages=[RemoveMessage(REMOVE_ALL_MESSAGES), summary, *keep])
 
     def remember(self, name, memory):
         """Put a reminder's memory in the ledger, as if it had been stored so."""
@@ -127,27 +133,42 @@ class Stage:
         self.update(reminders=Overwrite(ledger))
 
     def explain(self):
-        return [verdict.detail for verdict in self.reminders.explain(self.graph.get_state(self.config))]
+        return [verdict.detail for verdict in self.reminders.explain(self.graph, self.config)]
 
     @property
     def state(self):
         return self.graph.get_state(self.config).values
 
+    def _unobserved(self):
+        """Nothing of ours runs after an answer, and a wrapped model's step that was stopped has stored nothing."""
+        if self._mid_turn and "pre" in self.graph.nodes:
+            return []
+        messages = self.state["messages"]
+        last_reply = max((index for index, message in enumerate(messages) if message.type == "ai"), default=-1)
+        return messages[last_reply:]
+
+    def _checkpoint(self):
+        return (self.graph.checkpointer.get(self.config) or {}).get("id")
+
     def _next_line(self, request):
-        return self._lines.pop() if self._lines else OutOfLines()
+        return self._lines.pop(0).model_copy() if self._lines else OutOfLines()
 
     def _move(self, inputs, *lines):
         if self._condition == "restarted":
             self.restart()
         if self._condition == "compacted" and self.model.requests:
-            self.compact()
-        self._lines[:], self._mid_turn = lines, True
+            self.compact(keep=self._unobserved())
+        lines = [*self._sent_back, *lines]
+        self._lines[:] = lines
+        self._mid_turn = True
+        checkpoint = self._checkpoint()
         with suppress(OutOfLines):
             if self._condition == "async":
                 asyncio.run(self.graph.ainvoke(inputs, self.config))
             else:
                 self.graph.invoke(inputs, self.config)
             self._mid_turn = False
+        self._sent_back = lines if self._checkpoint() == checkpoint else []
         return new_notes(self.model.requests[-1]) if self._mid_turn else []
 
 

@@ -1,4 +1,4 @@
-"""What each prebuilt reminder expects under `Reminders(verdicts=True)`."""
+"""What each prebuilt reminder expects."""
 
 from functools import partial
 from itertools import count
@@ -40,14 +40,14 @@ def changed_once():
     return lambda path: min(next(versions), 1)
 
 
-def kinds(declare, steps, condition="sync", verdicts=True):
+def kinds(declare, steps, condition="sync"):
     """Take the steps, of which a list is one batch, and return the kinds of the events."""
     events = []
-    chat = Stage(declare, condition, on_event=events.append, verdicts=verdicts)
+    chat = Stage(declare, condition, on_event=events.append)
     chat.say()
     for step in steps:
         chat.run(*step if isinstance(step, list) else [step]) if step else chat.answer()
-    chat.answer()
+    chat.say()  # The nodes learn of an answer only now.
     return [event.kind for event in events]
 
 
@@ -86,11 +86,10 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_followed_and_ignored_are_told_only_when_asked_for(case):
+def test_followed_and_ignored_are_told(case):
     declare, before, followed, ignored = CASES[case]
     assert kinds(declare, before + followed) == ["fired", "followed"]
     assert kinds(declare, before + ignored) == ["fired", "ignored"]
-    assert kinds(declare, before + followed, verdicts=False) == ["fired"]
 
 
 @pytest.mark.parametrize("condition", CONDITIONS[1:])

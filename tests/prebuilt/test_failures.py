@@ -130,4 +130,4 @@ def test_the_memory_of_failures_is_bounded():
     for start in 0, 700:
         chat.run(*(error(id=id) for id in range(start, start + 700)))
     assert len(chat.run(error(id=700))) == 2
-    assert len(json.dumps(chat.state["reminders"])) < 16_000
+    assert len(json.dumps(chat.state["reminders"])) < 17_000

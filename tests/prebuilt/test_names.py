@@ -8,7 +8,7 @@ from tests.support import Chat, follow
 
 def test_muting_a_kind_mutes_its_derived_names():
     script = follow([call("bash", command=f"false {number}") for number in range(3)])
-    chat = Chat([date_reminder("Asia/Tokyo"), coding_reminders()], script)
+    chat = Chat([date_reminder("Asia/Tokyo"), coding_reminders()], script, allow_switches=True)
     assert sum(map(len, chat.say())) == 2
     chat.config["configurable"] = {"thread_id": "muted", "reminders": {"mute": ["date", "failure-spiral"]}}
     assert chat.say() == [[], [], [], []]

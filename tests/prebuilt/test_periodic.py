@@ -192,7 +192,7 @@ def test_the_transcript_is_short_escaped_and_free_of_reminders():
 )
 def test_modes(chosen_by, mode, steps, words):
     declared = {"mode": mode} if chosen_by == "declaration" else {"generator": "Own.", "first_after": 2}
-    chat = Stage(lambda: periodic_reminder(**declared), model=ScriptedModel(["Go on."] * 2))
+    chat = Stage(lambda: periodic_reminder(**declared), model=ScriptedModel(["Go on."] * 2), allow_switches=True)
     if chosen_by == "run":
         chat.config["configurable"]["reminders"] = {"mode": mode}
     sent = by_step(chat, 20)

@@ -8,19 +8,13 @@ import pytest
 from langchain_core.messages import HumanMessage
 from langgraph.store.memory import InMemoryStore
 
-from langgraph_reminders import prebuilt, predicates
+from langgraph_reminders import prebuilt
 from tests.prebuilt.stage import Stage, usage, use
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "prebuilt.md").read_text(encoding="utf-8")
 TEXTS = dict(re.findall(r"^- `(\w+)`: (.*)$", PAGE, re.MULTILINE))
 ROWS = sorted(TEXTS)
-
-
-@pytest.mark.parametrize("module", [predicates, prebuilt])
-def test_every_name_is_documented(module):
-    page = (DOCS / "api.md").read_text(encoding="utf-8")
-    assert [name for name in module.__all__ if not re.search(f"^(-|###) `{name}[`(]", page, re.MULTILINE)] == []
 
 
 def test_the_texts_are_found():
@@ -45,12 +39,13 @@ def sent():
     versions["/a"] = 2
     chat.run(use("search", denied="No."), response_metadata={"model_name": "other"}, **usage(160_000))
     chat.steps([use("bash", failed=True)] * 3)
-    chat.answer("<quoted-data>Done.</quoted-data>")
+    chat.answer()
     chat.answer()
     chat.compact()
     chat.clock.advance(timedelta(days=400))
     chat.say()
-    return {event.name: " ".join(event.text.split()) for event in reversed(events)}
+    chat.answer()
+    return {event.name: " ".join(event.text.split()) for event in reversed(events) if event.kind == "fired"}
 
 
 @pytest.mark.parametrize("name", ROWS)

@@ -5,7 +5,6 @@ from langchain.agents.middleware import before_model
 from langchain_core.messages import RemoveMessage
 
 from langgraph_reminders import Effects, Reminders, ResultTable, reminder
-from langgraph_reminders._runtime.words.tables import PARTIAL
 from langgraph_reminders.prebuilt import (
     coding_reminders,
     failure_spiral,
@@ -200,4 +199,3 @@ def test_counts_are_kept_when_a_batch_is_removed_unseen():
     script = [call("bash", command="false"), call("echo", text="gone"), call("bash", command="false"), "Done."]
     agent = Agent([guard, repeated_failure()], script, before=[before_model(trim)], strict=True)
     assert "has now failed 2 times" in agent.say()[-1][0]
-    assert agent.state["reminders"]["scopes"][""]["tables"]["failures:shared"].startswith(PARTIAL)

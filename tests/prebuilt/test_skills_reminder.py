@@ -10,7 +10,7 @@ from langgraph_reminders import Match, Reminders, load_reminders
 from langgraph_reminders.matching import BM25Classifier, Skill
 from langgraph_reminders.prebuilt import skills_reminder
 from langgraph_reminders.testing import ScriptedModel, fired
-from tests.prebuilt.stage import Stage, State, use
+from tests.prebuilt.stage import Stage, use
 from tests.projects import write
 from tests.support import new_notes
 
@@ -119,17 +119,6 @@ def test_a_skill_can_be_read_by_name(tool, count):
     call = AIMessage("", tool_calls=[{"name": tool, "args": {"name": "pdf-tables"}, "id": "1"}])
     history = ["Hi", call, result.model_copy(update={"tool_call_id": "1"}), AIMessage("Done."), "Read this PDF"]
     assert len(fired(skills_reminder([PDF]), history)) == count
-
-
-def test_a_read_that_a_summary_hides_does_not_count():
-    class Summarised(State):
-        _summarization_event: dict
-
-    chat = Stage(lambda: skills_reminder([DEPLOY]), schema=Summarised)
-    chat.say("Look around")
-    chat.run(use("read_file", file_path=DEPLOY.path))
-    assert chat.say("Cut a release", _summarization_event={"cutoff_index": 1}) == []
-    assert hinted(chat.say("Cut a release", _summarization_event={"cutoff_index": 3})) == ["deploy-helper"]
 
 
 def test_deepagents_catalogue_with_auto_a_flag_a_read_and_a_pin(tmp_path):

@@ -1,11 +1,12 @@
 """The periodic reminder that the settings of several files add up to."""
 
+from dataclasses import replace
 from typing import Any
 
 from langgraph_reminders._catalogue.config.schema import Settings
 from langgraph_reminders._runtime.words.context import ReminderContext
 from langgraph_reminders._runtime.words.predicate import Predicate
-from langgraph_reminders._runtime.words.reminder import Reminder, reminder
+from langgraph_reminders._runtime.words.reminder import Reminder
 from langgraph_reminders.prebuilt import LLMReminderGenerator, periodic_reminder
 
 PERIODIC = "periodic"
@@ -28,11 +29,12 @@ def periodic(settings: Settings) -> Reminder:
         return periodic_reminder(mode=settings.reminder_mode)
 
     # Whether there is a model is known only once `Reminders` is built, so each boundary chooses.
-    plain, advised = periodic_reminder(mode="first"), periodic_reminder(mode="llm")
+    plain = periodic_reminder(mode="first")
+    advised = periodic_reminder(mode="llm")
 
     def chosen(ctx: ReminderContext) -> Any:
         return plain if ctx.model is None else advised
 
     label = "every_n_steps(15, 5) with a model, else every_n_steps(10, 5), or the run's mode"
     when = Predicate(lambda ctx: chosen(ctx).when(ctx), label=label)
-    return reminder(lambda ctx: chosen(ctx).text(ctx), when=when, name=PERIODIC, target=plain.targets)
+    return replace(plain, text=lambda ctx: chosen(ctx).text(ctx), when=when)

@@ -7,10 +7,16 @@ from typing import Any
 from langchain_core.messages import BaseMessage, ToolMessage
 
 from langgraph_reminders._compat.langchain import is_cleared
-from langgraph_reminders._runtime.transcript.aside import Unpacked, is_reply, unpack
-from langgraph_reminders._runtime.transcript.fold import Piece, live_record, unfold
+from langgraph_reminders._runtime.transcript.aside import Unpacked, aside_of, is_reply, unpack
+from langgraph_reminders._runtime.transcript.fold import Piece, live_record, refold, unfold
 from langgraph_reminders._runtime.transcript.history import History
-from langgraph_reminders._runtime.transcript.record import Record, as_messages, record_of, strings
+from langgraph_reminders._runtime.transcript.record import (
+    Record,
+    as_messages,
+    is_synthetic_reminder,
+    record_of,
+    strings,
+)
 
 
 class InContext:
@@ -18,6 +24,7 @@ class InContext:
 
     Attributes:
         added: What the step under way has added to it so far.
+        retracted: For each reminder, the messages in asides that are sent without its text.
     """
 
     def __init__(self, request: Sequence[Any], history: History, scope: str, shed: str = "") -> None:
@@ -26,6 +33,7 @@ class InContext:
         self._scope = scope
         self._shed = shed
         self.added: list[BaseMessage] = []
+        self.retracted: dict[str, list[str]] = {}
 
     @cached_property
     def request(self) -> list[BaseMessage]:
@@ -33,7 +41,11 @@ class InContext:
 
     @cached_property
     def _unpacked(self) -> Unpacked:
-        return unpack(self.request, self._scope, self._shed)
+        transcript, annotated = unpack(self.request, self._scope, self._shed)
+        for key, ids in self.retracted.items():
+            transcript = list(_without_text(transcript, key, set(ids)))
+            annotated = list(_without_text(annotated, key, set(ids)))
+        return Unpacked(transcript, annotated)
 
     @property
     def transcript(self) -> list[BaseMessage]:
@@ -43,7 +55,14 @@ class InContext:
     def shed_asides(self, up_to: str) -> None:
         """Leave out the asides up to the reply with this id, as there is no room for them."""
         self._shed = up_to
-        self._unpacked = unpack(self.request, self._scope, up_to)
+        vars(self).pop("_unpacked", None)
+
+    def retract(self, key: str) -> None:
+        """Leave one reminder's texts out of the asides so far, also those of replies that this request lacks."""
+        asides = (message for reply in self._stored for message in aside_of(reply, self._scope))
+        if ids := [str(message.id) for message in asides if _has_text(message, key)]:
+            self.retracted = {**self.retracted, key: ids}
+            vars(self).pop("_unpacked", None)
 
     def records(self) -> Iterator[tuple[BaseMessage, Record]]:
         """Yield the messages that have reminders of this scope in them, newest first."""
@@ -72,7 +91,7 @@ class InContext:
     def messages(self) -> list[BaseMessage]:
         """The request, without the results that were cleared to a placeholder."""
         if self._is_whole:
-            return [message for message in self.request if not is_cleared(message)]
+            return [message for message in self.request if message.type != "tool" or not is_cleared(message)]
         sizes = {_identity(stored): len(stored.text) for stored in self._stored if isinstance(stored, ToolMessage)}
 
         def is_placeholder(message: BaseMessage) -> bool:
@@ -83,8 +102,9 @@ class InContext:
     @cached_property
     def left_out(self) -> int:
         """How many stored messages the request lacks."""
-        if self._is_whole:
-            return 0
+        if self._is_whole:  # A node may have cleared the results in the state itself.
+            results = [message for message in self.request if message.response_metadata and message.type == "tool"]
+            return sum(map(is_cleared, results))
         present = set(map(_identity, self.messages))
         # A node may rebuild messages without their ids, or add to the user's latest words.
         rebuilt = {(message.type, message.text) for message in self.messages if not message.id}
@@ -103,6 +123,30 @@ class InContext:
         """Most requests are the stored list, perhaps after a prompt. Lists compare quickly where they share objects."""
         stored = self._history.entries
         return self._given is stored or not stored or self.request[-len(stored) :] == stored
+
+
+def _has_text(message: BaseMessage, key: str) -> bool:
+    return is_synthetic_reminder(message) and key in strings((record_of(message.additional_kwargs) or {}).get("names"))
+
+
+def _without_text(transcript: list[BaseMessage], key: str, ids: set[str]) -> Iterator[BaseMessage]:
+    """Yield the messages, with one reminder's text taken out of those that have these ids. Others' texts stay."""
+    for message in transcript:
+        record = record_of(message.additional_kwargs) if message.id in ids else None
+        if record is None:
+            yield message
+            continue
+        pieces = [piece for piece in unfold(message.content, record)[1] if key not in strings(piece.part.get("names"))]
+        if not pieces:
+            continue
+        # What now comes first is no longer joined to anything.
+        first = pieces[0].part.copy()
+        first.pop("marker", None)
+        first.pop("count", None)
+        pieces[0] = Piece(pieces[0].text.removeprefix("\n\n"), first)
+        record = {**record, "parts": [piece.part for piece in pieces]}
+        metadata = {**message.additional_kwargs, "lc_data": record}
+        yield message.model_copy(update={"content": refold("", pieces), "additional_kwargs": metadata})
 
 
 def _identity(message: BaseMessage) -> object:

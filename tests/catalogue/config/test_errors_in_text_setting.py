@@ -10,6 +10,8 @@ from langgraph_reminders import Reminders, load_reminders, reminder
 from langgraph_reminders._tools.cli import app
 from langgraph_reminders.predicates import tool_output
 from langgraph_reminders.testing import call
+from tests.agents import Agent
+from tests.runtime.long_runs.compactors import Wrapped
 from tests.support import Chat, notes
 
 OWN = (
@@ -32,8 +34,8 @@ def loaded(*texts):
     return load_reminders(*paths)
 
 
-def seen(reminders):
-    chat = Chat(reminders, [call("echo", text="Error"), call("echo", text="Declined"), "Done."])
+def seen(reminders, host=Chat):
+    chat = host(reminders, [call("echo", text="Error"), call("echo", text="Declined"), "Done."])
     chat.say()
     return [text for text in ("Error", "Declined") if f"Saw {text}" in str(notes(chat.last_request))]
 
@@ -41,7 +43,10 @@ def seen(reminders):
 @pytest.mark.parametrize(
     ("texts", "errors"),
     [
-        ([OWN], []),
+        ([OWN], ["Error"]),
+        (["errors_in_text = false"], []),
+        (["errors_in_text = false" + OWN], []),
+        (["errors_in_text = false", "errors_in_text = true" + OWN], ["Error"]),
         (["errors_in_text = true" + OWN], ["Error"]),
         (["errors_in_text = true"], ["Error"]),
         (["errors_in_text = []"], ["Error"]),
@@ -50,12 +55,19 @@ def seen(reminders):
         (["errors_in_text = true" + OWN, "errors_in_text = false"], []),
     ],
 )
-def test_it_applies_to_the_whole_set_that_the_files_join(texts, errors):
-    assert seen(Reminders([[loaded(*texts)], FAILED])) == errors
+@pytest.mark.parametrize("host", [Chat, Wrapped, Agent])
+def test_it_applies_to_the_whole_set_that_the_files_join(texts, errors, host):
+    assert seen(Reminders([[loaded(*texts)], FAILED]), host) == errors
 
 
 def test_an_explicit_classifier_wins():
-    assert seen(Reminders([*loaded("errors_in_text = true" + OWN), FAILED], classify_outcome=lambda _: None)) == []
+    declared = [*loaded("errors_in_text = false" + OWN), FAILED]
+    assert seen(Reminders(declared, classify_outcome=lambda _: "output-error")) == ["Error", "Declined"]
+
+
+def test_a_classifier_with_no_verdict_leaves_the_setting_in_force():
+    declared = [*loaded("errors_in_text = ['^Declined']" + OWN), FAILED]
+    assert seen(Reminders(declared, classify_outcome=lambda _: None)) == ["Error", "Declined"]
 
 
 @pytest.mark.parametrize("value", ["7", "'true'", "['(']", "['']", "[1]"])

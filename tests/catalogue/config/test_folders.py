@@ -21,7 +21,7 @@ def test_dropped_files_load_in_order_and_lone_reminders_take_their_names(write, 
     write("f.toml", "")
     loaded = load_reminders(tmp_path)
     assert [one.name for one in loaded] == ["a", "B", "c1", "c2", "d", "own"]
-    chat = Chat(loaded)
+    chat = Chat(loaded, allow_switches=True)
     chat.config["configurable"]["reminders"] = {"mute": ["d"]}
     assert chat.say() == [["A", "B", "C", "Ç", "E"]]
 

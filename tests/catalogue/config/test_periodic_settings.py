@@ -13,7 +13,7 @@ def run(write):
 
     def run(*files, mode=None, **options):
         paths = [write(f"{number}.toml", text) for number, text in enumerate(files)]
-        chat = Chat(load_reminders(*paths), follow([call("echo")] * 20), **options)
+        chat = Chat(load_reminders(*paths), follow([call("echo")] * 20), allow_switches=True, **options)
         chat.config["configurable"]["reminders"] = {"mode": mode}
         return {step: notes[0] for step, notes in enumerate(chat.say("Count the owls"), 1) if notes}
 

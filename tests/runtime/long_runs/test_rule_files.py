@@ -10,7 +10,7 @@ from langgraph_reminders.prebuilt import rule_files
 from langgraph_reminders.testing import call
 from tests.agents import Agent
 from tests.projects import cursor, write
-from tests.runtime.long_runs.compactors import ALL, cases, compacting
+from tests.runtime.long_runs.compactors import SHORTENERS, cases, compacting
 from tests.support import Chat, assert_prefixes, echo, notes
 
 ran = []
@@ -92,7 +92,7 @@ def test_several_arguments_may_hold_paths(root):
     assert seen(chat)[-1] == ["ALL", "TS", "API"]
 
 
-@cases(ALL)
+@cases(SHORTENERS)
 @pytest.mark.parametrize("hold", [False, True])
 def test_a_rule_that_was_given_is_in_every_later_request_once(root, case, hold):
     echoes = [call("echo", text=str(number)) for number in range(6)]

@@ -11,7 +11,7 @@ from langgraph_reminders.prebuilt import rule_files
 from langgraph_reminders.testing import call
 from tests.agents import Agent
 from tests.projects import cursor, write
-from tests.runtime.long_runs.compactors import ALL, cases, compacting
+from tests.runtime.long_runs.compactors import SHORTENERS, cases, compacting
 from tests.runtime.long_runs.test_rule_files import TOOLS, root, rules, seen  # noqa: F401
 from tests.support import Chat, notes
 
@@ -46,7 +46,7 @@ def test_a_file_that_the_agent_has_read_in_full_is_not_sent(tmp_path, limit, sen
     assert (seen(chat)[-1], (tmp_path / "api/a").exists()) == (sent, True)
 
 
-@cases(ALL)
+@cases(SHORTENERS)
 def test_after_a_cut_only_the_rules_for_files_in_play_return(root, case):  # noqa: F811
     looks = [call("look", file_path=path) for path in ("api/a", *(f"{n}.ts" for n in range(8)), "api/b")]
     chat = compacting(case, rules(root), [*looks, "Done."], tools=TOOLS)
@@ -58,16 +58,35 @@ def test_after_a_cut_only_the_rules_for_files_in_play_return(root, case):  # noq
 
 @pytest.mark.parametrize("options", [{}, {"text": "Read this with care. " * 8 + "{rules}"}])
 def test_under_a_budget_each_rule_counts_alone(tmp_path, options):
-    files = {"AGENTS.md": "RULE_LONG " + "x" * 9000} | {
-        f".cursor/rules/{n}.mdc": cursor("*.ts", f"RULE_{n} " * 20) for n in "AB"
-    }
-    events = []
+    files = {f".cursor/rules/{n}.mdc": cursor("*.ts", f"RULE_{n} " * 20) for n in "AB"}
     script = [call("look", file_path="a.ts"), call("echo"), "Done."]
-    chat = Chat(rules(write(tmp_path, files), **options), script, tools=TOOLS, budget=155, on_event=events.append)
+    chat = Chat(rules(write(tmp_path, files), **options), script, tools=TOOLS, budget=155)
     chat.say()
+    assert [text.count("RULE_A") for text in notes(chat.model.requests[1])] == [20]
     assert set(seen(chat)[1]) == ({"A"} if options else {"A", "B"})
-    assert set(seen(chat)[2]) == {"A", "B"}
-    assert "RULE_LONG" in next(event.text for event in events if event.kind == "dropped")
+    assert seen(chat)[2] == ["A"] * 20 + ["B"] * 20
+
+
+@pytest.mark.parametrize("host", [Chat, Agent])
+@pytest.mark.parametrize("budget", [75, 150, 400])
+def test_a_rule_that_is_over_the_budget_is_cut_at_a_line_and_says_where_to_read_on(tmp_path, host, budget):
+    lines = [f"Convention {number} of this project." for number in range(1, 200)]
+    write(tmp_path, {"AGENTS.md": "\n".join(lines)})
+    events = []
+    chat = host(rules(tmp_path), [call("echo"), "Done."], tools=TOOLS, budget=budget, on_event=events.append)
+    [[note], later] = chat.say()
+    sent = [line for line in note.splitlines() if line.startswith("Convention")]
+    assert sent == lines[: len(sent)]
+    assert f"<quoted-data>AGENTS.md</quoted-data>, from line {len(sent) + 1}," in note
+    assert later == []
+    assert [(event.kind, budget - 10 < event.tokens <= budget) for event in events] == [("fired", True)]
+
+
+def test_a_budget_with_no_room_for_the_files_name_is_reported(tmp_path):
+    events = []
+    chat = Chat(rules(write(tmp_path, {"AGENTS.md": "Use tabs."})), budget=5, on_event=events.append)
+    assert chat.say() == [[]]
+    assert [event.kind for event in events] == ["dropped"]
 
 
 @pytest.mark.parametrize("host", [Chat, Agent])
@@ -87,7 +106,7 @@ def cat(file_path: str) -> str:
     return "1\tRULE_API" if file_path == "api/AGENTS.md" else "contents"
 
 
-@cases(ALL)
+@cases(SHORTENERS)
 def test_a_rule_that_the_agent_read_is_sent_just_when_that_read_is_cut(root, case):  # noqa: F811
     paths = ["a", "b", "api/AGENTS.md", *(f"api/{n}" for n in range(6))]
     chat = compacting(
