@@ -11,6 +11,7 @@ from langgraph.store.base import BaseStore, Item, PutOp
 from langgraph_sdk.client import StoreClient, SyncStoreClient
 
 from langgraph_reminders import Reminder, ReminderContext, quote
+from langgraph_reminders._compat.deepagents import in_subagent
 from langgraph_reminders._support.arguments import Must, check, checked
 from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
@@ -168,7 +169,9 @@ def _waiting(ctx: ReminderContext, store: BaseStore, events: list[Item]) -> Step
     """Find the events that wait, and delete old ones that were delivered."""
     kept = ctx.memory.get("delivered", [])[-max(_KEPT, ctx.memory.get("last", 0)) :]
     old = [event for event in events if _was_delivered(ctx, event.key) and event.key not in kept]
-    if old and not ctx.is_withheld:
+    # Another agent of this thread may read the same inbox, and be further behind.
+    may_be_shared = bool(ctx.scope) or in_subagent(ctx.config)
+    if old and not (ctx.is_withheld or may_be_shared):
         batch: Any = store.abatch if ctx.is_async else store.batch
         try:
             yield from settled(batch([PutOp(event.namespace, event.key, None) for event in old]))

@@ -38,7 +38,7 @@ class OutOfLines(Exception):
     pass
 
 
-class NoSchema(BaseModel):
+class NoSchema(BaseModel, extra="allow"):
     pass
 
 

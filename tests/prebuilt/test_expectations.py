@@ -48,7 +48,8 @@ def kinds(declare, steps, condition="sync"):
     for step in steps:
         chat.run(*step if isinstance(step, list) else [step]) if step else chat.answer()
     chat.say()  # The nodes learn of an answer only now.
-    return [event.kind for event in events]
+    # A stage repeats the step that it stopped, and so its events.
+    return [kind for kind, _ in dict.fromkeys((event.kind, event.firing_id) for event in events)]
 
 
 # A reminder, what makes it fire, what follows it, and what doesn't.

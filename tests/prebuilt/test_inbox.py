@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import pytest
 from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.base import PutOp
 from langgraph.store.memory import InMemoryStore
 
@@ -250,3 +251,14 @@ def test_the_first_formats_memory_and_items_are_understood():
         store.put(("reminders", "inbox", "t", "events"), key, {"text": key})
     chat.restart(Reminders(inbox_reminder()))
     assert drain(chat, 2) == [["2-b"], []]
+
+
+def test_an_agent_that_is_ahead_deletes_nothing_that_another_has_yet_to_get():
+    graph = {"store": (store := InMemoryStore()), "checkpointer": InMemorySaver(), "wiring": "wrap"}
+    ahead, behind = (Chat(inbox_reminder(), graph=graph, scope=scope, strict=True) for scope in ("ahead", "behind"))
+    for number in range(45):
+        notify(store, "t", f"Job {number} ended.")
+        if number % 15 == 14:
+            assert ahead.say()[0][0].count("ended") == 15
+    assert ahead.say() == [[]]
+    assert behind.say()[0][0].count("ended") == 45

@@ -101,6 +101,7 @@ def test_a_change_may_be_a_command_or_a_predicate(changed, command, told):
 def test_a_predicate_keeps_its_observer():
     chat = Stage(lambda: verify_before_finish(tool_output("search") & state_changed("phase")))
     chat.say(phase=1)
+    chat.run(use("bash"))
     chat.update(phase=2)
     chat.run(use("search"))
     assert chat.answer()

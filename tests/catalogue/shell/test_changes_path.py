@@ -1,8 +1,13 @@
 import pytest
+from deepagents import create_deep_agent
+from deepagents.backends import LocalShellBackend
+from langgraph.types import Command
 
 from langgraph_reminders import Reminders, parse_reminders, reminder
+from langgraph_reminders.middleware import ReminderMiddleware
 from langgraph_reminders.predicates import changes_path
 from langgraph_reminders.testing import ScriptedModel, call, fired, tool_exchange
+from tests.agents import Agent
 
 
 def short(value):
@@ -148,9 +153,6 @@ def test_a_mistake_is_named(globs, outside):
 
 @pytest.mark.parametrize("is_virtual", [True, False])
 def test_a_deep_agent_with_a_real_shell_stays_inside(tmp_path, is_virtual):
-    deepagents = pytest.importorskip("deepagents")
-    from langgraph_reminders.middleware import ReminderMiddleware
-
     project = tmp_path.resolve() / "shop"
     (project / "lib").mkdir(parents=True)
     (tmp_path / "lib").mkdir()
@@ -165,11 +167,39 @@ def test_a_deep_agent_with_a_real_shell_stays_inside(tmp_path, is_virtual):
         "Done.",
     ]
     rule = reminder("Stay in lib/.", target="tool-call", when=changes_path(outside="lib/"), enforce="deny")
-    agent = deepagents.create_deep_agent(
+    agent = create_deep_agent(
         ScriptedModel(script),
-        backend=deepagents.backends.LocalShellBackend(project, virtual_mode=is_virtual),
+        backend=LocalShellBackend(project, virtual_mode=is_virtual),
         middleware=[ReminderMiddleware(Reminders(rule, strict=True))],
     )
     agent.invoke({"messages": "Go."})
     written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if path.is_file()}
     assert written == {"shop/lib/by_tool", "shop/lib/absolute", "shop/lib/around"}
+
+
+def confined(project, script, *, is_async, **arguments):
+    """Return a deep agent with a real shell, which may write only in `lib/`."""
+    (project / "lib").mkdir()
+    rule = reminder("Stay in lib/.", target="tool-call", when=changes_path(outside="lib/"), enforce="deny")
+    graph = {"backend": LocalShellBackend(project), **arguments}
+    return Agent(rule, script, factory=create_deep_agent, tools=[], graph=graph, is_async=is_async, strict=True)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_the_root_is_known_in_the_built_in_subagent(tmp_path, is_async):
+    project = tmp_path.resolve()
+    writes = [shell(f"touch {project}/{path}") for path in ("lib/inside", "outside")]
+    task = call("task", description="Write both.", subagent_type="general-purpose")
+    confined(project, [task, *writes, "Written.", "Done."], is_async=is_async).say()
+    assert [path.name for path in project.rglob("*side")] == ["inside"]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize(("path", "written"), [("lib/inside", ["inside"]), ("outside", [])])
+def test_the_root_is_known_when_an_approvers_edit_is_checked(tmp_path, is_async, path, written):
+    project = tmp_path.resolve()
+    agent = confined(project, [shell("touch lib/a"), "Done."], is_async=is_async, interrupt_on={"execute": True})
+    agent.say()
+    edited = {"name": "execute", "args": {"command": f"touch {project}/{path}"}}
+    agent.run(Command(resume={"decisions": [{"type": "edit", "edited_action": edited}]}))
+    assert [path.name for path in project.rglob("*side")] == written
