@@ -26,7 +26,8 @@ class BackendFolder(Project):
 
     def __init__(self, backend: Backend, folder: str) -> None:
         super().__init__("/" + folder.strip("/"))
-        self._backend, self._downloads = backend, dict[str, Any]()
+        self._backend = backend
+        self._downloads = dict[str, Any]()
         found: set[str] = set()
         for pattern in _SEARCHES:
             result = backend.glob(pattern, self.roots[0].rstrip("/") or "/")

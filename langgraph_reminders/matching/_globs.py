@@ -20,7 +20,8 @@ def split_globs(written: str) -> list[str]:
     text = _LIST_MARK.sub("", _COMMENT.sub(r"\1", written)).strip()
     if text.startswith("[") and "]" not in text:
         raise ValueError("its list of globs has no closing ']'")
-    pieces, depth = [""], 0
+    pieces = [""]
+    depth = 0
     for character in array[1] if (array := _ARRAY.fullmatch(text)) else text:
         depth = max(0, depth + (character == "{") - (character == "}"))
         if character in ",\n" and not depth:
@@ -37,7 +38,8 @@ class Globs:
     """A test of a relative path: some glob matches it, and none that starts with `!` does."""
 
     def __init__(self, globs: Sequence[str]) -> None:
-        self._included, self._excluded = list[str](), list[str]()
+        self._included = list[str]()
+        self._excluded = list[str]()
         for pattern in _without_braces(globs):
             (self._excluded if pattern.startswith("!") else self._included).extend(_meanings(pattern.removeprefix("!")))
         if self._excluded and not self._included:

@@ -68,7 +68,8 @@ def _names(line: str, path: str) -> bool:
     """Return whether a line of a `.gitignore` names this very path, as opposed to a folder that it is in."""
     if line.endswith("/") and not path.endswith("/"):
         return False
-    line, path = line.rstrip("/"), path.rstrip("/")
+    line = line.rstrip("/")
+    path = path.rstrip("/")
     return matches(line.lstrip("/"), path if "/" in line else posixpath.basename(path))
 
 

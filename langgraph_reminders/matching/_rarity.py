@@ -21,8 +21,13 @@ _CODES = {
     "russian": "ru",
     "spanish": "es",
 }
-_COMMON, _AVERAGE, _UNCOMMON, _KEY_WORD = 0.25, 0.5, 0.55, 0.8
-_COMMONEST, _RAREST = 1.5e-2, 2e-6  # The shares of English text at which a term's rarity is 0 and 1.
+_COMMON = 0.25
+_AVERAGE = 0.5
+_UNCOMMON = 0.55
+_KEY_WORD = 0.8
+# The shares of English text at which a term's rarity is 0 and 1.
+_COMMONEST = 1.5e-2
+_RAREST = 2e-6
 _HAN_PAIR = re.compile("[\u3400-\u9fff]{2}")
 _COMMON_HAN = stopwords("zh") | EVERYDAY_HAN
 
@@ -30,12 +35,15 @@ _COMMON_HAN = stopwords("zh") | EVERYDAY_HAN
 @cache
 def rarity_in(language: str | None) -> Callable[[str], float]:
     """Return a term's rarity, from 0 to 1. English has counts, and some languages a list of their commonest words."""
-    known, unlisted = {}, _AVERAGE
+    known = {}
+    unlisted = _AVERAGE
     if language == "english":
-        known, unlisted = _english(), 1
+        known = _english()
+        unlisted = 1
     elif language in _CODES:
         common = Tokenizer(language, stop_words=())(" ".join(stopwords(_CODES[language])))
-        known, unlisted = dict.fromkeys(common, _COMMON), _UNCOMMON
+        known = dict.fromkeys(common, _COMMON)
+        unlisted = _UNCOMMON
 
     def rarity(term: str) -> float:
         if _HAN_PAIR.fullmatch(term):
@@ -50,7 +58,8 @@ def rarity_in(language: str | None) -> Callable[[str], float]:
 def _english() -> dict[str, float]:
     listed = (files("symspellpy") / "frequency_dictionary_en_82_765.txt").read_text("utf-8-sig").split()
     counts = dict(zip(listed[::2], map(int, listed[1::2]), strict=True))
-    total, tokenize = sum(counts.values()), Tokenizer("english", stop_words=())
+    total = sum(counts.values())
+    tokenize = Tokenizer("english", stop_words=())
     shares: dict[str, float] = defaultdict(float)
     for word, count in counts.items():
         for term in tokenize(word) if count > total / 1e6 else ():

@@ -63,7 +63,8 @@ def is_user_only(item: object) -> bool:
 
 def name_and_description(item: object) -> tuple[str, str]:
     """Read the two fields that are matched, from a mapping or an object."""
-    name, description = _field(item, "name"), _field(item, "description")
+    name = _field(item, "name")
+    description = _field(item, "description")
     for field, value in (("name", name), ("description", description)):
         if not isinstance(value, str):
             problem = f"has no {field}" if value is None else f"has a {field} that is not a string"

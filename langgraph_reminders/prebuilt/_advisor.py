@@ -37,7 +37,9 @@ class LLMReminderGenerator:
         max_context_messages: Positive = 10,
         timeout: Timeout = TIMEOUT,
     ) -> None:
-        self.model, self.max_context_messages, self.timeout = model, max_context_messages, timeout
+        self.model = model
+        self.max_context_messages = max_context_messages
+        self.timeout = timeout
 
     def __call__(self, ctx: ReminderContext, step: int, messages: Sequence[BaseMessage], /) -> str | Awaitable[str]:
         return self.advise(ctx, fallback=goal_text(ctx))

@@ -97,7 +97,8 @@ def budget_reminder(
     """
 
     def spent(ctx: ReminderContext) -> float:
-        usage, cached = ctx.usage, ctx.usage.get("input_token_details", {})
+        usage = ctx.usage
+        cached = ctx.usage.get("input_token_details", {})
         total = usage["input_tokens"] * (input_price or 0) + usage["output_tokens"] * (output_price or 0)
         for tokens, price in (
             (cached.get("cache_read"), cache_read_price),

@@ -67,7 +67,7 @@ def build(
         when: A cheap condition. The user's own `when` comes after it.
         found: A `finding`. It is asked last, since it may be slow.
         placeholders: Those that `found` fills in beside the template's own.
-        expects: What the model should do next, wherever verdicts are on.
+        expects: What the model should do next, where a rollout or `on_event` can use the verdict.
         **defaults: Arguments of `reminder()`.
     """
     if unknown := options.keys() - Options.__annotations__.keys():

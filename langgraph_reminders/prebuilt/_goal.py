@@ -31,7 +31,9 @@ from langgraph_reminders.prebuilt._users_words import is_last_look, redactions, 
 
 _CHECK = "Check that your next action serves this. If it is already met, give your answer now."
 
-_GOAL, _EXCERPT, _LINE = 400, 500, 150
+_GOAL = 400
+_EXCERPT = 500
+_LINE = 150
 _VERBS = {"output-available": "returned", "output-error": "failed", "output-denied": "was denied"}
 
 
@@ -44,7 +46,8 @@ class ReminderGenerator(Protocol):
 
 
 def _goal_lines(first: str, latest: str, last_message: str = "") -> str:
-    first, latest = quote(first, _GOAL) if first.strip() else "", quote(latest, _GOAL) if latest.strip() else ""
+    first = quote(first, _GOAL) if first.strip() else ""
+    latest = quote(latest, _GOAL) if latest.strip() else ""
     if first and first != latest:
         latest = latest or "(it has no text)"
         lines = f"The user's first request: {first}\nTheir latest request, which takes precedence: {latest}"

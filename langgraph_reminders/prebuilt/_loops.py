@@ -15,7 +15,8 @@ from langgraph_reminders.predicates import tool_output
 from langgraph_reminders.predicates._arguments import Tools, name_test
 from langgraph_reminders.predicates._calls import Repeats
 
-_LONGEST_CYCLE, _LOOPS = 8, 20
+_LONGEST_CYCLE = 8
+_LOOPS = 20
 _ADVICE = "Repeating won't change that: use what you have, or try something else."
 _FIRM_ADVICE = "You are still stuck. Stop repeating this, and tell the user what is blocked and why."
 
@@ -49,7 +50,8 @@ def loop_reminder(times: Repeats = 3, exempt: Tools = (), **options: Unpack[Opti
         if (found := _cycle(steps, times)) is None:
             return None
         period, rounds = found
-        loop, warned = _mark_of_set(steps[-period:]), ctx.memory.get("warned", {})
+        loop = _mark_of_set(steps[-period:])
+        warned = ctx.memory.get("warned", {})
         warnings, quiet_until = warned.pop(loop, (0, 0))
         if ctx.total_steps < quiet_until:
             return None

@@ -34,7 +34,8 @@ def mode_reminder(key: Words, texts: _ModeTexts, *, value: object = None, **opti
         return bool(ctx.state_value(key) if value is None else ctx.state_value(key) == value)
 
     def watch(ctx: ReminderContext) -> None:
-        memory, on = ctx.memory, is_on(ctx)
+        memory = ctx.memory
+        on = is_on(ctx)
         if on != memory.get("on", False):
             entering = "reenter" if "on" in memory and "reenter" in texts else "enter"
             memory.update(on=on, due=entering if on else "leave", turn=ctx.turn)

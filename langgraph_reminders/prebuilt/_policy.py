@@ -110,7 +110,8 @@ def _best_sections(sections: list[_Section], lines: list[str], tool: str) -> lis
     has_title = len(sections) > 1 and sections[0].end == len(lines)
     if has_title:  # It would bring the whole policy with it.
         sections = [sections[0]._replace(end=sections[0].own_end), *sections[1:]]
-    scores, query = [0.0] * len(sections), _query(tool, [section.heading for section in sections])
+    scores = [0.0] * len(sections)
+    query = _query(tool, [section.heading for section in sections])
     for texts in ([section.heading for section in sections], [" ".join(lines[s.start : s.own_end]) for s in sections]):
         numbered = [Skill(str(number), text) for number, text in enumerate(texts)]
         for match in BM25Classifier(numbered).match(query, top_n=len(sections)):

@@ -28,8 +28,10 @@ _Key = Annotated[
     str | Callable[[Mapping[str, Any]], object],
     Must("an argument's name, or a function of the arguments", (str, Callable), bool),
 ]
-_KEYS, _SHOWN = 3000, 10
-_KNOWN, _MISSED = 0, 1
+_KEYS = 3000
+_SHOWN = 10
+_KNOWN = 0
+_MISSED = 1
 
 
 class Use(NamedTuple):
@@ -55,7 +57,8 @@ def requires_prior(tool: Tools, prior: Tools, key: _Key, *, hold: Flag = False, 
     template = "You ran {tool} for {key} without {prior} first. Do that now, and check your work against it."
     if hold:
         template = "{tool} for {key} needs {prior} first. Do that now, and check the call against it."
-    needs_prior, is_prior = name_test(tool), name_test(prior)
+    needs_prior = name_test(tool)
+    is_prior = name_test(prior)
 
     def uses(call: Call) -> Iterator[Use]:
         if needs_prior(call.name) or (is_prior(call.name) and isinstance(call, ToolOutcome) and call.succeeded):
@@ -122,9 +125,12 @@ class KnownKeys(ResultTable):
         uses = list(self._uses(call)) if not isinstance(call, ToolOutcome) or call.executed else []
         if not any(use.needs_prior for use in uses):
             return []
-        rows, missed, earlier = self.rows(ctx), [], set[str]()
+        rows = self.rows(ctx)
+        missed = []
+        earlier = set[str]()
         for use in uses:
-            key, keys = key_of(use.value), _keys(use)
+            key = key_of(use.value)
+            keys = _keys(use)
             is_new = (
                 rows.get(key) == _MISSED if isinstance(call, ToolOutcome) else not any(map(rows.__contains__, keys))
             )

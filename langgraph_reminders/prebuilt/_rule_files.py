@@ -17,7 +17,8 @@ from langgraph_reminders.predicates._arguments import Tools
 from langgraph_reminders.predicates._toolset import SHELLS, EffectsOf, Toolset
 
 # A file is in play if one of the last three steps that touched files did so, at most ten steps ago.
-_RECENT_TOUCHES, _RECENT_STEPS = 3, 10
+_RECENT_TOUCHES = 3
+_RECENT_STEPS = 10
 _ROOM = 95_000  # The characters of one delivery, which leaves some of a reminder's 100,000 for the wording.
 _MEMORY = 65_536  # Enough for 1,000 rules that are all in play.
 
@@ -92,7 +93,9 @@ class ProjectRules:
         return start(self._observe(ctx))
 
     def _observe(self, ctx: ReminderContext) -> Steps[None]:
-        memory, outcome, last_book = ctx.memory, ctx.tool_outcome, ctx.memory.get("book")
+        memory = ctx.memory
+        outcome = ctx.tool_outcome
+        last_book = ctx.memory.get("book")
         book = yield from self.shelf.book(ctx)
         if memory["book"] != last_book:
             note_prompt(ctx, book)

@@ -32,7 +32,8 @@ def note_read(ctx: ReminderContext, book: RuleBook, outcome: ToolOutcome, paths:
     """Note the rules whose files a call has shown in full, with or without line numbers."""
     for id, rule in book.rules.items():
         if rule.path in paths and all(line.strip() in outcome.text for line in rule.text.splitlines()):
-            shown, mark = ctx.memory.setdefault("shown", {}), book.sections[id].mark
+            shown = ctx.memory.setdefault("shown", {})
+            mark = book.sections[id].mark
             if shown.get(id) != [mark, None]:
                 shown[id] = [mark, outcome.message.tool_call_id]
 

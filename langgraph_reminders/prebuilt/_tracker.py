@@ -20,7 +20,9 @@ class ReminderTracker:
 
     @checked
     def __init__(self, repeat_after: Repeats = 3, todo_tool: Words | None = None, idle_turns: Positive = 5) -> None:
-        self._repeat_after, self._todo_tool, self._idle_turns = repeat_after, todo_tool, idle_turns
+        self._repeat_after = repeat_after
+        self._todo_tool = todo_tool
+        self._idle_turns = idle_turns
         self.reset()
 
     def reset(self) -> None:
@@ -58,7 +60,8 @@ class ReminderTracker:
         """Return the reminders that are due, in their tags. Each comes again only on new evidence."""
         texts = []
         if self._unreported_call and self.repeated_action_count >= self._repeat_after:
-            call, self._unreported_call = tool_name(self._unreported_call), None
+            call = tool_name(self._unreported_call)
+            self._unreported_call = None
             texts.append(f"You have made the same call to {call} {self.repeated_action_count} times. Try another way.")
         if self._todo_tool:
             last_used = self.tool_last_used(self._todo_tool) or 0

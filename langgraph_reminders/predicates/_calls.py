@@ -33,7 +33,8 @@ def tool_call(
     `input`, `output` and `error_text` read the reply's messages, so they miss calls that are gone from it.
     """
     state = implied_state("tool_call", state, output=output, error_text=error_text)
-    named, states = name_test(name), (state,) if state else _RAN
+    named = name_test(name)
+    states = (state,) if state else _RAN
     counted = Predicate(lambda ctx: _count(ctx, named, states) > 0)
     if input is None and output is None and error_text is None:
         return counted
@@ -69,7 +70,8 @@ def tool_call_count(
     name: Tools, *, eq: Natural | None = None, gte: Natural | None = None, lte: Natural | None = None
 ) -> Predicate:
     """True when the latest reply ran this tool that many times."""
-    named, fits = name_test(name), count_test("tool_call_count", eq, gte, lte)
+    named = name_test(name)
+    fits = count_test("tool_call_count", eq, gte, lte)
     return Predicate(lambda ctx: fits(_count(ctx, named, _RAN)))
 
 
@@ -90,7 +92,8 @@ def tool_failed_streak(
     name: Tools, *, eq: Natural | None = None, gte: Natural | None = None, lte: Natural | None = None
 ) -> Predicate:
     """True when the tool's consecutive errors, across turns, are that many. For several tools, the longest."""
-    named, fits = name_test(name), count_test("tool_failed_streak", eq, gte, lte)
+    named = name_test(name)
+    fits = count_test("tool_failed_streak", eq, gte, lte)
     return Predicate(lambda ctx: fits(max(map(ctx.failure_streak, filter(named, ctx.tools)), default=0)))
 
 

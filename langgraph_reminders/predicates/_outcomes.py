@@ -100,7 +100,8 @@ def tool_output(
     `output` implies success, `error_text` an error, and `reason` a denial.
     """
     state = implied_state("tool_output", state, output=output, error_text=error_text, reason=reason)
-    named, fits = name_test(name), content_test(input, output, error_text, reason)
+    named = name_test(name)
+    fits = content_test(input, output, error_text, reason)
     return Predicate(
         lambda ctx: (
             (outcome := ctx.tool_outcome) is not None

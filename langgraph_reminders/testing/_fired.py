@@ -24,7 +24,8 @@ def tool_exchange(name: str, result: Any = "ok", /, *, failed: bool = False, **a
 
     A result that is neither text nor content blocks becomes JSON, as that of a real tool does.
     """
-    id, content = _call_id(), cast(Any, msg_content_output(result))
+    id = _call_id()
+    content = cast(Any, msg_content_output(result))
     return [
         AIMessage("", tool_calls=[{"name": name, "args": args, "id": id}]),
         ToolMessage(content, name=name, tool_call_id=id, status="error" if failed else "success"),

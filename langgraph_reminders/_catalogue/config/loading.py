@@ -116,7 +116,8 @@ class Layers:
         """Add one file, given its text, or raise `BrokenFileError` and change nothing."""
         rules = Rules(records=dict(self._records))
         if path.suffix.lower() == ".py":
-            settings, entries = Settings(), list(map(Entry, run_python(text, path)))
+            settings = Settings()
+            entries = list(map(Entry, run_python(text, path)))
         else:
             settings, entries = read_document(parse_toml(text, path), path, rules)
         if len(entries) == 1 and entries[0].reminder.name is None and path.stem.isprintable():

@@ -47,7 +47,8 @@ def read_document(document: dict[str, Any], path: Path, rules: Rules) -> tuple[S
     Its records are added to `rules`.
     """
     problems: list[Problem] = []
-    settings, entries = Settings(), []
+    settings = Settings()
+    entries = []
     try:
         settings = Settings.model_validate({key: value for key, value in document.items() if key not in TABLES})
     except ValidationError as error:

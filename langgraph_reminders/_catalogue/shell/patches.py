@@ -11,7 +11,8 @@ _FIELDS = {"Add": "writes", "Update": "edits", "Delete": "deletes"}
 
 def patched(text: str) -> list[tuple[str, str]]:
     """Return each path, after the field of `Effects` that it belongs in."""
-    text, found = text.replace("\r\n", "\n"), []
+    text = text.replace("\r\n", "\n")
+    found = []
     for verb, path, moved in _SECTION.findall(text):
         found += [(_FIELDS[verb], path), ("touches", moved)]
     if not found:
