@@ -140,7 +140,7 @@ def test_a_limit_is_refused_with_it(enforce, limit):
 def test_outside_its_rollout_it_only_reports(host):
     chat = shop(host, deny(rollout=0), [BIG, BIG, "Done."])
     assert (chat.say(), chat.ran) == ([[]] * 3, ["refund 900"] * 2)
-    assert [event.kind for event in chat.events] == ["withheld"] * 2
+    assert [event.kind for event in chat.events] == ["withheld", "ignored"] * 2
 
 
 @pytest.mark.parametrize("declared", [deny(), reminders_from(lambda ctx: deny())], ids=["declared", "from a source"])
