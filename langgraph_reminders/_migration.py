@@ -205,7 +205,7 @@ def earlier_inbox(namespace: Sequence[str], thread_id: str) -> tuple[str, ...]:
     return tuple(label.replace("~", "~0").replace(".", "~1") for label in labels)
 
 
-# What 0.1.0 and 0.2.0 kept in the prebuilt reminders' memory. A list was one string of fingerprints.
+# The prebuilt reminders' memory. In 0.1.0 and 0.2.0, a list was one string of fingerprints.
 
 _KEY_LENGTH = 8
 _KNOWN_KEYS = 200
@@ -246,6 +246,14 @@ def was_prepared(memory: Mapping[str, Any], value: object) -> bool:
     bits = b64decode(memory["prepared"])
     digest = blake2b(fingerprint(value).encode(), digest_size=12).digest()
     return all(bits[place // 8] >> place % 8 & 1 for place in struct.unpack(">6H", digest))
+
+
+def upgrade_recalled(memory: dict[str, Any]) -> None:
+    """`recall_requests` noted where its messages stood, and not which of them a summary had taken."""
+    if "kept" in memory and "summarised" not in memory:
+        memory["summarised"] = [id for id, _ in memory["kept"]] if memory.get("cut") else []
+        for field in "places", "latest", "after_first_answer":
+            memory.pop(field, None)
 
 
 def take_touched(memory: dict[str, Any]) -> list[str]:

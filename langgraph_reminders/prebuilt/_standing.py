@@ -17,6 +17,7 @@ from langgraph_reminders import (
     quote,
     reminder,
 )
+from langgraph_reminders._migration import upgrade_recalled
 from langgraph_reminders._support.arguments import Must, checked
 from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
@@ -98,6 +99,7 @@ def recall_requests(tokens: _Tokens = 1000, keep: _Keep | None = None, **options
         if not is_last_look(ctx):
             return
         memory = ctx.memory
+        upgrade_recalled(memory)
         is_rewritten = retract_if_rewritten(ctx)
         # The user's messages come between turns.
         if "kept" in memory and ctx.step > 1 and not (is_rewritten or ctx.compacted or ctx.deleted):
@@ -106,7 +108,7 @@ def recall_requests(tokens: _Tokens = 1000, keep: _Keep | None = None, **options
         stored = _as_last_sent(ctx, stored)
         kept = dict(memory.get("kept", ()))
         gone = kept.keys() - stored.keys()
-        summarised = gone.intersection(memory.get("summarised", kept if memory.get("cut") else ()))
+        summarised = gone.intersection(memory.get("summarised", ()))
         if not ctx.deleted:
             summarised = gone
         elif not ctx.first_request:  # The summary has been deleted too.
