@@ -82,6 +82,43 @@ def conversation(name, release):
     }
 
 
+BOOKS = ["Dune, " * 12, 'Tab\t"Żółw" 📚', "Emma"]
+REQUIREMENTS = {
+    "known": "!loan.overdue",
+    "listed": "size(records.loan) == 3 && records.loan.exists(one, one.book == args.book)",
+    "stale": "shelf.book == args.book",
+    "dropped": "latest.book == args.book",
+    "some dropped": "size(records.latest) < 9",
+}
+
+
+def with_records(requirement, script, stored=None):
+    """An agent with three kinds of record: one whole, one that a search makes stale, and one that is short of room."""
+    options = {"loan": {}, "shelf": {"stale_after": "search"}, "latest": {"max_bytes": 256}}
+    kinds = [library.records(name, key="book", tools="look_up", **more) for name, more in options.items()]
+    whole = library.reminder(
+        "Never sent.", when=lambda ctx: False, using=kinds
+    )  # With this reader, every field is kept.
+    named = [kind for name, kind in zip(options, kinds, strict=True) if name in requirement]
+    rule = library.prebuilt.tool_rule("renew", "No.", using=named, require=requirement)
+    return App([whole, rule], script, stored).as_agent()
+
+
+def renewed_under(requirement, stored):
+    """Return the books that a rule lets the model renew, each asked for on its own copy of the thread."""
+    apps = [with_records(requirement, [call("renew", book=book), "Done."], stored) for book in BOOKS]
+    for app in apps:
+        app.say("Renew it.")
+    return [made for app in apps for made in app.ran]
+
+
+def records():
+    app = with_records("true", [*(call("look_up", book=book) for book in BOOKS), SEARCH, "Found."])
+    app.say("What have I got?")
+    stored = app.dump()
+    return stored | {"renewed": {name: renewed_under(test, stored) for name, test in REQUIREMENTS.items()}}
+
+
 def long_run(name, release):
     with TemporaryDirectory() as folder:
         app = long_runs.begin(name, release, Path(folder))
@@ -142,6 +179,8 @@ if __name__ == "__main__":
     files = {name: conversation(name, version) for name in CONVERSATIONS}
     files |= {name: long_run(name, version) for name in ("summarised_agent", "deep_agent")}
     files |= {name: app.dump() for name, app in stopped_threads(version)}
+    if version >= "0.3.0":
+        files["records"] = records()
     for stem, contents in files.items():
         (folder / f"{stem}.json").write_text(json.dumps(contents) + "\n")
     if version >= "0.2.0":
