@@ -1,5 +1,6 @@
 """What `wire` does around the node that calls the model."""
 
+from asyncio import AbstractEventLoop
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from langgraph_reminders._runtime.adapters.writes import map_messages
 from langgraph_reminders._runtime.engine.holds import call_key
 from langgraph_reminders._runtime.engine.loop import Step
 from langgraph_reminders._runtime.transcript.streams import HELPER_TAG
-from langgraph_reminders._support.steps import Steps, setting, settled
+from langgraph_reminders._support.steps import Steps, running_loop, setting, settled
 
 UNWIRED = """\
 The wrapped model needs the ledger and the check at the tools. Add this line before you compile the graph:
@@ -41,6 +42,7 @@ class ModelNodeRun(BaseCallbackHandler):
         state: The node's input, which under `Send` is not the graph's state.
         update: What to write with the node's own output. A node that fails must write nothing, or it counts as done.
         outer: The same node's run for another set of reminders, or that of a node in an outer graph.
+        loop: The graph's event loop, under `ainvoke`.
         is_wrapped: Whether a wrapped model has been called.
         heard: The ids of the messages that any model has written.
     """
@@ -50,6 +52,7 @@ class ModelNodeRun(BaseCallbackHandler):
     state: Any
     channels: Channels
     outer: "ModelNodeRun | None"
+    loop: AbstractEventLoop | None
     update: dict[str, Any] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     is_wrapped: bool = False
@@ -113,10 +116,18 @@ def model_node_of(runner: Runner, config: RunnableConfig) -> ModelNodeRun | None
     return next(iter(nodes), None)
 
 
+def graph_loop() -> AbstractEventLoop | None:
+    """Under `ainvoke`, a sync node runs in a thread. A rule's MCP session answers only on the graph's loop."""
+    node = _MODEL_NODE.get()
+    return node.loop if node else None
+
+
 def around_model(
     runner: Runner, name: str, state: Any, config: RunnableConfig, node: Callable[[Any], Any], is_async: bool
 ) -> Steps[Any]:
-    run = ModelNodeRun(runner, name, state, channels_of(config), _MODEL_NODE.get())
+    run = ModelNodeRun(
+        runner, name, state, channels_of(config), _MODEL_NODE.get(), running_loop() if is_async else None
+    )
     with setting(_MODEL_NODE, run):
         output = yield from settled(node(state))
     output = map_messages(output, run.finished)

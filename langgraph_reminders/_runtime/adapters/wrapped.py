@@ -10,7 +10,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 
 from langgraph_reminders._compat.langgraph import channels_of, is_state_graph, state_in, write
 from langgraph_reminders._compat.models import bound_tools, window_of
-from langgraph_reminders._runtime.adapters.model_node import UNWIRED, ModelNodeRun, model_node_of
+from langgraph_reminders._runtime.adapters.model_node import UNWIRED, ModelNodeRun, graph_loop, model_node_of
 from langgraph_reminders._runtime.adapters.runnable_call import InvokedCall, StreamedCall
 from langgraph_reminders._runtime.adapters.runner import Runner, current_runtime
 from langgraph_reminders._runtime.engine.run import RunInputs
@@ -49,13 +49,13 @@ class WrappedModel(Runnable[LanguageModelInput, Any]):
         return WrappedModel(self._runner, self._model.with_structured_output(*args, **kwargs))  # type: ignore[attr-defined]
 
     def invoke(self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return run_sync(self._steps(input, config, kwargs, "invoke"))
+        return run_sync(self._steps(input, config, kwargs, "invoke"), graph_loop())
 
     async def ainvoke(self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return await run_async(self._steps(input, config, kwargs, "ainvoke"))
 
     def stream(self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[Any]:
-        return iterate_sync(self._steps(input, config, kwargs, "stream"))
+        return iterate_sync(self._steps(input, config, kwargs, "stream"), graph_loop())
 
     def astream(
         self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any
