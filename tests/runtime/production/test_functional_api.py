@@ -3,6 +3,10 @@
 import re
 
 import pytest
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint
+from langgraph.graph import add_messages
 from langgraph.store.memory import InMemoryStore
 
 from langgraph_reminders import Reminders, reminder
@@ -34,3 +38,19 @@ def test_the_recipe_keeps_the_ledger_across_runs_and_a_resume(pytestconfig):
     assert (say(None), say("three")) == ("b", "c")
     assert list(map(new_notes, model.requests)) == [["hello", "rule", "kim 1"], ["kim 2"], ["kim 2"], ["kim 3"]]
     assert_prefixes(model.requests)
+
+
+def test_a_wrapped_model_in_an_entrypoint_keeps_its_latches_in_the_messages():
+    scripted = ScriptedModel(lambda request: "ok")
+    model = Reminders([reminder("hello", when=once("id")), pinned("rule")], strict=True).wrap(scripted)
+
+    @entrypoint(checkpointer=InMemorySaver())
+    def chat(text, *, previous=None):
+        messages = add_messages(previous or [], HumanMessage(text))
+        return [*messages, model.invoke(messages)]
+
+    for text in "one", "two":
+        messages = chat.invoke(text, {"configurable": {"thread_id": "t"}})
+    assert [message.text for message in messages] == ["one", "ok", "two", "ok"]
+    assert list(map(new_notes, scripted.requests)) == [["hello", "rule"], []]
+    assert_prefixes(scripted.requests)
