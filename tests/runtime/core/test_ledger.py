@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage
 
 from langgraph_reminders import Reminders, merge_reminders, reminder, synthesize_reminder_message
-from langgraph_reminders.prebuilt import failure_spiral, periodic_reminder
+from langgraph_reminders.prebuilt import failure_spiral, loop_reminder
 from langgraph_reminders.predicates import always, once
 from langgraph_reminders.testing import Clock, call, tool_exchange
 from tests.support import Chat, follow, notes
@@ -243,8 +243,8 @@ class Counting(list):
 @pytest.mark.parametrize("one_long_turn", [False, True])
 def test_a_boundary_reads_the_same_few_messages_at_any_length(one_long_turn):
     def reads(rounds):
-        # None of these asks what is in context, which only a walk over the request can tell.
-        declared = [WELCOME, periodic_reminder(every_n_steps=9999), failure_spiral(), reminder("x", cooldown=9999)]
+        # None of these asks what is in context or quotes the user, either of which takes a walk.
+        declared = [WELCOME, loop_reminder(), failure_spiral(), reminder("x", cooldown=9999)]
         reminders = Reminders(declared, clock=Clock(), strict=True)
         update = reminders.pre_model({"messages": [HumanMessage("goal", id="goal")], "reminders": {}})
         messages = update["messages"]

@@ -88,7 +88,7 @@ def test_a_source_reads_the_context_and_the_store_in_tests_and_replays():
     assert Run(**given).fired(source, "Hi") == ["Sign as Acme."]
     assert replay(source, ["Hi"], **given).totals["sign"].fired == 1
     totals = replay_many([source, WELCOME], [{"messages": ["Hi"]}] * 3, **given).totals
-    assert {name: total.fired for name, total in totals.items()} == {"welcome": 3, "sign": 3}
+    assert {name: total.fired for name, total in totals.items()} == {"welcome": 1, "sign": 3}
 
 
 def test_once_per_user_holds_across_calls_that_share_a_store():

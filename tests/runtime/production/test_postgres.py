@@ -55,7 +55,7 @@ def test_tenants_latches_and_holds_survive_a_restart(name, postgres_url, pytestc
             assert seen == [[WELCOME, f"Sign as {tenant}."] for tenant in tenants]
         async with deployment() as (store, ask):
             assert await ask("new", "t0") == ["Sign as t0."]
-            *earlier, hold = await ask("t0", "t0", "Refund A1")
+            *earlier, hold = await ask("t0", "t0", "Refund B2")
             assert earlier == [WELCOME, "Sign as t0."]
             assert POLICY in hold
 

@@ -8,7 +8,6 @@ import pytest
 from deepagents import create_deep_agent
 from langchain.agents.middleware import ModelCallLimitMiddleware, SummarizationMiddleware
 from langchain.agents.structured_output import ToolStrategy
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 from pydantic import BaseModel
 
@@ -26,6 +25,7 @@ from langgraph_reminders.predicates import (
 from langgraph_reminders.testing import Run, ScriptedModel, call
 from tests.agents import Agent
 from tests.runtime.holds.shop import BIG, LARGE, LOOK, SMALL, hosts, shop
+from tests.runtime.holds.test_approvers_and_crashes import DyingSaver, Killed
 from tests.support import Chat, follow
 
 CANCEL = call("cancel")
@@ -137,20 +137,6 @@ def test_a_turn_that_a_call_limit_ends_gets_its_verdicts_with_the_next():
     chat.say()
     chat.say()
     assert kinds(chat) == ["fired", "followed"]
-
-
-class Killed(BaseException):
-    pass
-
-
-class DyingSaver(InMemorySaver):
-    puts_left = -1
-
-    def put(self, *arguments):
-        self.puts_left -= 1
-        if self.puts_left == 0:
-            raise Killed
-        return super().put(*arguments)
 
 
 @pytest.mark.parametrize("host", ["graph", "agent"])
