@@ -99,6 +99,8 @@ class _Observer:
             # Usage that was reported before the cut no longer describes the context.
             section.counts.context_tokens = sum(size_of(history[at]) for at in range(index))
         if not news.requests:
+            if news.rewound or section.cursor.awaited:
+                self._rejoin_turn()
             news.missed |= section.cursor.awaited == "calls"  # That reply was removed before we saw its results.
             section.cursor.awaited = ""
         if self.sighting.thread_id is not None:
@@ -164,6 +166,16 @@ class _Observer:
             since, reply = last
             pending.kind = "tools" if reply.tool_calls else "answer"
         pending.handled = "stored" if self.ledger.scope in history.scopes_delivered(since) else ""
+
+    def _rejoin_turn(self) -> None:
+        """A reply is gone. If this agent took over in mid-turn, so may be all it was told about the user's message."""
+        pending = self.section.boundary
+        request = self._request()
+        if not self.ledger.scope or request is None or pending.handled_turn < self.section.counts.turn:
+            return
+        has_aside = any(aside_of(message, self.ledger.scope) for _, message in self.history.backwards(stop=request))
+        if not has_aside and self.ledger.scope not in self.history.scopes_delivered(request):
+            pending.handled_turn = self.section.counts.turn - 1
 
     def _request_excerpt(self) -> str | None:
         request = self.section.user.request

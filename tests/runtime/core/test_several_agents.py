@@ -1,7 +1,7 @@
 from typing import Annotated
 
 import pytest
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langchain_core.tools import InjectedToolCallId, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph, add_messages
@@ -11,7 +11,7 @@ from langgraph.types import Command, Send
 from langgraph_reminders import Reminders, ReminderState, reminder, visible_messages
 from langgraph_reminders.predicates import always, once
 from langgraph_reminders.testing import ScriptedModel, call
-from tests.support import TOOLS, assert_prefixes, build_graph, follow, new_notes, notes
+from tests.support import TOOLS, Chat, assert_prefixes, build_graph, follow, new_notes, notes
 
 CONFIG = {"configurable": {"thread_id": "t"}}
 
@@ -141,3 +141,18 @@ def test_a_latch_that_another_scope_spent_is_taken_up_when_its_ledger_is_dropped
     ledger = router.pre_model(state)["reminders"]
     messages = add_messages(state["messages"], [*worker.pre_model(state)["messages"], ("ai", "done"), "more"])
     assert "messages" not in router.pre_model({"messages": messages, "reminders": ledger})
+
+
+@pytest.mark.parametrize("steps_undone", [1, 2])
+def test_an_agent_that_took_over_in_mid_turn_meets_the_user_again_only_if_its_first_reply_is_regenerated(steps_undone):
+    chat = Chat(reminder("rule"), [call("echo"), "done", "again"], scope="worker", graph={"wiring": "wrap"})
+    assert chat.run({"messages": ["hi", AIMessage("Over to the worker.")]}) == [["rule"], []]
+    undone = chat.state["messages"][-1:] if steps_undone == 1 else chat.state["messages"][-3:]
+    chat.run({"messages": [RemoveMessage(one.id) for one in undone]})
+    assert notes(chat.last_request) == ["rule"]
+
+
+def test_an_agent_whose_only_reply_is_regenerated_meets_the_user_again():
+    chat = Chat(reminder("rule", when=once("id")), scope="worker", graph={"wiring": "wrap"})
+    assert chat.run({"messages": ["hi", AIMessage("Over to the worker.")]}) == [["rule"]]
+    assert chat.run({"messages": [RemoveMessage(chat.state["messages"][-1].id)]}) == [["rule"]]
