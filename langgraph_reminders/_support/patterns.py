@@ -78,11 +78,16 @@ def spending_time(test: object) -> Iterator[None]:
     allowed = _time_allowed.get(_Allowance(BOUNDARY_SECONDS))
     if allowed.left <= 0:
         raise TimeoutError(f"{test!r:.80} was not tried: other conditions used up this boundary's time.")
+    most_left = allowed.left
     ends = thread_time() + allowed.left
     try:
         yield
+    except TimeoutError:
+        # On a busy machine a search times out having had little of the CPU, and it has held up the run all the same.
+        most_left -= SEARCH_SECONDS
+        raise
     finally:
-        allowed.left = ends - thread_time()
+        allowed.left = min(most_left, ends - thread_time())
 
 
 def is_valid(pattern: str | Pattern) -> bool:
