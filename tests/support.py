@@ -37,20 +37,25 @@ TOOLS = [echo, bash]
 def build_graph(reminders, model, tools=TOOLS, *, wiring=None, schema=ReminderState, context_schema=None, **compiled):
     """Build the usual loop, with the model wrapped (`"wrap"`) or with the nodes.
 
+    With `"await"`, the wrapped model is called from an async node.
+
     The nodes stand as `"post"` (tools, post, model), `"pre"` (tools, pre, model) or `"both"`. By default they are used
     as `"post"`, unless a reminder may judge what the model writes.
     """
     judges = any(one.is_source or {"tool-call", "finish"} & set(one.targets) for one in reminders)
     wiring = wiring or ("wrap" if judges else "post")
     # A real model's `bind_tools` gives a binding, which handles its config in another way than the model.
-    wrapped = reminders.wrap(model.bind(stop=None)) if wiring == "wrap" else None
+    wrapped = reminders.wrap(model.bind(stop=None)) if wiring in ("wrap", "await") else None
 
     def call_model(state):
         messages = state["messages"] if isinstance(state, dict) else state.messages
         return {"messages": [wrapped.invoke(messages) if wrapped else model.invoke(reminders.view(messages))]}
 
+    async def await_model(state):
+        return {"messages": [await wrapped.ainvoke(state["messages"])]}
+
     builder = StateGraph(schema, context_schema=context_schema)
-    builder.add_node("model", call_model)
+    builder.add_node("model", await_model if wiring == "await" else call_model)
     builder.add_node("tools", ToolNode(tools))
     builder.add_conditional_edges("model", tools_condition)
     if wrapped:

@@ -17,13 +17,13 @@ LARGE = reminder(
 BIG, SMALL, LOOK = call("refund", amount=900), call("refund", amount=90), call("look")
 
 
-def wrapped(*args, graph=None, **options):
-    return Chat(*args, graph={"wiring": "wrap", **(graph or {})}, **options)
+def wrapped(*args, graph=None, wiring="wrap", **options):
+    return Chat(*args, graph={"wiring": wiring, **(graph or {})}, **options)
 
 
 HOSTS = {
     "graph": wrapped,
-    "async graph": lambda *args, **options: wrapped(*args, is_async=True, **options),
+    "async graph": lambda *args, **options: wrapped(*args, wiring="await", is_async=True, **options),
     "agent": Agent,
     "async agent": lambda *args, **options: Agent(*args, is_async=True, **options),
     "deep agent": lambda *args, **options: Agent(*args, factory=create_deep_agent, **options),

@@ -8,7 +8,7 @@ from tests.runtime.holds.shop import BIG, LARGE, RULE, hosts, shop
 ECHO = f'<system-reminder name="large">\n{RULE}\n</system-reminder>'
 
 
-@hosts
+@pytest.mark.parametrize("host", ["graph", "agent", "deep agent"])
 def test_an_answer_that_is_only_a_copy_is_written_again_and_never_shown(host):
     chat = shop(host, LARGE, [BIG, ECHO, "A manager must approve that."])
     shown = chat.graph.stream({"messages": ["Refund $900."]}, chat.config, stream_mode="messages")
