@@ -70,6 +70,14 @@ def bound_tools(model: Any) -> list[Any] | None:
     return None
 
 
+def provider_keeps_replies(model: Any) -> bool:
+    """Return whether a client sends only what follows the last reply, which its provider has stored as written."""
+    while isinstance(model, RunnableBindingBase | RunnableWithFallbacks):
+        model = model.runnable if isinstance(model, RunnableWithFallbacks) else model.bound
+    settings = getattr(model, "__dict__", {})
+    return bool(settings.get("use_previous_response_id") or settings.get("use_previous_interaction_id"))
+
+
 def window_of(model: Any) -> int | None:
     """Return how many tokens a model takes, if its profile says."""
     while isinstance(model, RunnableBindingBase):

@@ -1,5 +1,7 @@
 """What providers say about a message in fields of their own."""
 
+from collections.abc import Collection
+
 from langchain_core.messages import AIMessage, BaseMessage
 
 _SERVER_CALLS = ("server_tool_use", "mcp_tool_use", "server_tool_call")
@@ -11,6 +13,7 @@ _REFUSALS = {
 }
 _REASONING_BLOCKS = ("reasoning", "thinking", "redacted_thinking", "reasoning_content")
 _REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks")
+_CALL_SIGNATURES = "__gemini_function_call_thought_signatures__"
 
 
 def _blocks(message: BaseMessage) -> list[dict[str, object]]:
@@ -47,6 +50,12 @@ def has_reasoning(message: BaseMessage) -> bool:
     if isinstance(message.content, str):
         return "</think>" in message.content
     return any(block.get("type") in _REASONING_BLOCKS for block in _blocks(message)) or "</think>" in message.text
+
+
+def signs_any(message: AIMessage, call_ids: Collection[object]) -> bool:
+    """Gemini signs a reply's reasoning on its first call, so the reasoning is lost with that call."""
+    signatures = message.additional_kwargs.get(_CALL_SIGNATURES)
+    return isinstance(signatures, dict) and any(call_id in signatures for call_id in call_ids)
 
 
 def is_blank(message: BaseMessage) -> bool:

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 
-from langgraph_reminders._compat.models import window_of
+from langgraph_reminders._compat.models import provider_keeps_replies, window_of
 from langgraph_reminders._runtime.adapters.model_call import ModelCall
 from langgraph_reminders._runtime.adapters.runner import PASSED_KEY, Runner, current_config
 from langgraph_reminders._runtime.engine.judge import Attempt, Secrecy
@@ -81,6 +81,7 @@ class _AgentCall(ModelCall):
         model = request.model.bind(**request.model_settings) if request.model_settings else request.model
         window = window_of(request.model)
         run = replace(run, config=current_config(), request=request.messages, offered=request.tools, window=window)
+        run.provider_keeps_replies = provider_keeps_replies(request.model)
         super().__init__(runner, run, placement or choose_placement(model, runner.placements).in_view)
         self._request = request
         self._handler = handler

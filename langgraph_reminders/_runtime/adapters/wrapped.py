@@ -9,7 +9,7 @@ from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 
 from langgraph_reminders._compat.langgraph import channels_of, is_state_graph, state_in, write
-from langgraph_reminders._compat.models import bound_tools, window_of
+from langgraph_reminders._compat.models import bound_tools, provider_keeps_replies, window_of
 from langgraph_reminders._runtime.adapters.model_node import UNWIRED, ModelNodeRun, graph_loop, model_node_of
 from langgraph_reminders._runtime.adapters.runnable_call import InvokedCall, StreamedCall
 from langgraph_reminders._runtime.adapters.runner import Runner, current_runtime
@@ -96,6 +96,7 @@ class WrappedModel(Runnable[LanguageModelInput, Any]):
         run.request = request
         run.offered = bound_tools(self._model)
         run.window = window_of(self._model)
+        run.provider_keeps_replies = provider_keeps_replies(self._model)
         return run
 
     def _stored_ledger(self, run: RunInputs, node: ModelNodeRun | None) -> Any:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from langgraph_reminders._compat.providers import has_open_server_call, is_paused, is_refusal
+from langgraph_reminders._compat.providers import has_open_server_call, is_paused, is_refusal, signs_any
 from langgraph_reminders._runtime.engine import expectations, holds
 from langgraph_reminders._runtime.engine.arguments import request_for
 from langgraph_reminders._runtime.engine.boundary import Boundary
@@ -14,6 +14,7 @@ from langgraph_reminders._runtime.engine.deliver import send_back, settle
 from langgraph_reminders._runtime.engine.evaluate import Due, Evaluation, run_observers
 from langgraph_reminders._runtime.engine.framing import ECHO, waited_for_look_up
 from langgraph_reminders._runtime.engine.limits import refusal
+from langgraph_reminders._runtime.engine.offer import Offer
 from langgraph_reminders._runtime.ledger.counts import count_usage
 from langgraph_reminders._runtime.ledger.schema import Deferred
 from langgraph_reminders._runtime.transcript.echo import has_echo, without_echo
@@ -108,7 +109,7 @@ class Judge:
             return (yield from self._give_up(reply, evaluation))
         if not objections:
             return (yield from self._accept(reply, evaluation, ends_turn=is_answer and not calls))
-        if holds.waits_only_for_its_batch(objections, requests):
+        if holds.waits_only_for_its_batch(objections, requests) and self._can_lose_calls(reply, objections):
             return (yield from self._run_look_ups(reply, evaluation))
         answered = [offer.ctx for offer in objections if offer.ctx.target == "finish"]
         leaves_answer = bool(answered and reply.text) and not any(
@@ -159,6 +160,11 @@ class Judge:
         told = [send_back(boundary, evaluation.in_order(), host=host)] if evaluation.firings or host else []
         settle(boundary, evaluation, told[0] if told else None)
         return [reply, *results, *told]
+
+    def _can_lose_calls(self, reply: AIMessage, objections: Sequence[Offer]) -> bool:
+        """Return whether the provider would take the reply back without the calls that are objected to."""
+        held = [offer.ctx.tool_request.call_id for offer in objections if offer.ctx.tool_request]
+        return not (self.boundary.run.provider_keeps_replies or signs_any(reply, held))
 
     def _run_look_ups(self, reply: AIMessage, evaluation: Evaluation) -> Steps[Ruling]:
         """The model sent the look-ups beside the calls that wait for them, so let it make just those."""

@@ -33,6 +33,8 @@ class RunInputs:
     """The tools that the model is offered, where those are known."""
     window: int | None = None
     """The model's window in tokens, if its profile has it."""
+    provider_keeps_replies: bool = False
+    """Whether the provider goes on from its own copy of a reply, and would not learn of a change to it."""
     switches: Switches = field(default_factory=Switches)
     is_async: bool = False
     dry_run: bool = False
