@@ -138,8 +138,10 @@ def test_progress_is_reported_for_each_message():
 
 
 @pytest.mark.parametrize("steps_per_turn", [2, 10_000])
-@pytest.mark.parametrize("reminders", [SET, [coding_reminders(), periodic_reminder(), date_reminder()]])
+@pytest.mark.parametrize("reminders", [SET, [coding_reminders(), date_reminder()]])
 def test_the_work_grows_in_line_with_the_length(steps_per_turn, reminders):
+    """It can't for a reminder that reads the whole thread at each turn, as `periodic_reminder` does for redactions."""
+
     def function_calls(steps):
         messages = []
         for step in range(steps):
