@@ -4,14 +4,15 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from auth import BACKEND, SECRET
+from auth import BACKEND
 from demo import SKILLS, TOOLS, scripted_model
 from langchain.agents import create_agent
 from langchain.chat_models import init_chat_model
-from langgraph.graph import START, StateGraph
+from langchain_core.messages import SystemMessage
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
-from langgraph_reminders import Reminders, ReminderState, reminder
+from langgraph_reminders import Reminders, reminder
 from langgraph_reminders.matching import load_skills
 from langgraph_reminders.middleware import ReminderMiddleware
 from langgraph_reminders.prebuilt import coding_reminders, inbox_reminder, skills_reminder, temporal_reminder
@@ -25,7 +26,6 @@ class Context:
     """What a client may set for one run. The server passes on only the fields that are declared."""
 
     locale: dict[str, str] | None = None
-    reminders: dict[str, Any] | None = None
 
 
 reminders = Reminders(
@@ -35,29 +35,27 @@ reminders = Reminders(
         reminder("This is a copy of another conversation. Files may have changed since.", name="copy", when=forked()),
         temporal_reminder(),
         skills_reminder(load_skills(SKILLS)),
-        inbox_reminder((BACKEND,), secret=SECRET, name="inbox"),
+        inbox_reminder((BACKEND,), secret=os.environ["INBOX_SECRET"], name="inbox"),
         coding_reminders(),
-    ],
-    stream_events=True,
+    ]
 )
 
 model = init_chat_model(name) if (name := os.environ.get("MODEL")) else scripted_model()
-model_with_tools = model.bind_tools(TOOLS)
+reminded_model = reminders.wrap(model.bind_tools(TOOLS))
 
 
-async def call_model(state: ReminderState) -> dict[str, Any]:
-    return {"messages": [await model_with_tools.ainvoke(reminders.view(state["messages"], SYSTEM, model=model))]}
+async def call_model(state: MessagesState) -> dict[str, Any]:
+    return {"messages": [await reminded_model.ainvoke([SystemMessage(SYSTEM), *state["messages"]])]}
 
 
 # The server brings the checkpointer and the store, so neither graph is given one.
-builder = StateGraph(ReminderState, context_schema=Context)
-builder.add_node("remind", reminders.pre_model)
+builder = StateGraph(MessagesState, context_schema=Context)
 builder.add_node("model", call_model)
 builder.add_node("tools", ToolNode(TOOLS))
-builder.add_edge(START, "remind")
-builder.add_edge("remind", "model")
+builder.add_edge(START, "model")
 builder.add_conditional_edges("model", tools_condition)
-builder.add_edge("tools", "remind")
+builder.add_edge("tools", "model")
+reminders.wire(builder)
 graph = builder.compile()
 
 agent = create_agent(

@@ -8,7 +8,7 @@ from langchain_core.messages import BaseMessage, ToolCall
 from langchain_core.tools import tool
 from langgraph.types import interrupt
 
-from langgraph_reminders import visible_messages
+from langgraph_reminders import is_held, visible_messages
 from langgraph_reminders.testing import ScriptedModel, call
 
 SKILLS = Path(__file__).parent / "skills"
@@ -40,13 +40,13 @@ def scripted_model() -> ScriptedModel:
     def script(request: list[BaseMessage]) -> str | ToolCall:
         turn = list(takewhile(_is_in_this_turn, reversed(request)))[::-1]
         last = visible_messages(turn)[-1]
-        if last.type == "human":
+        if last.type == "human" and not any(map(is_held, turn)):
             if path := re.search(r"\bread (\S*\w)", last.text, re.IGNORECASE):
                 return call("read_file", file_path=path[1])
             if "deploy" in last.text.lower():
                 return call("deploy")
             if order := re.search(r"\brefund (\w+)", last.text, re.IGNORECASE):
-                return call("refund", order=order[1])
+                return call("refund", order_id=order[1])
         names = [name for message in turn for name in re.findall(r'<system-reminder name="(.+?)"', message.text)]
         result = f"The tool said {last.text!r}. " if last.type == "tool" else ""
         return f"{result}I was reminded of: {', '.join(names) or 'nothing'}."

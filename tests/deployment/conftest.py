@@ -1,4 +1,7 @@
 import os
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -37,3 +40,28 @@ def endpoint(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with serving() as endpoint:
         yield endpoint
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    from tests.deployment.server import serving
+
+    with serving(tmp_path_factory.mktemp("project")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def node(tmp_path_factory):
+    """Install the packages of `browser/` outside the repository, and return a function that runs Node beside them."""
+    if not (shutil.which("node") and shutil.which("npm")):
+        pytest.skip("Node and npm are not installed, so no JavaScript is tested.")
+    folder = tmp_path_factory.mktemp("node") / "browser"
+    shutil.copytree(Path(__file__).parent / "browser", folder)
+
+    def run(*command, input=None):
+        done = subprocess.run(command, cwd=folder, input=input, capture_output=True, encoding="utf-8", timeout=300)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run("npm", "install", "--prefer-offline", "--no-audit", "--no-fund", "--ignore-scripts")
+    return lambda *arguments, input=None: run("node", *arguments, input=input)
