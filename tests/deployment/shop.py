@@ -50,6 +50,9 @@ class Writer(ScriptedModel):
 
     waits: bool
 
+    def bind_tools(self, tools, **kwargs):
+        return self.bind(tools=[one.name for one in tools])
+
     async def _astream(self, messages, *args, **kwargs):
         answer = self._answer(messages)
         for word in re.findall(r"\S+\s*", answer.text):
@@ -74,7 +77,7 @@ def build(adapter, withdraws, checkpointer=None):
     if adapter == "middleware":
         return create_agent(model, [refund], middleware=[ReminderMiddleware(reminders)], checkpointer=checkpointer)
 
-    wrapped = reminders.wrap(model)
+    wrapped = reminders.wrap(model.bind_tools([refund]))
 
     async def call_model(state):
         return {"messages": [await wrapped.ainvoke(state["messages"])]}

@@ -116,5 +116,5 @@ def test_ag_ui_draws_only_what_stands_and_refunds_once(adapter, kind, asked, tmp
     assert "".join(each("TEXT_MESSAGE_CONTENT", "delta")) == "".join(written)
     assert list(map(json.loads, each("TOOL_CALL_ARGS", "delta"))) == calls
     assert each("TOOL_CALL_START", "tool_call_id") == each("TOOL_CALL_RESULT", "tool_call_id")
-    of_the_model = [raw for raw in each("RAW", "event") if raw["event"].startswith("on_chat_model_stream")]
+    of_the_model = [raw for raw in each("RAW", "event") if raw["event"].startswith("on_chat_model")]
     assert leaks_in(json.dumps([of_the_model, each("MESSAGES_SNAPSHOT", "messages")]), kind) == []
