@@ -21,11 +21,6 @@ def database(request, tmp_path):
     return InMemorySaver(serde=strict_serializer())
 
 
-@pytest.fixture(params=[False, True], ids=["sync", "async"])
-def is_async(request):
-    return request.param
-
-
 @pytest.fixture
 def endpoint(monkeypatch):
     """No setting or key of the developer's may send a client anywhere else."""

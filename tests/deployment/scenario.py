@@ -12,25 +12,36 @@ from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.graph import MessagesState
 
 from langgraph_reminders import Reminders, reminder
 from langgraph_reminders.middleware import ReminderMiddleware
 from langgraph_reminders.prebuilt import date_reminder
-from langgraph_reminders.predicates import always, first, once, tool_failed_streak, tool_output
+from langgraph_reminders.predicates import always, first, once, tool_failed_streak, tool_output, tool_requested
 from langgraph_reminders.testing import Clock, ScriptedModel, call
 from tests.support import TOOLS, build_graph, follow, new_notes
 
 TURNS = ["Build it 🦉", "Once more."]
-SCRIPT = follow([[call("echo"), call("bash", command="false")]], [call("bash", command="false again")])
+ADAPTERS = ["nodes", "wrap", "middleware"]
+FIRST_BATCH = [call("echo"), call("bash", command="false")]
+HELD = call("bash", command="rm")
+SECOND_FAILURE = call("bash", command="false again")
 
 # What is new to each model call. The second turn depends on a latch, a cap, a streak and a memory from the first.
-EXPECTED = [
+_EXPECTED = [
     ["Welcome.", "Be brief.", "Today is Tuesday, 2030-01-15 (UTC)."],
     ["Note 1.", "Stay on task."],
     ["Check your work."],
     ["Be brief."],
+    ["Delete nothing."],
     ["Note 2.", "Failed twice."],
 ]
+
+
+def expected_of(adapter):
+    """The nodes can neither send an answer back nor hold a call."""
+    objections = [["Check your work."], ["Delete nothing."]] if adapter == "nodes" else []
+    return [texts for texts in _EXPECTED if texts not in objections]
 
 
 def numbered(ctx):
@@ -38,7 +49,7 @@ def numbered(ctx):
     return f"Note {ctx.memory['count']}."
 
 
-def make_reminders():
+def make_reminders(adapter):
     on_bash = tool_output(name="bash")
     declared = [
         reminder("Welcome.", when=once("welcome"), position="before"),
@@ -47,22 +58,33 @@ def make_reminders():
         reminder(numbered, name="numbered", target="tool-output", when=on_bash),
         reminder("Failed twice.", target="tool-output", when=on_bash & tool_failed_streak("bash", eq=2)),
         reminder("Stay on task.", target="steer", when=always(), max_fires=1),
-        reminder("Check your work.", target="finish", when=first()),
     ]
+    if adapter != "nodes":
+        declared += [
+            reminder("Check your work.", target="finish", when=first()),
+            reminder(
+                "Delete nothing.", target="tool-call", when=tool_requested(input=lambda args: args == HELD["args"])
+            ),
+        ]
     return Reminders(declared, clock=Clock(), strict=True)
 
 
 class Deployment:
     """A graph on an open checkpointer, driven alike whether it is sync or async."""
 
-    def __init__(self, checkpointer, loop, adapter="nodes", *, reminders=None, script=SCRIPT, tools=TOOLS):
-        self.checkpointer, self.loop, self.model = checkpointer, loop, ScriptedModel(script)
-        reminders = reminders or make_reminders()
-        if adapter == "nodes":
-            self.graph = build_graph(reminders, self.model, tools, checkpointer=checkpointer)
-        else:
-            middleware = [ReminderMiddleware(reminders)]
+    def __init__(self, checkpointer, loop, adapter, *, reminders=None, script=None, tools=TOOLS):
+        self.checkpointer = checkpointer
+        self.loop = loop
+        self.expected = expected_of(adapter)
+        self.reminders = reminders or make_reminders(adapter)
+        second_turn = [SECOND_FAILURE] if adapter == "nodes" else [HELD, SECOND_FAILURE]
+        self.model = ScriptedModel(script or follow([FIRST_BATCH], second_turn))
+        if adapter == "middleware":
+            middleware = [ReminderMiddleware(self.reminders)]
             self.graph = create_agent(self.model, tools, middleware=middleware, checkpointer=checkpointer)
+        else:
+            wiring = {"wiring": "wrap", "schema": MessagesState} if adapter == "wrap" else {}
+            self.graph = build_graph(self.reminders, self.model, tools, checkpointer=checkpointer, **wiring)
 
     def call(self, method, *args, **kwargs):
         """Call a method of the graph, or its async twin."""
@@ -75,6 +97,12 @@ class Deployment:
 
     def state(self, thread="t"):
         return self.call("get_state", config_of(thread)).values
+
+    def ledger(self, thread="t"):
+        """Read it from the checkpoint, as `wire` keeps it out of the state."""
+        config = config_of(thread)
+        saved = self.loop.run(self.checkpointer.aget(config)) if self.loop else self.checkpointer.get(config)
+        return saved["channel_values"]["reminders"]
 
     def history(self, thread="t"):
         """Return the thread's snapshots, oldest first."""

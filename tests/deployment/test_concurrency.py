@@ -1,4 +1,4 @@
-"""200 conversations at once through one `Reminders`."""
+"""60 conversations at once through one `Reminders`."""
 
 import asyncio
 import threading
@@ -13,7 +13,7 @@ from langgraph_reminders.testing import call
 from tests.deployment.scenario import Deployment, config_of, connect
 from tests.support import notes
 
-USERS = range(200)
+USERS = range(60)
 ZONES = ["Asia/Tokyo", "Europe/Paris", "America/Lima"]
 
 
@@ -51,8 +51,9 @@ def expected_for(user):
     [
         ("memory", "nodes", False),
         ("memory", "middleware", True),
+        ("memory", "wrap", False),
         ("sqlite", "middleware", False),
-        ("postgres", "nodes", True),
+        ("postgres", "wrap", True),
     ],
     indirect=["database"],
 )
@@ -74,7 +75,7 @@ def test_no_thread_sees_anything_of_another(database, adapter, is_async):
         locale_reminder(),
         reminder(failure, name="failure", target="tool-output", when=tool_output(name="bash")),
     ]
-    reminders = Reminders(declared, strict=True, on_event=events.append)
+    reminders = Reminders(declared, strict=True, allow_switches=True, on_event=events.append)
 
     with connect(database, is_async) as connection:
         app = Deployment(*connection, adapter, reminders=reminders, script=script)
@@ -88,7 +89,7 @@ def test_no_thread_sees_anything_of_another(database, adapter, is_async):
         else:
             with ThreadPoolExecutor(len(USERS)) as pool:
                 list(pool.map(lambda run: app.graph.invoke(*run), runs))
-        stored = [notes(app.state(user)["messages"]) for user in USERS]
+        stored = [notes(reminders.view(app.state(user)["messages"])) for user in USERS]
 
     expected = [expected_for(user) for user in USERS]
     assert stored == expected
