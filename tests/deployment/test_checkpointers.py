@@ -100,7 +100,7 @@ def test_the_ledger_outlives_the_messages_until_it_is_reset(deploy):
     with deploy() as app:
         app.say(TURNS[0])
         removals = [RemoveMessage(one.id) for one in app.state()["messages"]]
-        app.call("update_state", config_of("t"), {"messages": removals})
+        app.call("update_state", config_of("t"), {"messages": removals}, as_node="tools")
 
     with deploy() as app:
         app.say(TURNS[1])

@@ -53,7 +53,7 @@ def expected_for(user):
         ("memory", "middleware", True),
         ("memory", "wrap", False),
         ("sqlite", "middleware", False),
-        ("postgres", "wrap", True),
+        ("postgres", "nodes", True),
     ],
     indirect=["database"],
 )

@@ -131,8 +131,8 @@ def test_an_unknown_model_keeps_each_turns_reasoning_and_its_prefix(thought, nam
 
     assert [request[-1].type for request in model.requests] == ["human", last, last, "human", "human"]
     assert_prefixes(model.requests)
-    stored = agent.state["messages"][:-1]
-    assert transcript(agent.reminders.view(stored, model=model)) == transcript(model.requests[-1][1:])
+    stored = agent.state["messages"]
+    assert transcript(agent.reminders.view(stored, model=model)[:-1]) == transcript(model.requests[-1][1:])
     for explainer in agent.reminders, ReminderMiddleware(agent.reminders):
         assert explainer.explain({"messages": stored[:3]}, model=model)[0].placement == last.replace("human", "user")
 

@@ -8,7 +8,7 @@ from langchain_openai.middleware import OpenAIModerationMiddleware
 from langgraph.checkpoint.memory import InMemorySaver
 from openai import OpenAI
 
-from langgraph_reminders import SYSTEM_PROMPT_NOTE, reminder, visible_messages, visible_stream
+from langgraph_reminders import SYSTEM_PROMPT_NOTE, reminder
 from langgraph_reminders.middleware import ReminderMiddleware
 from langgraph_reminders.prebuilt import before_tool, pinned
 from langgraph_reminders.predicates import always, once
@@ -90,21 +90,8 @@ def test_a_hold_beside_an_open_call_is_accepted(endpoint, opening, closing, form
 
 def script_a_hold(endpoint, api):
     calls = [[("callHeld1", "bash", {"command": "rm"}), ("callHeld2", "echo", {})], [("callReal1", "echo", {})]]
-    endpoint.rule, endpoint.replies = api.objection, [*(api.reply(None, made) for made in calls), api.reply("ok", [])]
-
-
-@pytest.mark.parametrize("name", PROVIDERS)
-def test_a_held_call_is_accepted_and_hidden(endpoint, name):
-    provider = PROVIDERS[name]
-    script_a_hold(endpoint, provider.api)
-
-    state = agent_of(provider.connect(endpoint.url), before_tool("bash", "Check.")).invoke({"messages": ["hi"]}, CONFIG)
-
-    assert sent(provider.api, endpoint.bodies) == [[], ["Check."], ["Check."]]
-    assert_prefixes(endpoint.bodies, provider)
-    shown = visible_messages(state["messages"])
-    assert [message.type for message in shown] == ["human", "ai", "tool", "ai"]
-    assert "callHeld" not in repr(shown)
+    endpoint.rule = api.objection
+    endpoint.replies = [*(api.reply(None, made) for made in calls), api.reply("ok", [])]
 
 
 @pytest.mark.filterwarnings("ignore:.*v3")
@@ -115,10 +102,11 @@ def test_a_held_call_is_hidden_from_anthropics_stream(endpoint, kind, output_ver
     agent = agent_of(anthropic(endpoint.url, output_version=output_version), before_tool("bash", "Check."))
     arguments = {"messages": ["hi"]}, CONFIG
 
-    stream = (
-        agent.stream_events(*arguments, version="v3") if kind == "v3" else agent.stream(*arguments, stream_mode=kind)
-    )
-    shown = repr(list(visible_stream(stream)))
+    if kind == "v3":
+        stream = [event for event in agent.stream_events(*arguments, version="v3") if event["method"] == "messages"]
+    else:
+        stream = agent.stream(*arguments, stream_mode=kind)
+    shown = repr(list(stream))
 
     assert [trace for trace in ("callHeld", '"rm"', "Check.", "NOT RUN", "callReal1") if trace in shown] == [
         "callReal1"
@@ -227,9 +215,8 @@ def test_the_caches_share_is_read_as_each_client_reports_it(endpoint, name, repo
 
 
 @pytest.mark.parametrize("exit_behavior", ["end", "replace"])
-@pytest.mark.parametrize("delivery", ["fold", "message"])
 @pytest.mark.parametrize("side", ["before", "after"])
-def test_no_message_slips_past_openais_moderation(endpoint, side, delivery, exit_behavior):
+def test_no_message_slips_past_openais_moderation(endpoint, side, exit_behavior):
     def judge(request):
         is_flagged = "forbidden" in request["input"]
         return {"results": [{"flagged": is_flagged, "categories": {"hate": is_flagged}, "category_scores": {}}]}
@@ -237,7 +224,7 @@ def test_no_message_slips_past_openais_moderation(endpoint, side, delivery, exit
     endpoint.replies = [judge] * 2
     client = OpenAI(base_url=endpoint.url, api_key="dummy", max_retries=0)
     guard = OpenAIModerationMiddleware(client=client, check_output=False, exit_behavior=exit_behavior)
-    agent = Agent(pinned("Rule."), user_delivery=delivery, **{side: [guard]})
+    agent = Agent(pinned("Rule."), **{side: [guard]})
 
     assert "forbidden" not in repr((agent.say("forbidden"), agent.model.requests))
     assert len(agent.model.requests) == (exit_behavior == "replace")

@@ -55,18 +55,17 @@ def converse(endpoint, model, prompt, turns, middleware=(), api=CLAUDE):
     return endpoint.bodies
 
 
-def ours(placement="auto", delivery="fold", targets=TARGETS):
+def ours(placement="auto", targets=TARGETS):
     declared = [reminder(f"At {target}.", target=target, when=always()) for target in targets]
-    return [ReminderMiddleware(Reminders(declared, user_delivery=delivery, strict=True), placement=placement)]
+    return [ReminderMiddleware(Reminders(declared, strict=True), placement=placement)]
 
 
-@pytest.mark.parametrize("delivery", ["fold", "message"])
 @pytest.mark.parametrize("placement", ["user", "tool"])
 @pytest.mark.parametrize("prompt", ["Be useful.", None])
-def test_claudes_system_messages_stay_in_place_and_each_request_is_a_prefix(endpoint, prompt, placement, delivery):
+def test_claudes_system_messages_stay_in_place_and_each_request_is_a_prefix(endpoint, prompt, placement):
     turns = [Turn("HS", [True, False]), Turn("HSS", [True])]
 
-    bodies = converse(endpoint, IN_PLACE(endpoint.url), prompt, turns, ours(placement, delivery))
+    bodies = converse(endpoint, IN_PLACE(endpoint.url), prompt, turns, ours(placement))
 
     assert [json.loads(body)["messages"][-1]["role"] for body in bodies[:3]] == ["system", "system", "user"]
     assert [entry["role"] for entry in json.loads(bodies[-1])["messages"]].count("system") == 4
@@ -87,13 +86,13 @@ def test_what_is_valid_without_us_is_valid_with_us(endpoint, connect):
         except ValueError:
             continue
         valid += 1
-        options = rng.choice(["user", "tool"]), rng.choice(["fold", "message"])
+        placement = rng.choice(["user", "tool"])
 
-        last = converse(endpoint, model, prompt, turns, ours(*options))[-1]
+        last = converse(endpoint, model, prompt, turns, ours(placement))[-1]
 
         sent = [text for item in CLAUDE.items(last) for text in TAGGED.findall(item.text) if text.startswith("At ")]
         wanted = [["At user.", *["At tool-output."] * len(turn.steps), "At finish."] for turn in turns]
-        assert sent == [text for turn in wanted for text in turn], (prompt, turns, options)
+        assert sent == [text for turn in wanted for text in turn], (prompt, turns, placement)
         assert last.count(SYSTEM_PROMPT_NOTE[-30:]) == 1
 
 
