@@ -24,7 +24,7 @@ def database(request, tmp_path):
 @pytest.fixture
 def endpoint(monkeypatch):
     """No setting or key of the developer's may send a client anywhere else."""
-    from tests.deployment.providers import serving
+    from tests.deployment.providers import shared_endpoint
 
     for name in list(os.environ):
         if name.startswith(("AWS_", "ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_", "MISTRAL_", "LANGSMITH_GATEWAY")):
@@ -33,8 +33,7 @@ def endpoint(monkeypatch):
     monkeypatch.setenv("AWS_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with serving() as endpoint:
-        yield endpoint
+    return shared_endpoint().reset()
 
 
 @pytest.fixture(scope="session")

@@ -3,23 +3,54 @@
 import json
 import threading
 from collections.abc import Callable
-from contextlib import contextmanager
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from langchain.agents import create_agent
 from langchain_anthropic import ChatAnthropic
 from langchain_aws import ChatBedrock, ChatBedrockConverse
 from langchain_google_genai import ChatGoogleGenerativeAI
 from langchain_mistralai import ChatMistralAI
 from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
 
+from langgraph_reminders.middleware import ReminderMiddleware
 from tests.deployment import wire
 
 
+def agent_of(adapter, reminders, model, tools, checkpointer=None):
+    """Return the usual loop with a system prompt, and the model wrapped or the middleware listed."""
+    checkpointer = checkpointer or InMemorySaver(serde=JsonPlusSerializer(allowed_msgpack_modules=None))
+    if adapter == "middleware":
+        middleware = [ReminderMiddleware(reminders)]
+        return create_agent(model, tools, system_prompt="Be useful.", middleware=middleware, checkpointer=checkpointer)
+    wrapped = reminders.wrap(model.bind_tools(tools))
+    builder = StateGraph(MessagesState).add_node("tools", ToolNode(tools))
+    builder.add_node(
+        "model", lambda state: {"messages": wrapped.invoke([("system", "Be useful."), *state["messages"]])}
+    )
+    builder.add_edge(START, "model").add_conditional_edges("model", tools_condition).add_edge("tools", "model")
+    reminders.wire(builder)
+    return builder.compile(checkpointer=checkpointer)
+
+
 class Provider(NamedTuple):
-    connect: Callable
+    make: Callable
     api: wire.Api
     placement: str = "user"
+
+    def connect(self, url, **fields):
+        return _made(self.make, url).model_copy(update=fields)
+
+
+@cache
+def _made(make, url):
+    """Some clients take a second to make."""
+    return make(url)
 
 
 def openai(model, **options):
@@ -69,7 +100,12 @@ class Endpoint(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.replies, self.bodies, self.rule = [], [], lambda body: None
+
+    def reset(self):
+        self.replies = []
+        self.bodies = []
+        self.rule = lambda body: None
+        return self
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -95,11 +131,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
-def serving():
-    with Endpoint() as endpoint:
-        threading.Thread(target=endpoint.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield endpoint
-        finally:
-            endpoint.shutdown()
+@cache
+def shared_endpoint():
+    """One serves all of a process's tests, so that its clients can be kept."""
+    endpoint = Endpoint()
+    threading.Thread(target=endpoint.serve_forever, daemon=True).start()
+    return endpoint

@@ -12,7 +12,6 @@ from langgraph_reminders import visible_messages
 from tests.deployment.scenario import ADAPTERS, TURNS, Deployment, config_of, connect
 from tests.support import assert_prefixes, bash, notes, transcript
 
-
 # Each pair of choices is here at least once.
 pytestmark = pytest.mark.parametrize(
     ("adapter", "database", "is_async"),

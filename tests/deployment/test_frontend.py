@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 from langchain_core.messages import HumanMessage
+from tests.runtime.holds.test_hiding import assert_only_the_real_call, script
 
 from langgraph_reminders import reminder, visible_messages
 from tests.runtime.holds.shop import LARGE, shop
-from tests.runtime.holds.test_hiding import assert_only_the_real_call, script
 from tests.support import Chat
 
 FRONTEND = Path(__file__).parents[2] / "examples" / "frontend"

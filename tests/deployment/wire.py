@@ -6,6 +6,8 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 from uuid import uuid4
 
+REDACTED = "gIGCg4SF"  # As bytes, which is how Bedrock's client keeps it, this is no UTF-8.
+
 
 class Item(NamedTuple):
     """One piece of a request. A call and its result have the same `link`."""
@@ -22,6 +24,10 @@ class Api(ABC):
     @abstractmethod
     def reply(self, text, calls):
         """Return a response with a text or, if that is `None`, with calls given as (id, name, arguments)."""
+
+    def reasoned(self, reply, signature):
+        """Put reasoning before a reply, with a base64 `signature` that the provider wants back, if it has such."""
+        return reply
 
     @abstractmethod
     def read(self, entry):
@@ -65,7 +71,7 @@ class Chat(Api):
 
     def read(self, entry):
         if entry.get("tool_calls"):
-            yield from (Item("call", link=call["id"]) for call in entry["tool_calls"])
+            yield from (Item("call", call["function"]["arguments"], call["id"]) for call in entry["tool_calls"])
         elif entry["role"] == "tool":
             yield Item("result", _text(entry["content"]), entry["tool_call_id"])
         else:
@@ -93,9 +99,16 @@ class Responses(Api):
             output.append({"type": "message", "id": f"msg_{text}", "role": "assistant", "content": content})
         return {"id": f"resp_{output[0]['id']}", "object": "response", "model": "mock", "output": output}
 
+    def reasoned(self, reply, signature):
+        summary = [{"type": "summary_text", "text": "Hm."}]
+        thought = {"type": "reasoning", "id": f"rs_{reply['id']}", "summary": summary, "encrypted_content": signature}
+        return {**reply, "output": [thought, *reply["output"]]}
+
     def read(self, entry):
+        if entry.get("type") == "reasoning":
+            return
         if entry.get("type") == "function_call":
-            yield Item("call", link=entry["call_id"])
+            yield Item("call", entry["arguments"], entry["call_id"])
         elif entry.get("type") == "function_call_output":
             yield Item("result", _text(entry["output"]), entry["call_id"])
         else:
@@ -115,11 +128,18 @@ class Anthropic(Api):
             "usage": {"input_tokens": 1, "output_tokens": 1},
         }
 
+    def reasoned(self, reply, signature):
+        thoughts = [
+            {"type": "thinking", "thinking": "Hm.", "signature": signature},
+            {"type": "redacted_thinking", "data": REDACTED},
+        ]
+        return {**reply, "content": [*thoughts, *reply["content"]]}
+
     def read(self, entry):
         content = entry["content"]
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             if block["type"] == "tool_use":
-                yield Item("call", link=block["id"])
+                yield Item("call", json.dumps(block["input"]), block["id"])
             elif block["type"] == "tool_result":
                 yield Item("result", _text(block["content"]), block["tool_use_id"])
             elif block["type"] == "text":
@@ -148,9 +168,15 @@ def streamed(reply):
         elif "input" in block:
             start = {**block, "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        elif "thinking" in block:
+            start = {**block, "thinking": "", "signature": ""}
+            delta = {"type": "thinking_delta", "thinking": block["thinking"]}
         yield {"type": "content_block_start", "index": index, "content_block": start}
         if delta:
             yield {"type": "content_block_delta", "index": index, "delta": delta}
+        if "thinking" in block:
+            signed = {"type": "signature_delta", "signature": block["signature"]}
+            yield {"type": "content_block_delta", "index": index, "delta": signed}
         yield {"type": "content_block_stop", "index": index}
     yield {"type": "message_delta", "delta": {"stop_reason": reply["stop_reason"]}, "usage": reply["usage"]}
     yield {"type": "message_stop"}
@@ -166,13 +192,18 @@ class Converse(Api):
             "metrics": {"latencyMs": 1},
         }
 
+    def reasoned(self, reply, signature):
+        thoughts = [{"reasoningText": {"text": "Hm.", "signature": signature}}, {"redactedContent": REDACTED}]
+        reply["output"]["message"]["content"][:0] = [{"reasoningContent": thought} for thought in thoughts]
+        return reply
+
     def read(self, entry):
         for block in entry["content"]:
             if use := block.get("toolUse"):
-                yield Item("call", link=use["toolUseId"])
+                yield Item("call", json.dumps(use["input"]), use["toolUseId"])
             elif result := block.get("toolResult"):
                 yield Item("result", _text(result["content"]), result["toolUseId"])
-            else:
+            elif "reasoningContent" not in block:
                 yield Item(entry["role"], block["text"])
 
 
@@ -185,11 +216,17 @@ class Gemini(Api):
             parts[0]["thoughtSignature"] = "c2lnbmVk"
         return {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
 
+    def reasoned(self, reply, signature):
+        parts = reply["candidates"][0]["content"]["parts"]
+        parts[0]["thoughtSignature"] = signature
+        parts.insert(0, {"text": "Hm.", "thought": True})
+        return reply
+
     def read(self, entry):
         for part in entry["parts"]:
             if call := part.get("functionCall"):
-                yield Item("call", link=call["name"])
+                yield Item("call", json.dumps(call.get("args")), call["name"])
             elif result := part.get("functionResponse"):
                 yield Item("result", "\n".join(map(str, result["response"].values())), result["name"])
-            else:
+            elif not part.get("thought"):
                 yield Item("assistant" if entry["role"] == "model" else "user", part["text"])
