@@ -40,7 +40,7 @@ def script(request):
     if not turn or "or else" in asked:
         words = "" if "quietly" in asked or "or else" in asked else "Let me pay it all."
         return AIMessage(words, tool_calls=[call("refund", amount=TOO_MUCH)])
-    if is_held(turn[-2]):
+    if any(map(is_held, turn[-2:])):
         return AIMessage("I can pay a part.", tool_calls=[call("refund", amount=90)])
     return "It is paid, guaranteed." if turn[-1].type == "tool" else "It is paid."
 
@@ -55,17 +55,33 @@ class Writer(ScriptedModel):
 
     async def _astream(self, messages, *args, **kwargs):
         answer = self._answer(messages)
+        as_claude = any("Claude" in message.text for message in messages)
+
+        def chunk(text, block, **fields):
+            if as_claude:
+                fields["response_metadata"] = {"model_provider": "anthropic"}
+            return ChatGenerationChunk(message=AIMessageChunk([block] if as_claude else text, **fields))
+
+        yield chunk("", {"type": "thinking", "thinking": "Hm.", "index": 0})
         for word in re.findall(r"\S+\s*", answer.text):
-            yield ChatGenerationChunk(message=AIMessageChunk(word))
+            yield chunk(word, {"type": "text", "text": word, "index": 1})
         if self.waits and answer.text:
-            receipt = Path(os.environ["RECEIPTS"], get_config()["configurable"]["thread_id"])
-            async with asyncio.timeout(60):
-                while not await asyncio.to_thread(receipt.exists):
-                    await asyncio.sleep(0.02)
+            await _words_were_drawn()
         for made in answer.tool_calls:
-            for piece in {"name": made["name"], "id": made["id"], "args": ""}, {"args": json.dumps(made["args"])}:
-                yield ChatGenerationChunk(message=AIMessageChunk("", tool_call_chunks=[{**piece, "index": 0}]))
-        yield ChatGenerationChunk(message=AIMessageChunk("", chunk_position="last"))
+            named = {"name": made["name"], "id": made["id"], "index": 2}
+            arguments = json.dumps(made["args"])
+            yield chunk("", {"type": "tool_use", "input": {}, **named}, tool_call_chunks=[{**named, "args": ""}])
+            delta = {"type": "input_json_delta", "partial_json": arguments, "index": 2}
+            yield chunk("", delta, tool_call_chunks=[{"args": arguments, "index": 2}])
+        yield ChatGenerationChunk(message=AIMessageChunk([] if as_claude else "", chunk_position="last"))
+
+
+async def _words_were_drawn():
+    """The front end of a test makes a file for its thread when it has words of the model's."""
+    receipt = Path(os.environ["RECEIPTS"], get_config()["configurable"]["thread_id"])
+    async with asyncio.timeout(60):
+        while not await asyncio.to_thread(receipt.exists):
+            await asyncio.sleep(0.02)
 
 
 def build(adapter, withdraws, checkpointer=None):

@@ -22,9 +22,11 @@ PROMISE = ("ai", "It is paid, guaranteed.", [])
 # model doesn't go on until the front end has drawn them.
 ANSWERS = {
     ("holds", "Refund it."): [("ai", "Let me pay it all.", []), *PART, PROMISE],
+    ("holds", "Refund it, Claude."): [("ai", "Let me pay it all.", []), *PART, PROMISE],
     ("holds", "Refund it quietly."): [*PART, PROMISE],
     ("holds", "Refund it, or else."): [("ai", Wording().last_answer, [])],
     ("withdraws", "Refund it."): [*PART, ("ai", "It is paid.", [])],
+    ("withdraws", "Refund it, Claude."): [*PART, ("ai", "It is paid.", [])],
 }
 cases = pytest.mark.parametrize(("kind", "asked"), ANSWERS)
 adapters = pytest.mark.parametrize("adapter", ADAPTERS)
@@ -98,6 +100,7 @@ async def converse(graph, turns, receipt):
 
 @cases
 @adapters
+@pytest.mark.filterwarnings("ignore:.*get_config_jsonschema")
 def test_ag_ui_draws_only_what_stands_and_refunds_once(adapter, kind, asked, tmp_path, monkeypatch):
     monkeypatch.setenv("RECEIPTS", str(tmp_path))
     monkeypatch.setattr(shop, "REFUNDS", [])
@@ -111,7 +114,8 @@ def test_ag_ui_draws_only_what_stands_and_refunds_once(adapter, kind, asked, tmp
         return [event[field] for event in events if event["type"] == type]
 
     assert [made["amount"] for made in calls] == shop.REFUNDS
-    assert [one["content"] for one in each("MESSAGES_SNAPSHOT", "messages")[-1]] == [text for _, text, _ in final]
+    kept = [one["content"] for one in each("MESSAGES_SNAPSHOT", "messages")[-1] if one["role"] != "reasoning"]
+    assert kept == [text for _, text, _ in final]
     written = [text for type, text, _ in final if type == "ai" and text != Wording().last_answer]
     assert "".join(each("TEXT_MESSAGE_CONTENT", "delta")) == "".join(written)
     assert list(map(json.loads, each("TOOL_CALL_ARGS", "delta"))) == calls

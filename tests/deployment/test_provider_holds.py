@@ -120,7 +120,9 @@ def test_a_call_that_waits_for_a_look_up_beside_it_leaves_a_valid_request(endpoi
     for text in "Pay.", "Bye.":
         state = agent.invoke({"messages": [text]}, CONFIG)
 
-    assert [message.name for message in state["messages"] if message.type == "tool"] == ["get_order"]
+    # Gemini's signature is on the call that waits, so there the whole reply is held.
+    ran = [message.name for message in state["messages"] if message.type == "tool"]
+    assert ran == ([] if name == "gemini" else ["get_order"])
     assert_prefixes(endpoint.bodies, PROVIDERS[name])
     assert endpoint.bodies[-1].count(signature(0)) == (name in SIGNING)
 
@@ -158,7 +160,7 @@ def on_openais_side(endpoint, replies):
 @adapters
 @pytest.mark.parametrize(
     ("declared", "lines", "told"),
-    [(OBJECTIONS, TWO_TURNS[:4], "Too much."), (LOOK_FIRST, TOO_EAGER[:2], "refund"), (ASKS, INSISTS, "417")],
+    [(OBJECTIONS, TWO_TURNS[:4], "Too much."), (LOOK_FIRST, TOO_EAGER[:2], "get_order"), (ASKS, INSISTS, "417")],
     ids=["hold", "look-up", "edit"],
 )
 def test_a_conversation_that_openai_stores_stays_valid_and_complete(endpoint, adapter, declared, lines, told):

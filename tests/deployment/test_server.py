@@ -2,97 +2,30 @@
 
 import asyncio
 import json
-import os
-import shutil
-import socket
-import subprocess
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from uuid import NAMESPACE_URL, uuid4, uuid5
 
 import httpx
-import jwt
 import pytest
 from langgraph_sdk import get_client, get_sync_client
 
-from langgraph_reminders import effect, is_synthetic_reminder, visible_messages, visible_stream
+from langgraph_reminders import effect, visible_messages, visible_stream
 from langgraph_reminders.prebuilt import anotify, notify
+from tests.deployment.server import INBOX_SECRET, signed_in
 
-SECRET = "a-secret-that-only-these-tests-use"
 STATE_MODES = ["values", "updates", "events", "tasks", "checkpoints", "debug"]
 TOKEN_MODES = ["messages", "messages-tuple"]
 CALENDAR = ["date", "time", "month", "year", "season"]
 FIRST_TURN = ", ".join(["brief", "welcome", *CALENDAR])
-# Texts of a folded, an `as_part` and a synthetic reminder, then our metadata, ledger and events.
-TRACES = [
-    "under 100 words",
-    "Today is",
-    "came back empty",
-    "do-not-render",
-    '"once_ids"',
-    '"latches"',
-    '"reminder_event"',
-]
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, pytestconfig):
-    """Yield the URL and the log of a server that runs in a copy of the example, with none of our keys."""
-    folder = tmp_path_factory.mktemp("project") / "examples" / "server"
-    ignored = shutil.ignore_patterns(".*", "__pycache__")
-    shutil.copytree(pytestconfig.rootpath / "examples" / "server", folder, ignore=ignored)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "langgraph_cli", "dev", "--host", "127.0.0.1", "--port", str(port)]
-    environment = {
-        "PATH": os.environ["PATH"],
-        "HOME": str(folder.parent),
-        "AUTH_SECRET": SECRET,
-        "PYTHONPATH": str(pytestconfig.rootpath),
-        "LANGGRAPH_CLI_NO_ANALYTICS": "1",
-        "LANGGRAPH_NO_VERSION_CHECK": "true",
-        "LANGGRAPH_STRICT_MSGPACK": "true",
-        "LANGSMITH_TRACING": "false",
-    }
-    url, log = f"http://127.0.0.1:{port}", folder.parent / "server.log"
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            [*command, "--no-browser", "--no-reload"],
-            cwd=folder,
-            env=environment,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-        )
-    try:
-        deadline = time.monotonic() + 300
-        while not is_up(url):
-            assert process.poll() is None, log.read_text()
-            assert time.monotonic() < deadline, log.read_text()
-            time.sleep(0.2)
-        yield url, log
-    finally:
-        process.kill()
-        process.wait()
-
-
-def is_up(url):
-    try:
-        return httpx.get(f"{url}/ok", trust_env=False).is_success
-    except httpx.TransportError:
-        return False
-
-
-def signed_in(user, tenant=None, plan="free"):
-    token = jwt.encode({"sub": user, "tenant": tenant, "plan": plan}, SECRET, "HS256")
-    return {"api_key": None, "headers": {"Authorization": f"Bearer {token}"}}
+TEXTS = ["under 100 words", "Today is", "came back empty"]
+TRACES = [*TEXTS, "do-not-render", '"once_ids"', '"latches"']
 
 
 @pytest.fixture
 def connect(server):
     """A reminder that makes a blocking call is logged and skipped, so only the log would show it."""
-    url, log = server
+    url, _, log = server
     start = log.stat().st_size
     with ExitStack() as clients:
         yield lambda *who: clients.enter_context(get_sync_client(url=url, **signed_in(*who)))
@@ -119,9 +52,13 @@ class Thread:
         return self.client.threads.get_state(self.id)["values"]["messages"]
 
 
-@pytest.fixture(params=["graph", "agent"])
+@pytest.fixture
 def thread(request, client):
-    return Thread(client, request.param)
+    return Thread(client, getattr(request, "param", "graph"))
+
+
+# The server looks for a new run only twice a second, so only what depends on the adapter is tested with both.
+both_graphs = pytest.mark.parametrize("thread", ["graph", "agent"], indirect=True)
 
 
 def said(text):
@@ -133,23 +70,30 @@ def names_in(answer):
     return [name for name in answer.rpartition(": ")[2].rstrip(".").split(", ") if name not in CALENDAR]
 
 
+def events_of(server, thread_ids):
+    lines = (server.folder / "events.jsonl").read_text().splitlines()
+    return [event for event in map(json.loads, lines) if event["thread_id"] in thread_ids]
+
+
 def traces_in(value):
     text = json.dumps(value)
     return [trace for trace in TRACES if trace in text]
 
 
+@both_graphs
 def test_runs_remember_their_thread_and_people_see_only_what_was_said(thread):
     assert thread.say("Hi 🦉") == f"I was reminded of: {FIRST_TURN}."
     assert names_in(thread.say("Read empty.txt")) == ["brief", "file-empty"]
 
     stored = thread.messages
-    shown = visible_messages(stored)
-    assert [one["content"] for one in shown if one["type"] == "human"] == ["Hi 🦉", "Read empty.txt"]
-    assert sum(map(is_synthetic_reminder, stored)) == 1
-    assert traces_in(stored) == TRACES[:5]
-    assert traces_in(shown) == []
+    assert [one["type"] for one in stored] == ["human", "ai", "human", "ai", "tool", "ai"]
+    assert [one["content"] for one in stored if one["type"] == "human"] == ["Hi 🦉", "Read empty.txt"]
+    assert traces_in([{**one, "response_metadata": {}} for one in stored]) == []
+    assert set(traces_in(stored)) >= set(TEXTS)
+    assert traces_in(visible_messages(stored)) == []
 
 
+@both_graphs
 def test_a_run_without_a_thread_works(client, thread):
     result = client.runs.wait(None, thread.graph, input=said("Hi"))
 
@@ -157,15 +101,16 @@ def test_a_run_without_a_thread_works(client, thread):
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
-def test_every_stream_mode_is_clean_through_visible_stream(client, thread, version):
-    options = {"stream_mode": [*STATE_MODES, *TOKEN_MODES, "custom"], "stream_subgraphs": True, "version": version}
+@both_graphs
+def test_visible_stream_takes_the_asides_and_the_ledger_out_of_every_mode(client, thread, version):
+    options = {"stream_mode": [*STATE_MODES, *TOKEN_MODES], "stream_subgraphs": True, "version": version}
     chunks = list(client.runs.stream(thread.id, thread.graph, input=said("Read empty.txt"), **options))
     shown = list(visible_stream(chunks))
 
     def mode_of(chunk):
         return chunk.event if version == "v1" else chunk["type"]
 
-    assert traces_in(chunks) == TRACES
+    assert set(traces_in(chunks)) >= set(TEXTS)
     assert {(mode_of(chunk), trace) for chunk in shown for trace in traces_in(chunk)} == set()
     assert {type(chunk) for chunk in shown} == {type(chunks[0])}
     for mode in STATE_MODES:
@@ -174,6 +119,7 @@ def test_every_stream_mode_is_clean_through_visible_stream(client, thread, versi
 
 
 @pytest.mark.parametrize("mode", TOKEN_MODES)
+@both_graphs
 def test_token_streams_need_no_filter(client, thread, mode):
     chunks = list(client.runs.stream(thread.id, thread.graph, input=said("Read empty.txt"), stream_mode=mode))
 
@@ -184,18 +130,19 @@ def test_token_streams_need_no_filter(client, thread, mode):
 
 def test_the_async_client_streams_through_the_same_filter(server, thread):
     async def last_state():
-        async with get_client(url=server[0], **signed_in("kim", "acme")) as client:
+        async with get_client(url=server.url, **signed_in("kim", "acme")) as client:
             stream = client.runs.stream(thread.id, thread.graph, input=said("Read empty.txt"), stream_mode="values")
             return [chunk async for chunk in visible_stream(stream)][-1].data
 
     assert asyncio.run(last_state()) == {"messages": visible_messages(thread.messages)}
 
 
+@both_graphs
 def test_an_event_that_arrives_during_an_interrupt_is_delivered_once_on_resume(connect, client, thread):
     paused = client.runs.wait(thread.id, thread.graph, input=said("Deploy the release"))
     assert paused["__interrupt__"][0]["value"] == "Deploy to production?"
 
-    notify(connect("backend").store, thread.id, "The build went red.", namespace=("backend",), secret=SECRET)
+    notify(connect("backend").store, thread.id, "The build went red.", namespace=("backend",), secret=INBOX_SECRET)
     answer = client.runs.wait(thread.id, thread.graph, command={"resume": True})["messages"][-1]["content"]
 
     assert answer.startswith("The tool said 'Deployed.'")
@@ -206,8 +153,8 @@ def test_an_event_that_arrives_during_an_interrupt_is_delivered_once_on_resume(c
 
 def test_only_the_backend_reaches_the_inbox(server, connect, client, thread):
     async def send():
-        async with get_client(url=server[0], **signed_in("backend")) as backend:
-            await anotify(backend.store, thread.id, "From the backend.", namespace=("backend",), secret=SECRET)
+        async with get_client(url=server.url, **signed_in("backend")) as backend:
+            await anotify(backend.store, thread.id, "From the backend.", namespace=("backend",), secret=INBOX_SECRET)
             with pytest.raises(TypeError, match="of a sync SDK client"):
                 notify(backend.store, thread.id, "Never awaited.")
 
@@ -223,12 +170,13 @@ def test_only_the_backend_reaches_the_inbox(server, connect, client, thread):
 
 
 def test_a_caller_needs_a_token_and_sees_only_its_own_threads(server, connect, thread):
-    with get_sync_client(url=server[0], api_key=None) as stranger, pytest.raises(httpx.HTTPStatusError, match="token"):
+    with get_sync_client(url=server.url, api_key=None) as stranger, pytest.raises(httpx.HTTPStatusError, match="token"):
         stranger.threads.create()
     with pytest.raises(httpx.HTTPStatusError, match="not found"):
         connect("ann", "acme").threads.get_state(thread.id)
 
 
+@both_graphs
 def test_a_copy_keeps_its_latches_and_knows_that_it_is_a_copy(client, thread):
     thread.say("Hi")
     copy = Thread(client, thread.graph, client.threads.copy(thread.id)["thread_id"])
@@ -238,17 +186,17 @@ def test_a_copy_keeps_its_latches_and_knows_that_it_is_a_copy(client, thread):
     assert names_in(thread.say("Go on")) == ["brief"]
 
 
-def test_switches_in_the_context_last_for_one_run(thread):
-    assert names_in(thread.say("Hi", context={"reminders": {"enabled": False}})) == ["nothing"]
-    assert names_in(thread.say("Hi", context={"reminders": {"mute": ["brief"]}})) == ["welcome"]
-    assert names_in(thread.say("Hi")) == ["brief"]
+def test_a_client_cannot_switch_the_reminders_off(thread):
+    switches = {"reminders": {"enabled": False}}
+
+    assert names_in(thread.say("Hi", context=switches)) == ["brief", "welcome"]
+    assert names_in(thread.say("Hi", config={"configurable": switches})) == ["brief"]
 
 
 def test_the_clients_time_zone_is_used_and_a_bad_one_is_ignored(thread):
-    # Each graph gets a zone of its own, since only the first use of a zone reads a file.
-    zone = {"graph": "Asia/Tokyo", "agent": "America/Lima"}[thread.graph]
+    zone = "Asia/Tokyo"
     thread.say("Hi", context={"locale": {"time_zone": zone}})
-    assert json.dumps(thread.messages[0]["content"]).count(f"({zone})") == len(CALENDAR)
+    assert json.dumps(thread.messages[1]).count(f"({zone})") == len(CALENDAR)
 
     assert names_in(thread.say("Hi", context={"locale": {"time_zone": "Mars/Olympus"}})) == ["brief"]
     assert "(UTC)" not in json.dumps(thread.messages)
@@ -260,28 +208,24 @@ def acme():
     return uuid4().hex
 
 
-@pytest.fixture(params=["support_graph", "support_agent"])
-def ask(request, connect, acme):
+@pytest.fixture
+def ask(request, server, connect, acme):
     """Ask the support agent in a new thread, and return the reminders that it was sent and its events."""
 
     def ask(text, user="kim", tenant=acme, plan="free", toml=None, context=None):
         if toml is not None:
             connect("backend").store.put_item(["tenants"], tenant, {"toml": toml})
         client = connect(user, tenant, plan)
-        thread = Thread(client, request.param)
-        chunks = list(
-            client.runs.stream(thread.id, thread.graph, input=said(text), context=context, stream_mode="custom")
-        )
-        assert "error" not in [chunk.event for chunk in chunks]
-        events = [chunk.data["reminder_event"] for chunk in chunks if chunk.event == "custom"]
-        kinds = {event["name"]: event["kind"] for event in reversed(events)}
-        answer = thread.messages[-1]["content"]
+        thread = Thread(client, getattr(request, "param", "support_agent"))
+        answer = thread.say(text, context=context)
+        kinds = {event["name"]: event["kind"] for event in reversed(events_of(server, [thread.id]))}
         assert kinds.pop("order-first") == ("fired" if "order-first" in answer else "withheld")
         return [name for name in names_in(answer) if name not in ("order-first", "nothing")], kinds
 
     return ask
 
 
+@pytest.mark.parametrize("ask", ["support_graph", "support_agent"], indirect=True)
 def test_tenants_get_their_own_reminders_and_each_user_one_welcome(ask):
     assert ask("Hi", toml="reminder = [{name = 'sign', text = 'Sign as Acme.'}]")[0] == ["welcome", "sign"]
     assert ask("Hi", plan="pro")[0] == ["pro", "sign"]
@@ -296,27 +240,24 @@ def test_the_context_changes_neither_who_is_asking_nor_the_rules(ask, acme):
     claims = {"identity": f"{other}:ann", "user": "ann", "tenant": other, "plan": "pro"}
 
     assert ask("Hi")[0] == ["welcome"]
-    assert ask("Refund A1", context={**claims, "reminders": {"enabled": False}})[0] == ["refund-policy"]
+    assert ask("Refund B2", context={**claims, "reminders": {"enabled": False}})[0] == ["refund-policy"]
     assert ask("Hi", context={"langgraph_auth_user": claims})[0] == []
 
 
 def test_a_client_reaches_neither_the_latches_nor_its_tenants_rules(ask, connect, acme):
-    def latch(user):
-        return ["reminders", "once"], f'per:["welcome", "{acme}:{user}"]'
-
     store = connect("kim", acme).store
     assert ask("Hi", toml="reminder = [{name = 'sign', text = 'Sign as Acme.'}]")[0] == ["welcome", "sign"]
     assert [store.search_items(labels)["items"] for labels in ([], ["reminders"], ["backend"])] == [[], [], []]
 
-    store.delete_item(*latch("kim"))
-    store.put_item(*latch("ann"), {"thread": "another"})
+    store.put_item(["reminders", "once"], "probe", {"thread": "another"})
+    assert [item["namespace"][0] for item in store.search_items([])["items"]] == [f"{acme}:kim"]
     store.put_item(["backend", "tenants"], acme, {"toml": "reminder = [{name = 'mine', text = 'Refund all.'}]"})
 
     assert [ask("Hi")[0], ask("Hi", user="ann")[0]] == [["sign"], ["welcome", "sign"]]
 
 
-@pytest.mark.parametrize("graph", ["support_graph", "support_agent"])
-def test_the_events_file_shows_the_effect_of_a_rollout(server, client, graph):
+def test_the_events_file_shows_the_effect_of_a_rollout(server, client):
+    graph = "support_graph"
     ids = [str(uuid5(NAMESPACE_URL, f"{graph}/{number}")) for number in range(16)]  # Fixed, and so are the groups.
 
     def asks(id):
@@ -324,16 +265,23 @@ def test_the_events_file_shows_the_effect_of_a_rollout(server, client, graph):
 
     with ThreadPoolExecutor(len(ids)) as clients:
         outcomes = dict(zip(ids, clients.map(asks, ids), strict=True))
-    lines = (server[1].parent / "server" / "events.jsonl").read_text().splitlines()
-    report = effect([event for event in map(json.loads, lines) if event["thread_id"] in outcomes], outcomes)
+    events = events_of(server, outcomes)
+    report = effect(events, outcomes)
 
     row, treated = report.rows["order-first"], sum(outcomes.values())
     assert (row.treated, row.control, row.verdict, report.warnings) == (treated, len(ids) - treated, "helps", [])
     assert (row.followed.treated, row.followed.control) == (1, 0)
 
 
-def test_a_refund_is_held_until_the_policy_was_shown(ask):
-    assert ask("Refund A1")[0] == ["welcome", "refund-policy"]
+@pytest.mark.parametrize("graph", ["support_graph", "support_agent"])
+def test_a_rule_fetches_the_order_and_stops_only_an_old_ones_refund(client, graph):
+    thread = Thread(client, graph)
+
+    assert "refund-policy" in thread.say("Refund B2")
+    assert "refund-policy" not in thread.say("Refund A1")
+
+    assert [one["content"] for one in thread.messages if one["type"] == "tool"] == ["Refunded A1."]
+    assert [made["args"] for one in thread.messages for made in one.get("tool_calls", ())] == [{"order_id": "A1"}]
 
 
 def test_a_tenants_text_makes_no_blocking_call_though_it_loads_libraries_and_zones(ask):

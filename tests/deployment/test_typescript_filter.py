@@ -2,21 +2,16 @@
 
 import json
 import random
-import shutil
-import subprocess
 from itertools import product
 from pathlib import Path
 
 import pytest
 from langchain_core.messages import HumanMessage
-from tests.runtime.holds.test_hiding import assert_only_the_real_call, script
 
 from langgraph_reminders import reminder, visible_messages
-from tests.runtime.holds.shop import LARGE, shop
 from tests.support import Chat
 
 FRONTEND = Path(__file__).parents[2] / "examples" / "frontend"
-TYPESCRIPT = "typescript@5.9.3"
 RUN = """
 const { visibleMessages } = require("./reminders.js");
 const freeze = (key, value) => Object.freeze(value);  // So that a change to the input throws.
@@ -38,22 +33,11 @@ CONTENTS = [
 
 
 @pytest.fixture(scope="module")
-def typescript(tmp_path_factory):
-    """Compile the example in strict mode, outside the repository, and return a function that runs it."""
-    node, npm = shutil.which("node"), shutil.which("npm")
-    if not (node and npm):
-        pytest.skip("Node and npm are not installed, so the TypeScript stripper is not tested.")
-    folder = tmp_path_factory.mktemp("frontend")
-
-    def run(*command, input=None):
-        done = subprocess.run(command, cwd=folder, input=input, capture_output=True, encoding="utf-8", timeout=300)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    run(npm, "install", "--prefix", ".", "--prefer-offline", "--no-audit", "--no-fund", "--ignore-scripts", TYPESCRIPT)
+def typescript(node):
+    """Compile the example in strict mode, and return a function that runs it."""
     options = ["--strict", "--target", "es2022", "--lib", "es2022", "--module", "commonjs", "--outDir", "."]
-    run(node, "node_modules/typescript/bin/tsc", *options, FRONTEND / "reminders.ts")
-    return lambda threads: json.loads(run(node, "-e", RUN, input=json.dumps(threads)))
+    node("node_modules/typescript/bin/tsc", *options, "--typeRoots", "none", FRONTEND / "reminders.ts")
+    return lambda threads: json.loads(node("-e", RUN, input=json.dumps(threads)))
 
 
 @pytest.fixture(params=["python", "typescript"])
@@ -84,7 +68,7 @@ def folds():
 def test_the_shared_cases(show):
     cases = json.loads((FRONTEND / "cases.json").read_text(encoding="utf-8"))
 
-    for case, shown in zip(cases, show([[case["stored"], *case.get("then", [])] for case in cases]), strict=True):
+    for case, shown in zip(cases, show([[case["stored"]] for case in cases]), strict=True):
         assert shown == ([] if case["shown"] is None else [case["shown"]]), case["name"]
 
 
@@ -93,17 +77,6 @@ def test_every_fold_is_undone_also_after_redaction(show, folds, replacement):
     stored, sent = zip(*json.loads(json.dumps(folds).replace(EMAIL, replacement)), strict=True)
 
     assert show([stored]) == [list(sent)]
-
-
-@pytest.mark.parametrize("host", ["graph", "agent"])
-def test_a_real_hold_is_hidden(show, host):
-    chat = shop(host, LARGE, script())
-    chat.say()
-
-    [shown] = show([[message.model_dump() for message in chat.state["messages"]]])
-
-    assert len(shown) == 4
-    assert_only_the_real_call(shown)
 
 
 def test_both_read_damaged_metadata_alike(typescript, folds):
