@@ -3,7 +3,9 @@
 import asyncio
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial, wraps
 from inspect import isawaitable, iscoroutinefunction, signature
 from typing import Any
 
@@ -17,8 +19,11 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from langgraph_reminders import ReminderContext, ToolOutcome, fingerprint
-from langgraph_reminders._catalogue.rules.results import Unreadable
+from langgraph_reminders._catalogue.rules.keys import Mentions, key_of
+from langgraph_reminders._catalogue.rules.kind import Kind
+from langgraph_reminders._catalogue.rules.results import records_in
 from langgraph_reminders._catalogue.rules.rows import Row
+from langgraph_reminders._catalogue.rules.wrappers import Unreadable
 from langgraph_reminders._compat.langgraph import with_runtime
 from langgraph_reminders._support.plain import plain
 from langgraph_reminders._support.steps import Steps, in_thread, setting
@@ -27,25 +32,34 @@ Fetch = BaseTool | str | Callable[..., Any]
 
 
 def name_of(fetch: Any) -> str | None:
-    name = fetch if isinstance(fetch, str) else getattr(fetch, "name", None) or getattr(fetch, "__name__", None)
+    """Return the name under which the same look-up would be in a log."""
+    name = fetch
+    if not isinstance(fetch, str):
+        name = getattr(fetch, "name", None) or getattr(fetch, "__name__", None)
     return name if isinstance(name, str) and name.strip() and name != "<lambda>" else None
 
 
-def fetched(
-    ctx: ReminderContext, fetch: Fetch, key: Mapping[str, Any], read: Callable[[ToolOutcome], Any]
-) -> Steps[Row]:
+def fetched(ctx: ReminderContext, fetch: Fetch, key: Mapping[str, Any], kind: Kind) -> Steps[Row]:
     """Return the record for a key, or why there is none. All the rules that judge one batch share one call."""
     asked = ("fetched", fetch if isinstance(fetch, str) else id(fetch), fingerprint(key))
     if asked not in ctx.scratch:
         ctx.extend_timeout(timedelta(seconds=ctx.timeout or 0))  # So that it is this fetch which times out.
         ctx.scratch[asked] = yield _outcome_or_problem(ctx, fetch, key)
-    if isinstance(outcome := ctx.scratch[asked], str):
+    outcome = ctx.scratch[asked]
+    if isinstance(outcome, str):
         return Row(problem=outcome)
     try:
-        value = read(outcome)
+        found = records_in(outcome, kind, is_indirect=False)
     except Unreadable:
-        return Row(problem="gave something else than a record")
-    return Row(problem="found nothing") if value is None else Row(value=value)
+        return Row(problem="gave something that can't be read as a record")
+
+    exact = key_of(kind.key, key)
+    if exact in found:
+        return Row(value=found[exact])
+    # The look-up may spell the key its own way, as in "AB1" for "ab1".
+    mentions = Mentions(key, [kind.key])
+    alike = [value for own, value in found.items() if mentions.names(own)]
+    return Row(value=alike[0]) if len(alike) == 1 else Row(problem="found nothing")
 
 
 async def _outcome_or_problem(ctx: ReminderContext, fetch: Fetch, key: Mapping[str, Any]) -> ToolOutcome | str:
@@ -71,42 +85,95 @@ async def _call(ctx: ReminderContext, fetch: Fetch, key: Mapping[str, Any]) -> T
             return await _call_tool(tool, key, config)
         assert callable(fetch)
         value = await _call_function(fetch, key)
-    return ToolMessage(value if isinstance(value, str) else json.dumps(plain(value)), tool_call_id="fetch")
+    return ToolMessage(_as_text(value), tool_call_id="fetch")
 
 
 def _tool_for(ctx: ReminderContext, fetch: Fetch) -> BaseTool | None:
     if isinstance(fetch, BaseTool):
         return fetch
     tool = ctx.find_tool(name_of(fetch) or "")
-    if isinstance(fetch, str) and not isinstance(tool, BaseTool):
-        raise ValueError(f"fetch={fetch!r} is no tool of this agent's. In a graph, name one that a ToolNode has.")
-    # The agent has made a tool of this very function, which may take the runtime.
-    is_same = isinstance(fetch, str) or any(getattr(tool, form, None) is fetch for form in ("func", "coroutine"))
+    if not isinstance(tool, BaseTool):
+        if isinstance(fetch, str):
+            raise ValueError(f"fetch={fetch!r} is no tool of this agent's. In a graph, name one that a ToolNode has.")
+        return None
+    # If the agent has made a tool of this very function, it may take the runtime.
+    is_same = isinstance(fetch, str) or any(getattr(tool, form, None) == fetch for form in ("func", "coroutine"))
     return tool if is_same else None
 
 
 async def _call_tool(tool: BaseTool, key: Mapping[str, Any], config: RunnableConfig) -> ToolMessage:
     """A `ToolNode` gives the tool the runtime, the state and the store, as the agent's own would."""
-    has_other_names = not key.keys() <= tool.args.keys() and len(tool.args) == len(key)
-    arguments = dict(zip(tool.args, key.values(), strict=True)) if has_other_names else dict(key)
-    call = {"name": tool.name, "args": arguments, "id": "fetch", "type": "tool_call"}
-    output = await ToolNode([tool], handle_tool_errors=False).ainvoke([call], config)
+    returned: list[Any] = []
+    node = ToolNode([_overheard(tool, returned)], handle_tool_errors=False)
+    call = {"name": tool.name, "args": _arguments_for(tool, key), "id": "fetch", "type": "tool_call"}
+    result = _result_in(await node.ainvoke([call], config))
+    if result is None:
+        raise ValueError(f"The tool {tool.name!r} gave no result.")
+    # LangChain has printed what isn't JSON, and a class may print less than it holds.
+    if returned and result.content == str(returned[0]):
+        with suppress(ValueError):
+            return result.model_copy(update={"content": _as_text(returned[0])})
+    return result
+
+
+def _overheard(tool: BaseTool, returned: list[Any]) -> BaseTool:
+    """Return a copy of a tool that adds what its function returns to `returned`."""
+    changes: dict[str, Any] = {}
+    if function := getattr(tool, "func", None):
+
+        @wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            returned.append(function(*args, **kwargs))
+            return returned[-1]
+
+        changes["func"] = call
+    if coroutine := getattr(tool, "coroutine", None):
+
+        @wraps(coroutine)
+        async def acall(*args: Any, **kwargs: Any) -> Any:
+            returned.append(await coroutine(*args, **kwargs))
+            return returned[-1]
+
+        changes["coroutine"] = acall
+    return tool.model_copy(update=changes)
+
+
+def _arguments_for(tool: BaseTool, key: Mapping[str, Any]) -> dict[str, Any]:
+    """Give each field of the key to the argument of its name. The rest go in order, as `order_id` does to `id`."""
+    taken = tool.args
+    arguments = {name: value for name, value in key.items() if name in taken}
+    unplaced = [value for name, value in key.items() if name not in taken]
+    if not unplaced:
+        return arguments
+    free = [name for name in taken if name not in key]
+    if len(free) > len(unplaced):
+        free = [name for name in free if "default" not in taken[name]]
+    if taken and len(free) != len(unplaced):
+        raise ValueError(
+            f"fetch={tool.name!r} takes {list(taken)}, and the key is {list(key)}. Pass a function that calls it."
+        )
+    return arguments | dict(zip(free, unplaced, strict=False))
+
+
+def _result_in(output: Any) -> ToolMessage | None:
+    """A tool may return a `Command`. Only its result is taken, and the rest of its update is dropped."""
     for update in output if isinstance(output, list) else [output]:
         written: Any = update.update if isinstance(update, Command) else update
         for message in (written or {}).get("messages", ()):
             if isinstance(message, ToolMessage):
                 return message
-    raise ValueError(f"The tool {tool.name!r} gave no result.")
+    return None
 
 
 async def _call_function(function: Callable[..., Any], key: Mapping[str, Any]) -> Any:
     try:
-        arguments = signature(function).bind(**key)
+        signature(function).bind(**key)
+        call = partial(function, **key)
     except (TypeError, ValueError):  # Its parameters have other names, as in `lambda id: ...`.
-        arguments = None
-
-    def call() -> Any:
-        return function(*key.values()) if arguments is None else function(**key)
-
+        call = partial(function, *key.values())
     value = call() if iscoroutinefunction(function) else await asyncio.wrap_future(in_thread(call))
     return await value if isawaitable(value) else value
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(plain(value))

@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from langgraph_reminders._support.names import key_text
+
+_MAX_KEY = 1000
 
 
 def key_of(fields: Sequence[str], values: Mapping[str, Any]) -> str | None:
@@ -21,6 +23,9 @@ class Mentions:
 
     Args:
         namings: The ways in which arguments can make up a key.
+
+    Attributes:
+        named: The keys that the call gives in one of those ways.
     """
 
     def __init__(self, arguments: Mapping[str, Any], namings: Sequence[Sequence[str]]) -> None:
@@ -28,16 +33,25 @@ class Mentions:
         self._is_single = len(namings[0]) == 1
         self._values = {_loosely(text) for text in _scalars(arguments)}
 
+    def names(self, key: str) -> bool:
+        """Return whether the call gives this key as a key, however it is spelt."""
+        parts = self._parts(key)
+        return any(all(map(_are_alike, parts, self._parts(named))) for named in self.named)
+
     def includes(self, key: str) -> bool:
-        """Return whether the key is among the arguments, in any of them and however it is spelt."""
-        return all(_loosely(part) in self._values for part in self._parts(key))
+        """Return whether the key is in any of the arguments, as the `to` of a transfer is."""
+        return self.names(key) or all(_loosely(part) in self._values for part in self._parts(key))
 
-    def could_mean(self, key: str, unknown: Sequence[str]) -> bool:
-        """Return whether one of the `unknown` keys, which no record has, could be another name for this one.
+    def touched(self, keys: Iterable[str], known: Collection[str]) -> set[str]:
+        """Return those of the keys whose records a write with these arguments may have changed.
 
-        Order 8 is plainly not order 7. But `"ORD-7"` is another kind of name, which could stand for anything.
+        Order 8 is plainly not order 7. But `"latest"`, which is the key of no `known` record, is another kind of name,
+        and could stand for any of them.
         """
-        return any(_shape(other) != _shape(key) for other in unknown)
+        if not self.named:
+            return set(keys)
+        strange_forms = {_form(key) for key in self.named if key not in known}
+        return {key for key in keys if self.includes(key) or strange_forms - {_form(key)}}
 
     def _parts(self, key: str) -> list[str]:
         return [key] if self._is_single else json.loads(key)
@@ -48,17 +62,26 @@ def _scalars(arguments: Any) -> Iterator[str]:
     while unread:
         value = unread.pop()
         if isinstance(value, Mapping):
-            unread += value.values()
+            unread += [*value.keys(), *value.values()]
         elif isinstance(value, list | tuple):
             unread += value
-        elif (text := key_text(value)) is not None and len(text) <= 1000:
+        elif (text := key_text(value)) is not None and len(text) <= _MAX_KEY:
             yield text
 
 
+def _are_alike(first: str, second: str) -> bool:
+    """Return whether two keys are one, but for their spelling or for a prefix, as in `"ORD-7"` for 7."""
+    shorter, longer = sorted(map(_loosely, (first, second)), key=len)
+    return shorter == longer or (shorter.isdigit() and longer.removesuffix(shorter).isalpha())
+
+
 def _loosely(text: str) -> str:
+    """Drop letter case, a fraction of zero, punctuation and leading zeros."""
     text = re.sub(r"\.0*\Z", "", text.strip().casefold())
-    return re.sub(r"(?<!\d)0+(?=\d)", "", re.sub(r"[\W_]", "", text))
+    text = re.sub(r"[\W_]", "", text)
+    return re.sub(r"(?<!\d)0+(?=\d)", "", text)
 
 
-def _shape(key: str) -> str:
+def _form(key: str) -> str:
+    """Return `"a-0"` for `"ORD-17"`."""
     return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", key))

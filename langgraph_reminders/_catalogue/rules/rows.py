@@ -1,38 +1,71 @@
-"""How a record is stored."""
+"""How the records of one kind are stored."""
 
-from typing import Any, NotRequired, TypedDict
+from collections.abc import Iterator, Mapping
+from typing import Any, TypedDict
 
-from langgraph_reminders import fingerprint
+from langchain_core.messages import ToolMessage
 
-NO_RECORDS = "(none)"
-"""The key of the row which says that a look-up has listed nothing."""
+from langgraph_reminders import fingerprint, strip_reminders
+
+COVERAGE = "(coverage)"
+"""The key of the one row that is no record."""
 
 
-class Row(TypedDict):
+class Row(TypedDict, total=False):
     """A stored record. One without a value stands in for a record that is unknown."""
 
-    value: NotRequired[Any]
-    absent: NotRequired[list[str]]
+    value: Any
+    absent: list[str]
     """If only some fields were kept: those that rules read and the record lacked."""
-    indirect: NotRequired[bool]
-    """Whether it came from another tool than the look-up, which may have said less."""
-    source: NotRequired[str]
+    indirect: bool
+    """It came from another tool than the look-up, which may have said less."""
+    source: str
     """The result that it came from, so that it is forgotten if that is deleted or redacted."""
-    too_large: NotRequired[bool]
-    failed: NotRequired[bool]
-    """The look-up has been made in this turn, and gave no record. Asking for it again would not help."""
-    no_record: NotRequired[bool]
-    """No tool has ever returned a record for this row, so the kind is complete without it."""
-    problem: NotRequired[str]
+    listing: str
+    """The call that listed it, which can later show that it is gone."""
+    too_large: bool
+    tried: bool
+    """The look-up was made in this turn, and gave no record. Asking for it again would not help."""
+    no_record: bool
+    """There is no such record as far as we know, so the kind is complete without it."""
+    problem: str
     """Why a fetch gave no record, in words for the model."""
 
 
-def source_of(call_id: str, text: str | None = None) -> str:
-    return fingerprint(call_id)[:6] + ("" if text is None else f":{fingerprint(text)[:4]}")
+class Coverage(TypedDict, total=False):
+    """What is known of a kind as a whole."""
+
+    looked_up: bool
+    """A look-up has answered. Until then, having no rows doesn't mean that there are no records."""
+    listed_by: str
+    """The tool that last listed records, without being given a key."""
+    has_gap: bool
+    """There may be records that have no row."""
+    tried: bool
+    """A look-up was made in this turn, and nothing has changed since."""
+
+
+def coverage_of(rows: Mapping[str, Any]) -> Coverage:
+    coverage: Coverage = rows.get(COVERAGE, {})
+    return coverage
+
+
+def record_rows(rows: Mapping[str, Any]) -> Iterator[tuple[str, Row]]:
+    return ((key, row) for key, row in rows.items() if key != COVERAGE)
+
+
+def call_mark(result: ToolMessage) -> str:
+    return fingerprint(result.tool_call_id)[:6]
+
+
+def source_of(result: ToolMessage) -> str:
+    """Identify a result and its text. A reminder that is folded into it later is no change."""
+    return f"{call_mark(result)}:{fingerprint(strip_reminders(result).text)[:4]}"
 
 
 def disagree(first: Row, second: Row) -> bool:
-    one, other = first.get("value"), second.get("value")
+    one = first.get("value")
+    other = second.get("value")
     if isinstance(one, dict) and isinstance(other, dict):
         return any(one[field] != other[field] for field in one.keys() & other.keys())
     return bool(one != other)

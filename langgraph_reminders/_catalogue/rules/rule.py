@@ -1,20 +1,20 @@
-"""Testing one call against a rule, and saying what is in its way."""
+"""Testing one call against a rule."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from datetime import UTC
-from typing import Any, NamedTuple
+from typing import Any
 
 from langgraph.errors import GraphBubbleUp
 
 from langgraph_reminders import Objection, ReminderContext, ToolRequest
+from langgraph_reminders._catalogue.rules.doubts import Doubt, Doubts
 from langgraph_reminders._catalogue.rules.expression import Expression
-from langgraph_reminders._catalogue.rules.keys import key_of
 from langgraph_reminders._catalogue.rules.rows import Row
 from langgraph_reminders._catalogue.rules.store import BUILT_IN, Records
 from langgraph_reminders._catalogue.rules.syntax import KNOWN, Use
-from langgraph_reminders._catalogue.rules.template import Template, shown
+from langgraph_reminders._catalogue.rules.template import Template
 from langgraph_reminders._support.arguments import naming
 from langgraph_reminders._support.names import tool_name, unknown
 from langgraph_reminders._support.patterns import is_from_data, spending_time
@@ -22,16 +22,12 @@ from langgraph_reminders._support.plain import plain
 from langgraph_reminders._support.steps import Skipped, Steps, settled
 from langgraph_reminders.predicates._arguments import Tools, then
 
-
-class Doubt(NamedTuple):
-    """Why a rule can't be tested, and the look-up that would help, if one would."""
-
-    text: str
-    look_up: str | None = None
+_HAS_ARGUMENT = re.compile(r"has\(\s*args\.(\w+)\s*\)")
 
 
 class Rule:
-    """
+    """What `tool_rule` declares.
+
     Args:
         final: Whether a call that breaks it is to be given up.
         runs_code: Whether a function of the application's may read the records, so that all their fields are needed.
@@ -48,21 +44,24 @@ class Rule:
         with naming("require"):
             self._test = Expression(require, [*BUILT_IN, *aliases]) if isinstance(require, str) else require
         parts = [part for part in (self._text, self._test) if part is not None]
-        self.uses = [use for part in parts if isinstance(part, Template | Expression) for use in part.uses]
+        readable = [part for part in parts if isinstance(part, Template | Expression)]
+        self.uses = [use for part in readable for use in part.uses]
         _check_roots(self.uses, aliases)
         self._final = final
         self._is_from_data = is_from_data()
         if self._is_from_data and any(use.path[0] == "context" for use in getattr(self._text, "uses", ())):
             raise ValueError("text: {context} is not allowed in text that is data, as a context may hold secrets.")
 
-        runs_code = runs_code or not all(isinstance(part, Template | Expression) for part in parts)
+        needs_all_fields = runs_code or len(readable) < len(parts)
         # A rule that tests nothing only asks that a look-up was made, and its own tool can't undo that.
         guarded = () if require is None else tool
         self.kinds = [
-            kind.for_rule(None if runs_code else _fields_read(kind.alias, self.uses), guarded) for kind in kinds
+            kind.for_rule(None if needs_all_fields else _fields_read(kind.alias, self.uses), guarded) for kind in kinds
         ]
-        self._context = {use.path[1] for use in self.uses if use.path[0] == "context"}
-        self._optional = set(re.findall(r"has\(\s*args\.(\w+)\s*\)", require)) if isinstance(require, str) else set()
+        self._context_keys = {use.path[1] for use in self.uses if use.path[0] == "context"}
+        self._optional_arguments = set(_HAS_ARGUMENT.findall(require)) if isinstance(require, str) else set()
+
+        # A rule needs the call's own record of each kind, unless it reads that kind only as `records.NAME`.
         listed = {use.path[1] for use in self.uses if use.path[0] == "records"}
         only_listed = listed - {use.path[0] for use in self.uses}
         self._listed = [kind for kind in self.kinds if kind.alias in listed]
@@ -74,55 +73,55 @@ class Rule:
         assert call is not None
         rows: dict[str, Row] = {}
         ctx.facts["rows"] = rows
+        about = Doubts(ctx, call)
         try:
             for kind in self._needed:
                 rows[kind.alias] = yield from kind.row(ctx)
             with spending_time(ctx.name) if self._is_from_data else nullcontext():
-                doubts = [doubt for kind in self._needed if (doubt := _gap(kind, rows[kind.alias], ctx, call))]
-                doubts = doubts or list(self._races(ctx, call))[:1]
+                doubts = self._doubts_before_testing(about, rows)
                 if not doubts and (yield from self._passes(ctx)):
                     return False
+            # A look-up of this batch may bring the very record that the rule has missed.
+            doubts = doubts or about.pending_look_ups(self._listed)
         except (GraphBubbleUp, Skipped):
             raise
         except Exception as error:
-            doubts = [self._explained(ctx, call, error)]
+            doubts = [self._explained(ctx, about, error)]
+
         look_ups = [doubt.look_up for doubt in doubts if doubt.look_up]
-        ctx.objection = Objection(
-            final=self._final and not doubts, waits_for=look_ups if len(look_ups) == len(doubts) else ()
-        )
+        would_look_ups_do = len(look_ups) == len(doubts)
+        ctx.objection = Objection(final=self._final and not doubts, waits_for=look_ups if would_look_ups_do else ())
         ctx.facts["doubt"] = " ".join(doubt.text for doubt in doubts)
         return True
 
     def text(self, ctx: ReminderContext) -> Any:
-        if ctx.facts["doubt"] and self._test is not None:
-            return ctx.facts["doubt"]
+        """Return the rule's own text if the call breaks it, and otherwise why it could not be tested."""
+        doubt = ctx.facts["doubt"]
+        if doubt and self._test is not None:
+            return doubt
         own = self._text(self._variables(ctx)) if isinstance(self._text, Template) else self._text(ctx)
-        return then(own, lambda said: f"{said or ''} {ctx.facts['doubt']}".strip() or "This call breaks a rule.")
+        return then(own, lambda said: f"{said or ''} {doubt}".strip() or "This call breaks a rule.")
+
+    def _doubts_before_testing(self, about: Doubts, rows: dict[str, Row]) -> list[Doubt]:
+        unknown = [kind for kind in self._needed if "value" not in rows[kind.alias]]
+        if unknown or self._test is None:
+            return [about.unknown_record(kind, rows[kind.alias]) for kind in unknown]
+        return about.races(self._needed, self._listed)
 
     def _passes(self, ctx: ReminderContext) -> Steps[bool]:
         if isinstance(self._test, Expression):
             return self._test(self._variables(ctx))
         return self._test is None or bool((yield from settled(self._test(ctx))))
 
-    def _races(self, ctx: ReminderContext, call: ToolRequest) -> Iterator[Doubt]:
-        """All calls of a batch are tested first, and then run at once. Two refunds could spend one balance."""
-        read = [*((kind, call) for kind in self._needed), *((kind, None) for kind in self._listed)]
-        for other in _batch(ctx) if self._test is not None else ():
-            for kind, about in read if other.call_id != call.call_id else ():
-                if kind.may_change(ctx, other, about):
-                    yield Doubt(
-                        f"Another call of this batch may change the {kind.kind} record. Make the calls one at a time."
-                    )
-
-    def _explained(self, ctx: ReminderContext, call: ToolRequest, error: Exception) -> Doubt:
+    def _explained(self, ctx: ReminderContext, about: Doubts, error: Exception) -> Doubt:
         """A test that failed for want of facts is no error. The model is never shown an error's own words."""
         if not isinstance(error, TimeoutError):
             for kind in self._needed:
-                if ctx.facts["rows"].get(kind.alias, {}).get("indirect"):
-                    return _look_up(kind, call, _subject(kind, ctx, call))
+                if ctx.facts["rows"].get(kind.alias, {}).get("indirect") and not kind.declared.keeps_first:
+                    return about.unknown_record(kind, Row(tried=ctx.facts["rows"][kind.alias].get("tried", False)))
             for kind in self._listed:
                 if not kind.is_complete(ctx):
-                    return _look_up(kind, call, f"the {kind.kind} record that this call relies on")
+                    return about.incomplete_kind(kind)
         ctx.report_error(error)
         tested = self._test.uses if isinstance(self._test, Expression) else self.uses
         read = sorted({use.path[1] for use in tested if use.path[0] == "args" and use.path[1:]})
@@ -133,62 +132,21 @@ class Rule:
 
     def _variables(self, ctx: ReminderContext) -> dict[str, Any]:
         assert ctx.tool_request is not None
-        given = {key: value for key in self._context if (value := ctx.context_value(key, ...)) is not ...}
+        context = {key: value for key in self._context_keys if (value := ctx.context_value(key, ...)) is not ...}
         known = {kind.alias: list(kind.all(ctx).values()) for kind in self._listed}
-        # The tool's schema fills in `None` for an argument that is left out, and `has()` asks whether it was given.
-        arguments = {
-            name: one for name, one in ctx.tool_request.input.items() if one is not None or name not in self._optional
-        }
         return {
-            "args": plain(arguments),
-            "context": plain(given),
+            "args": plain(self._arguments(ctx.tool_request)),
+            "context": plain(context),
             "now": ctx.now.astimezone(UTC),
             "records": {kind.alias: known[kind.alias] for kind in self._listed if kind.is_complete(ctx)},
             KNOWN: known,
             **{alias: row["value"] for alias, row in ctx.facts["rows"].items() if "value" in row},
         }
 
-
-def _gap(kind: Records, row: Row, ctx: ReminderContext, call: ToolRequest) -> Doubt | None:
-    """Say what to do if the call's record of this kind is unknown."""
-    if "value" in row:
-        return None
-    if key_of(kind.arguments, call.input) is None:
-        return Doubt(f"The call needs one string or number as its {' and its '.join(map(tool_name, kind.arguments))}.")
-    if problem := row.get("problem") or (row.get("failed") and "gave no such record"):
-        return Doubt(
-            f"The look-up of {_subject(kind, ctx, call, in_full=True)} {problem}, so the call can't be checked."
-        )
-    if kind.fetch is not None:
-        raise Skipped(f"is skipped: a dry run fetches nothing, and the log has no current {kind.kind} record")
-    if row.get("too_large"):
-        raise ValueError(f"A record of {kind.kind!r} is larger than max_bytes={kind.max_bytes}. Raise that limit.")
-    return _look_up(kind, call, _subject(kind, ctx, call))
-
-
-def _batch(ctx: ReminderContext) -> list[ToolRequest]:
-    calls = ctx.last_assistant_message.tool_calls if ctx.last_assistant_message else []
-    return [ToolRequest(name=call["name"], input=call["args"], call_id=call["id"] or "") for call in calls]
-
-
-def _subject(kind: Records, ctx: ReminderContext, call: ToolRequest, *, in_full: bool = False) -> str:
-    """Give the key only where it could be in doubt, as a small model copies a quotation instead of acting on it."""
-    key = key_of(kind.arguments, call.input)
-    is_plain = (
-        not in_full
-        and len(call.input) == len(kind.arguments)
-        and all(not other.input or key_of(list(other.input), other.input) == key for other in _batch(ctx))
-        and all(known == key for known in kind.rows(ctx))
-    )
-    keys = " and ".join(shown(call.input[argument]) for argument in kind.arguments)
-    return f"the {kind.kind} record for {keys}" if keys and not is_plain else f"the {kind.kind} record"
-
-
-def _look_up(kind: Records, call: ToolRequest, subject: str) -> Doubt:
-    tool = next((tool for tool in kind.tools if tool != call.name), None)
-    if tool is None:
-        return Doubt(f"This call can't be checked, as {subject} is unknown and no tool looks it up.")
-    return Doubt(f"First look up {subject} with {tool_name(tool)}.", tool)
+    def _arguments(self, call: ToolRequest) -> dict[str, Any]:
+        """The tool's schema fills in `None` for an argument that is left out, and `has()` asks whether it was given."""
+        left_out = {name for name in self._optional_arguments if call.input.get(name) is None}
+        return {name: value for name, value in call.input.items() if name not in left_out}
 
 
 def _fields_read(alias: str, uses: Sequence[Use]) -> set[str] | None:

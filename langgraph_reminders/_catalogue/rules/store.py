@@ -1,17 +1,18 @@
-"""Keeping what tools return, by key. A record that may be out of date is unknown."""
+"""Declaring a kind of record, and reading what is known of it."""
 
-import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from langchain_core.messages import ToolMessage
 
-from langgraph_reminders import Reminder, ReminderContext, ResultTable, Rows, ToolOutcome, ToolRequest, fingerprint
+from langgraph_reminders import Reminder, ReminderContext, ResultTable, Rows, ToolOutcome, fingerprint
 from langgraph_reminders._catalogue.rules.fetch import Fetch, fetched, name_of
-from langgraph_reminders._catalogue.rules.keys import Mentions, key_of
-from langgraph_reminders._catalogue.rules.results import Unreadable, records_in
-from langgraph_reminders._catalogue.rules.rows import NO_RECORDS, Row, disagree, source_of
+from langgraph_reminders._catalogue.rules.keeping import Keeper, Result, forget_results, forget_tries, newest, rows_in
+from langgraph_reminders._catalogue.rules.keys import key_of
+from langgraph_reminders._catalogue.rules.kind import Guarded, Kind
+from langgraph_reminders._catalogue.rules.rows import Row, coverage_of, record_rows
 from langgraph_reminders._catalogue.rules.syntax import KEYWORDS
 from langgraph_reminders._support.arguments import Must, checked, one_of
 from langgraph_reminders._support.patterns import is_from_data
@@ -48,6 +49,8 @@ _Keep = Annotated[Literal["latest", "first"], one_of("latest", "first")]
 class Records(ResultTable):
     """The records of one kind. Make it with `records()`, and list it in the `using=` of each reminder that reads it."""
 
+    converts_arguments = True
+
     def __init__(
         self,
         name: str,
@@ -58,26 +61,36 @@ class Records(ResultTable):
         fetch: Fetch | None,
         keeps_first: bool,
     ) -> None:
+        # The model may call the same look-up. That is logged, and a replay goes by it.
+        sources = list(dict.fromkeys(filter(None, [name_of(fetch), *tools])))
+        self.declared = Kind(
+            name=name,
+            key=key,
+            tools=sources,
+            stale_after=stale_after,
+            fetched_with=name_of(fetch),
+            keeps_first=keeps_first,
+            max_bytes=max_bytes,
+            sees_artifacts=not is_from_data(),
+        )
         self.kind = self.alias = name
         self.key = self.arguments = key
         self.fetch = fetch
-        self.keeps_first = self.tolerates_gaps = keeps_first
-        # What the model gets from the same look-up is logged, and a replay goes by that.
-        self.tools = list(dict.fromkeys(filter(None, [name_of(fetch), *tools])))
-        self._declared = [*tools, *stale_after, *([fetch] if isinstance(fetch, str) else [])]
-        self._is_source = name_test(self.tools)
-        self._is_lookup = name_test(self.tools[:1] + tools[:1])
-        self._makes_stale = name_test(stale_after)
-        self._sees_artifacts = not is_from_data()
-        self._fields: frozenset[str] | None = None
-        self._guarded: list[tuple[Callable[[str], object], list[str]]] | None = None
+        self.tolerates_gaps = keeps_first
+        self._named_tools = [*tools, *stale_after]
+        if isinstance(fetch, str):
+            self._named_tools.append(fetch)
+
         # Another declaration, in another file or after a deployment, must not write to this one's rows.
-        stored_as = f"records:{name}:{fingerprint(sorted(self.tools), key, sorted(stale_after), max_bytes)}"
-        stored_as += ":first" * keeps_first + ":shown" * (not self._sees_artifacts)
+        stored_as = f"records:{name}:{fingerprint(sorted(sources), key, sorted(stale_after), max_bytes)}"
+        if keeps_first:
+            stored_as += ":first"
+        if not self.declared.sees_artifacts:
+            stored_as += ":shown"
         super().__init__(stored_as, self._update, max_bytes=max_bytes)
 
     def __repr__(self) -> str:
-        return f"<Records {self.alias!r} of {', '.join(self.tools) or 'a function'}>"
+        return f"<Records {self.alias!r} of {', '.join(self.declared.tools) or 'a function'}>"
 
     def __call__(self, ctx: ReminderContext) -> Any:
         """Return the record of the call that is being evaluated, or `None` if it is unknown."""
@@ -85,21 +98,21 @@ class Records(ResultTable):
 
     def all(self, ctx: ReminderContext) -> dict[str, Any]:
         """Return the known records by key, oldest first. `is_complete` says whether any are missing."""
-        return {key: row["value"] for key, row in self.rows(ctx).items() if self._serves(row)}
+        return {key: row["value"] for key, row in record_rows(self.rows(ctx)) if self._serves(row)}
 
     def is_complete(self, ctx: ReminderContext) -> bool:
         """Return whether the kind has been looked up, and every record that the tools have returned is still known."""
         rows = self.rows(ctx)
-        # Where only the guarded tool makes these records, there is nothing to look up before its first call.
-        needs_look_up = not all(self.shared(ctx)._is_guarded(tool) for tool in self.tools)
-        if needs_look_up and all(row.get("no_record") and row.get("failed") for row in rows.values()):
+        coverage = coverage_of(rows)
+        if not rows.is_whole or coverage.get("has_gap") or self.unknown(ctx):
             return False
-        return rows.is_whole and all(self._serves(row) or row.get("no_record") for row in rows.values())
+        # Receipts have no look-up: before the first write, there are none.
+        return coverage.get("looked_up", False) or not self.as_kept(ctx).look_ups or self._has_direct_row(rows)
 
     @checked
     def by(self, argument: _Names, *, alias: _Name | None = None) -> Self:
         """Return these records for a call that has their key in another argument, and under another name if given."""
-        other = self._copy()
+        other = self._with(self.declared)
         other.arguments = _listed(argument)
         other.alias = alias or self.alias
         if len(other.arguments) != len(self.key):
@@ -110,10 +123,12 @@ class Records(ResultTable):
 
     def for_rule(self, fields: Iterable[str] | None, guarded: Tools) -> Self:
         """Return these records for a rule that reads only `fields` of them, to test calls of the `guarded` tools."""
-        other = self._copy()
-        other._fields = None if fields is None else frozenset(fields)
-        other._guarded = [(name_test(guarded), self.arguments)]
-        return other
+        read = None if fields is None else frozenset(fields)
+        return self._with(replace(self.declared, fields=read, guarded=[Guarded(name_test(guarded), self.arguments)]))
+
+    def as_kept(self, ctx: ReminderContext) -> Kind:
+        """Return the kind with all that its readers add: every field that they read, and every tool that they guard."""
+        return self.shared(ctx).declared
 
     def row(self, ctx: ReminderContext) -> Steps[Row]:
         """Return what is known of the call's record, fetching it if that is possible."""
@@ -123,159 +138,75 @@ class Records(ResultTable):
             return Row()
         if self.fetch is not None and call and not ctx.dry_run:
             arguments = {field: call.input[argument] for field, argument in zip(self.key, self.arguments, strict=True)}
-            return (yield from fetched(ctx, self.fetch, arguments, lambda outcome: self._looked_up(outcome, key)))
+            return (yield from fetched(ctx, self.fetch, arguments, self.as_kept(ctx)))
         row: Row = self.rows(ctx).get(key, {})
-        return row if "value" not in row or self._serves(row) else Row()
+        if "value" in row and not self._serves(row):
+            return Row(tried=row.get("tried", False))
+        return row
 
-    def may_change(self, ctx: ReminderContext, other: ToolRequest, call: ToolRequest | None) -> bool:
-        """Return whether another call of the batch may change the record of `call`, or with `None`, any record."""
-        shared = self.shared(ctx)
-        if self.keeps_first or not (shared._may_write(other.name) or (call is None and self._is_source(other.name))):
-            return False
-        key = None if call is None else key_of(self.arguments, call.input)
-        if key is None:
-            return True
-        # A guarded call is stopped unless its own record is known, so its key is no alias.
-        known = shared._mentions(other.input).named if shared._is_guarded(other.name) else self.rows(ctx)
-        return bool(shared._touched(other.input, [key], known))
+    def unknown(self, ctx: ReminderContext) -> dict[str, Row]:
+        """Return the rows of the records that exist, or did, and are no longer known."""
+        rows = record_rows(self.rows(ctx))
+        return {key: row for key, row in rows if not (self._serves(row) or row.get("no_record"))}
 
     def _serves(self, row: Row) -> bool:
-        """A row that was stored before a rule came to read another field can't answer that rule."""
-        if "absent" not in row:
-            return "value" in row
-        return self._fields is not None and self._fields <= {*row["value"], *row["absent"]}
+        """Return whether a row can answer this reader."""
+        if "value" not in row:
+            return False
+        fields = self.declared.fields
+        value = row["value"]
+        if fields is None:
+            return "absent" not in row
+        present = set(value) if isinstance(value, dict) else set()
+        # A write that returns `{"id": 7, "ok": true}` doesn't show that the order has no `frozen` field.
+        if row.get("indirect") and not self.declared.keeps_first:
+            return fields <= present
+        # A row that was stored before a rule came to read another field can't answer that rule.
+        return "absent" not in row or fields <= present.union(row["absent"])
+
+    def _has_direct_row(self, rows: Rows) -> bool:
+        """Rows that 0.3 stored have no coverage, and show by themselves that the look-up has answered."""
+        return any("value" in row and not row.get("indirect") for _, row in record_rows(rows))
 
     # What the engine asks
 
     def used_by(self, reminder: Reminder) -> Self:
-        if self._guarded is not None or "tool-call" not in reminder.targets:
+        if self.declared.guarded or "tool-call" not in reminder.targets:
             return self
         return self.for_rule(None, [need.removeprefix("tool:") for need in reminder.needs if need.startswith("tool:")])
 
     def joined(self, other: ResultTable) -> Self:
         assert isinstance(other, Records)
-        both = self._copy()
-        both._fields = None if self._fields is None or other._fields is None else self._fields | other._fields
-        both._guarded = [*(self._guarded or ()), *(other._guarded or ())]
-        return both
+        ours = self.declared
+        theirs = other.declared
+        fields = None if ours.fields is None or theirs.fields is None else ours.fields | theirs.fields
+        return self._with(replace(ours, fields=fields, guarded=[*ours.guarded, *theirs.guarded]))
 
     def tool_names(self) -> Sequence[str]:
-        return exact_names(self._declared)
+        return exact_names(self._named_tools)
 
     def excerpt(self, outcome: ToolOutcome) -> Any:
-        return self._rows_in(outcome) if self._is_source(outcome.name) else None
+        found = rows_in(self.declared, outcome) if self.declared.is_source(outcome.name) else None
+        return found and newest(self.declared, found)
 
     def forget(self, rows: Rows, results: Callable[[], Mapping[str, ToolMessage]], *, deleted: bool) -> None:
-        sourced = {key: row["source"] for key, row in rows.items() if "source" in row}
-        present = {source_of(id): result for id, result in results().items()} if sourced else {}
-        for key, source in sourced.items():
-            result = present.get(source.partition(":")[0])
-            is_gone = deleted and result is None and not self.keeps_first
-            if is_gone or (result is not None and source != source_of(result.tool_call_id, result.text)):
-                rows[key] = Row(failed=True) if self.keeps_first else Row()
-        for key, row in rows.items():  # A look-up that failed in an earlier turn is worth another try.
-            if row.get("failed") and row.get("no_record"):
-                del rows[key]
-            elif row.get("failed") and not self.keeps_first:
-                rows[key] = Row()
-
-    def _copy(self) -> Self:
-        other = copy(self)
-        other.update = other._update
-        return other
-
-    # Keeping the rows
+        if rows:
+            forget_results(self.declared, rows, results().values(), deleted=deleted)
+            forget_tries(rows)
 
     def _update(self, rows: Rows, batch: Sequence[ToolOutcome]) -> None:
-        """The calls of a batch run at the same time, so none of its results is known to be later than another."""
-        fresh: dict[str, Row] = {}
-        stale: set[str] = set()
-        returned = [self._returned(outcome, rows) for outcome in batch]
-        for found in returned:
-            for key, row in found.items():
-                if key in fresh and (self.key or self.keeps_first) and disagree(fresh[key], row):
-                    stale.add(key)
-                fresh[key] = row
+        Keeper(self.declared, rows).keep([Result(outcome, self._returned(outcome)) for outcome in batch])
 
-        if self.keeps_first:
-            is_open = {key for key in fresh if key not in stale and (key not in rows or rows[key].get("no_record"))}
-            rows.update({key: fresh[key] for key in is_open})
-            return
-        for outcome, found in zip(batch, returned, strict=True):
-            stale |= self._made_stale(outcome, {key for key in found if "value" in found[key]}, rows, fresh)
-        rows.update(fresh)
-        rows.update({key: Row() for key in sorted(stale) if key in rows and "value" in rows[key]})
-
-    def _made_stale(self, outcome: ToolOutcome, returned: set[str], rows: Rows, fresh: Mapping[str, Row]) -> set[str]:
-        """Return the records that a call may have changed, other than those which it returned."""
-        if any(map(self._may_write, outcome.delegated or ())):
-            return {*rows, *fresh}
-        # A write that failed, was cancelled or has no result may have done its work all the same.
-        may_have_run = outcome.executed or outcome.state == "output-error"
-        if not (may_have_run and self._may_write(outcome.name)):
-            return set()
-        if returned and not self._makes_stale(outcome.name) and not self._mentions(outcome.input).named:
-            return set()  # It has made new records, or listed some.
-        keys = {*rows, *fresh} - {NO_RECORDS}
-        return self._touched(outcome.input, keys, keys) - returned
-
-    def _touched(self, arguments: Mapping[str, Any], keys: Iterable[str], known: Collection[str]) -> set[str]:
-        mentions = self._mentions(arguments)
-        unknown = [key for key in mentions.named if key not in known]
-        return {
-            key for key in keys if not mentions.named or mentions.includes(key) or mentions.could_mean(key, unknown)
-        }
-
-    def _mentions(self, arguments: Mapping[str, Any]) -> Mentions:
-        return Mentions(arguments, [self.key, *(naming for _, naming in self._guarded or ())])
-
-    def _is_guarded(self, tool: str) -> bool:
-        return any(test(tool) for test, _ in self._guarded or ())
-
-    def _may_write(self, tool: str) -> bool:
-        is_other_source = self._is_source(tool) and not self._is_lookup(tool)
-        return bool(self._makes_stale(tool) or is_other_source or self._is_guarded(tool))
-
-    def _returned(self, outcome: ToolOutcome, rows: Rows) -> dict[str, Row]:
-        if not (outcome.executed and self._is_source(outcome.name)):
-            return {}
-        asked = key_of(self.key, outcome.input)
-        found = (self.excerpt_of(outcome) or self._rows_in(outcome)) if outcome.succeeded else {}
-        if found is None:  # It can't be read, so there may be records that we don't know of.
-            rows.is_whole &= asked is not None or self.keeps_first
-            return {} if asked is None else {asked: Row(failed=True, no_record=self.keeps_first)}
-        source = source_of(outcome.message.tool_call_id, outcome.message.text)
-        found = {key: Row(**row, source=source) if "value" in row else row for key, row in found.items()}
-        if asked is not None and asked not in found and (outcome.succeeded or not self._may_write(outcome.name)):
-            was_known = asked in rows and not rows[asked].get("no_record")
-            found[asked] = Row(failed=True, no_record=not was_known)
-        return found or ({NO_RECORDS: Row(no_record=True)} if outcome.succeeded else {})
-
-    def _rows_in(self, outcome: ToolOutcome) -> dict[str, Row] | None:
-        try:
-            found = records_in(outcome, self.key, self.kind, self._fields or (), artifacts=self._sees_artifacts)
-        except Unreadable:
+    def _returned(self, outcome: ToolOutcome) -> dict[str, Row] | None:
+        if not (outcome.succeeded and self.declared.is_source(outcome.name)):
             return None
-        is_direct = self._is_lookup(outcome.name)
-        return {key: self._row(key, value, is_direct) for key, value in found.items() if value is not None}
+        return self.excerpt_of(outcome) or rows_in(self.declared, outcome)
 
-    def _row(self, key: str, value: Any, is_direct: object) -> Row:
-        row = Row(value=value)
-        if self._fields is not None and isinstance(value, dict):
-            kept = {field: item for field, item in value.items() if field in self._fields}
-            row = Row(value=kept, absent=sorted(self._fields.difference(value)))
-        elif self._fields == frozenset():
-            row = Row(value={}, absent=[])
-        if not is_direct:
-            row["indirect"] = True
-        is_too_large = len(json.dumps([key, row], separators=(",", ":"))) > self.max_bytes - 30
-        return Row(too_large=True) if is_too_large else row
-
-    def _looked_up(self, outcome: ToolOutcome, key: str) -> Any:
-        found = records_in(outcome, self.key, self.kind, self._fields or ())
-        # The look-up may spell the key its own way, as in "AB1" for "ab1".
-        mentions = Mentions(outcome.input, [self.key])
-        return found[key] if key in found else next((found[own] for own in found if mentions.includes(own)), None)
+    def _with(self, kind: Kind) -> Self:
+        other = copy(self)
+        other.declared = kind
+        other.update = other._update
+        return other
 
 
 @checked
@@ -314,5 +245,12 @@ def records(
         raise ValueError("records(): fetch is not allowed in text that is data, as it would call the agent's tools.")
     if fetch is not None and keep == "first":
         raise ValueError("records(): keep='first' is for what a tool returned in the thread, so leave out fetch.")
-    listed = [[] if names is None else _listed(names) for names in (tools, key, stale_after)]
-    return Records(name, listed[0], listed[1], listed[2], max_bytes, fetch, keep == "first")
+    return Records(
+        name,
+        tools=_listed(tools or ()),
+        key=_listed(key or ()),
+        stale_after=_listed(stale_after),
+        max_bytes=max_bytes,
+        fetch=fetch,
+        keeps_first=keep == "first",
+    )

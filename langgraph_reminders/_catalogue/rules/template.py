@@ -19,7 +19,8 @@ class Template:
     """A text over the variables `names`. A mistake in a placeholder raises `ValueError`."""
 
     def __init__(self, text: str, names: Collection[str]) -> None:
-        self._text, self.uses = text, []
+        self._text = text
+        self.uses: list[Use] = []
         for found in _BRACES.finditer(text):
             if found[1] is None:
                 continue
@@ -34,7 +35,12 @@ class Template:
             self.uses.append(Use(path))
 
     def __call__(self, variables: Mapping[str, Any]) -> str:
-        return _BRACES.sub(lambda found: _filled(found[1], variables) if found[1] else found[0][0], self._text)
+        def replacement(found: re.Match[str]) -> str:
+            if found[1] is None:  # A doubled brace stands for one.
+                return found[0][0]
+            return _filled(found[1], variables)
+
+        return _BRACES.sub(replacement, self._text)
 
 
 def _steps(path: str) -> tuple[str, ...]:

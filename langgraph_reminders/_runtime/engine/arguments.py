@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from langchain_core.utils.pydantic import is_basemodel_subclass
+from pydantic import TypeAdapter
 
 from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.words.outcome import ToolRequest
@@ -29,9 +30,7 @@ def as_received(tool: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
     if isinstance(schema, Mapping):  # An MCP tool, whose server does the converting.
         with suppress(RecursionError):
             return _converted(given, schema, schema)  # type: ignore[no-any-return]
-    if isinstance(schema, type) and hasattr(
-        schema, "__fields__" if not issubclass(schema, BaseModel) else "model_fields"
-    ):
+    if isinstance(schema, type) and is_basemodel_subclass(schema):
         # The full schema has the tool's own validators. The other lacks the arguments that the runtime injects.
         for attribute in ("args_schema", "tool_call_schema"):
             with suppress(Exception):
@@ -48,16 +47,33 @@ def _converted(value: Any, schema: Any, root: Mapping[str, Any]) -> Any:
     if isinstance(value, str) and {"array", "object"}.intersection(kinds):
         with suppress(ValueError):
             value = json.loads(value)
-    for option in options:
-        if isinstance(value, Mapping) and isinstance(fields := option.get("properties"), Mapping):
-            defaults = {name: field["default"] for name, field in fields.items() if "default" in field}
-            return defaults | {name: _converted(item, fields.get(name), root) for name, item in value.items()}
-        if isinstance(value, list) and "items" in option:
-            return [_converted(item, option["items"], root) for item in value]
-    is_right_already = isinstance(value, bool) and "boolean" in kinds
-    for kind in () if is_right_already else filter(_SCALARS.__contains__, kinds):
-        with suppress(ValueError):
-            return plain(_SCALARS[kind].validate_python(value))
+    if isinstance(value, Mapping):
+        return _converted_object(value, options, root)
+    if isinstance(value, list):
+        items = next((option["items"] for option in options if "items" in option), None)
+        return [_converted(item, items, root) for item in value]
+    return _converted_scalar(value, kinds)
+
+
+def _converted_object(value: Mapping[str, Any], options: list[Mapping[str, Any]], root: Mapping[str, Any]) -> Any:
+    objects = [option for option in options if "properties" in option or "additionalProperties" in option]
+    if len(objects) != 1:  # We can't know which of several the server will take it for, or whose defaults it gets.
+        return value
+    fields = objects[0].get("properties") or {}
+    others = objects[0].get("additionalProperties")
+    described = {name: field for name, field in fields.items() if isinstance(field, Mapping)}
+    defaults = {name: field["default"] for name, field in described.items() if "default" in field}
+    return defaults | {name: _converted(item, fields.get(name, others), root) for name, item in value.items()}
+
+
+def _converted_scalar(value: Any, kinds: list[str]) -> Any:
+    if isinstance(value, bool) and "boolean" in kinds:
+        return value
+    # Numbers come first, so that 1 stays a number where a boolean would do too.
+    for kind, adapter in _SCALARS.items():
+        if kind in kinds:
+            with suppress(ValueError):
+                return plain(adapter.validate_python(value))
     return value
 
 

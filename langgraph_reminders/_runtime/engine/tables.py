@@ -1,11 +1,13 @@
 """Keeping the tables that reminders use up to date with the tools' results."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 
 from langchain_core.messages import ToolMessage
 
 from langgraph_reminders._migration import move_to_table
+from langgraph_reminders._runtime.engine.arguments import as_received
 from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.transcript.aside import is_reply
 from langgraph_reminders._runtime.transcript.held import missing_result
@@ -16,17 +18,24 @@ from langgraph_reminders._runtime.words.tables import ResultTable, Rows, StoredT
 
 def update_tables(boundary: Boundary) -> None:
     """A table that no reminder uses here is dropped, since it would miss these results and be wrong afterwards."""
-    section, news, history = boundary.ledger.section, boundary.news, boundary.history
+    section = boundary.ledger.section
+    news = boundary.news
     if not (boundary.roster.tables or section.tables):
         return
-    batches = [batch for step in news.steps if (batch := _batch(step.outcomes, step.unanswered))]
+    turn = section.counts.turn
+    earlier_turns = [_batch(step.outcomes, step.unanswered) for step in news.steps if step.turn != turn]
+    this_turn = [_batch(step.outcomes, step.unanswered) for step in news.steps if step.turn == turn]
     # Users delete and redact between turns, so that is when the history is searched.
-    may_have_changed = news.deleted or section.counts.turn != news.turn_before
+    may_have_changed = news.deleted or turn != news.turn_before
 
     @cache
     def results() -> dict[str, ToolMessage]:
-        messages = (message for _, message in history.backwards())
-        return {message.tool_call_id: message for message in messages if isinstance(message, ToolMessage)}
+        """Where a provider has used one id twice, the later result stands."""
+        found: dict[str, ToolMessage] = {}
+        for _, message in boundary.history.backwards():
+            if isinstance(message, ToolMessage):
+                found.setdefault(message.tool_call_id, message)
+        return found
 
     def updated(table: ResultTable, stored: StoredTable | None) -> StoredTable:
         if stored is None:
@@ -34,13 +43,14 @@ def update_tables(boundary: Boundary) -> None:
         elif news.missed:
             rows = Rows(stored if table.tolerates_gaps else None)
             rows.is_whole = False
-        elif batches or may_have_changed:
+        elif may_have_changed or any(earlier_turns) or any(this_turn):
             rows = Rows(stored)
         else:
             return stored
+        rows = _fed(boundary, table, rows, earlier_turns)
         if may_have_changed:
             table.forget(rows, results, deleted=news.deleted)
-        return _fed(boundary, table, rows, batches).dump(table.max_bytes)
+        return _fed(boundary, table, rows, this_turn).dump(table.max_bytes)
 
     section.tables = {name: updated(table, section.tables.get(name)) for name, table in boundary.roster.tables.items()}
 
@@ -53,13 +63,14 @@ def _batch(outcomes: Sequence[ToolOutcome], unanswered: Sequence[ToolRequest]) -
 
 def _first_rows(boundary: Boundary, table: ResultTable) -> Rows:
     """Read the results that were observed before the thread had this table, as far as they are still there."""
-    history, section = boundary.history, boundary.ledger.section
+    history = boundary.history
+    section = boundary.ledger.section
     rows = Rows()
     first = section.user.first_request
     rows.is_whole = first is None or history.locate(first["place"]) is not None
     earlier = ((index, history[index]) for index in range(boundary.news.start))
     batches = (history.batch(index, message) for index, message in earlier if is_reply(message))
-    rows = _fed(boundary, table, rows, filter(None, (_batch(batch.outcomes, batch.unanswered) for batch in batches)))
+    rows = _fed(boundary, table, rows, (_batch(batch.outcomes, batch.unanswered) for batch in batches))
     for reminder in boundary.roster.all:
         key = boundary.key_of(reminder)
         for own in reminder.using:
@@ -70,7 +81,9 @@ def _first_rows(boundary: Boundary, table: ResultTable) -> Rows:
 
 
 def _fed(boundary: Boundary, table: ResultTable, rows: Rows, batches: Iterable[Sequence[ToolOutcome]]) -> Rows:
-    for batch in batches:
+    for batch in filter(None, batches):
+        if table.converts_arguments:
+            batch = [_as_received(boundary, outcome) for outcome in batch]
         try:
             table.update(rows, batch)
         except Exception as error:
@@ -80,3 +93,7 @@ def _fed(boundary: Boundary, table: ResultTable, rows: Rows, batches: Iterable[S
             rows = Rows()
             rows.is_whole = False
     return rows
+
+
+def _as_received(boundary: Boundary, outcome: ToolOutcome) -> ToolOutcome:
+    return replace(outcome, input=as_received(boundary.run.tools.get(outcome.name), outcome.input))

@@ -58,7 +58,10 @@ class Rows(MutableMapping[str, Any]):
     def __delitem__(self, key: str) -> None:
         key = storable_text(key)
         value = self._rows.pop(key)
-        self._size -= self._written.pop(key, 0) or _row_size(key, stored_form(value)[1])
+        size = self._written.pop(key, None)
+        if size is None:  # It came from the ledger, which keeps only the total.
+            size = _row_size(key, stored_form(value)[1])
+        self._size -= size
 
     def __iter__(self) -> Iterator[str]:
         return iter(list(self._rows))
@@ -67,18 +70,27 @@ class Rows(MutableMapping[str, Any]):
         return len(self._rows)
 
     def clear(self) -> None:
-        self._rows, self._written, self._size = {}, {}, 0
+        self._rows = {}
+        self._written = {}
+        self._size = 0
 
     def dump(self, max_bytes: int) -> StoredTable:
         """Return the newest rows that fit. One that is too large on its own pushes out no other."""
-        too_large = [key for key, size in self._written.items() if size > max_bytes]
-        for key in [*too_large, *self._rows] if self._size > max_bytes else ():
-            if self._size <= max_bytes:
-                break
-            self.pop(key, None)
-            self.is_whole = False
+        if self._size > max_bytes:
+            self._shrink(max_bytes)
         stored = StoredTable(rows=self._rows, size=self._size)
-        return stored if self.is_whole else {**stored, "partial": True}
+        if not self.is_whole:
+            stored["partial"] = True
+        return stored
+
+    def _shrink(self, max_bytes: int) -> None:
+        self.is_whole = False
+        too_large = [key for key, size in self._written.items() if size > max_bytes]
+        for key in [*too_large, *self._rows]:
+            if self._size <= max_bytes:
+                return
+            if key in self._rows:
+                del self[key]
 
 
 def _row_size(key: str, value_size: int) -> int:
@@ -100,6 +112,8 @@ class ResultTable:
 
     tolerates_gaps = False
     """Whether the rows are kept, as partial, when a batch was removed from the history before the table saw it."""
+    converts_arguments = False
+    """Whether `update` is given each call's arguments as its tool got them, and not as the model wrote them."""
 
     @checked
     def __init__(
@@ -109,7 +123,9 @@ class ResultTable:
         *,
         max_bytes: _Size = 8192,
     ) -> None:
-        self.name, self.update, self.max_bytes = name, update, max_bytes
+        self.name = name
+        self.update = update
+        self.max_bytes = max_bytes
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r}>"

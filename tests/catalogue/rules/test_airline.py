@@ -74,8 +74,8 @@ def test_a_call(attempt, trip, broken):
     conversation = [
         "Hello",
         tool_exchange("get_user_details", USER),
+        tool_exchange("get_reservation_details", "Error: reservation not found", reservation_id="R2"),
         tool_exchange("get_reservation_details", TRIP | trip, reservation_id="R1"),
-        tool_exchange("get_reservation_details", "Error: try again later", reservation_id="R1"),
         tool_exchange("search_direct_flight", [LATER, ELSEWHERE]),
         attempt,
     ]

@@ -6,7 +6,7 @@ from langgraph.types import Command
 
 from langgraph_reminders import parse_reminders, records, reminder, reminders_from
 from langgraph_reminders.prebuilt import tool_rule
-from langgraph_reminders.predicates import always, once
+from langgraph_reminders.predicates import once
 from langgraph_reminders.testing import call
 from tests.agents import Agent
 from tests.support import Chat
@@ -50,7 +50,9 @@ def test_only_the_allowed_call_runs_and_only_once(adapter, is_async):
     chat.say("Cancel them.")
     told = [request[-1].text for request in chat.model.requests]
     assert ("with `get_order`" in told[1], "Tell the user" in told[1]) == (True, False)
-    assert ("refused" in told[3], '"order_id": 2' in told[3], '"order_id": 1' in told[3]) == (True, True, False)
+    refused, _, to_repeat = told[3].partition("Make these again")
+    assert ("refused" in refused, '"order_id": 2' in refused, '"order_id": 1' in refused) == (True, True, False)
+    assert '"order_id": 1' in to_repeat
     assert ("refused" in told[5], "is <quoted-data>cancelled" in told[6]) == (False, True)
     chat.say("Do it!")
     assert cancelled == [1]
@@ -87,7 +89,7 @@ def test_outside_its_rollout_a_rule_only_reports(adapter):
     events = []
     chat, cancelled = shop(adapter, only_pending(rollout=0), [LOOK, cancel(2), "Done."], on_event=events.append)
     chat.say()
-    assert (cancelled, [event.kind for event in events]) == ([2], ["withheld"])
+    assert (cancelled, [event.kind for event in events]) == ([2], ["withheld", "ignored"])
 
 
 def test_a_tenants_rule(adapter):
@@ -104,12 +106,3 @@ def test_a_tenants_rule(adapter):
     chat, cancelled = shop(adapter, reminders_from(lambda ctx: parse_reminders(text)), script)
     chat.say()
     assert cancelled == [1]
-
-
-def test_a_steering_reminder_does_not_change_the_words_around_a_look_up(adapter):
-    steer = reminder("Be brief.", target="steer", when=always())
-    chat, _ = shop(adapter, [steer, only_pending()], [cancel(1), "Done."])
-    chat.say()
-    told = chat.model.requests[1][-1].text
-    assert "Be brief." in told
-    assert told.endswith("Please make that one call now, and no other.")

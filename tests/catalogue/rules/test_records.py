@@ -96,12 +96,14 @@ def test_the_parts_of_a_record_are_not_taken_for_records():
 
 def test_only_a_success_of_a_listed_tool_is_believed():
     asking, answer = tool_exchange("get_order", SHIPPED, order_id=7)
-    for other in (
-        tool_exchange("fetch_page", SHIPPED, order_id=7),
-        tool_exchange("get_order", SHIPPED, failed=True, order_id=7),
-        [asking, mark_denied(answer)],
-    ):
+    for other in (tool_exchange("fetch_page", SHIPPED, order_id=7), [asking, mark_denied(answer)]):
         assert (known(other), known(LOOK, other)) == (None, PENDING)
+
+
+def test_a_look_up_that_fails_leaves_its_record_unknown():
+    """The error may well say that the order is gone."""
+    failed = tool_exchange("get_order", SHIPPED, failed=True, order_id=7)
+    assert (known(failed), known(LOOK, failed), known(batch(failed, LOOK))) == (None, None, PENDING)
 
 
 def test_an_exchange_has_json_as_a_real_tool_has():

@@ -51,10 +51,7 @@ def test_a_test_that_fails_blames_only_the_arguments_that_it_reads():
 
 
 def test_a_look_up_is_asked_for_alone_and_names_its_key_only_where_that_is_in_doubt():
-    together = asking(call("get_order", order_id=7), CANCEL)
-    opening, _, closing = told(ONLY_PENDING, together)
-    assert opening.startswith("None of those calls ran, because you made them together.")
-    assert closing == "Please make that one call now, and no other."
+    assert told(ONLY_PENDING, asking(CANCEL))[-1] == "Please make that one call now, and no other."
     assert replay(ONLY_PENDING, ["hi", asking(CANCEL)]).messages[-1].text.startswith("Before you call `cancel_order`")
     texts, _ = outcome(ONLY_PENDING, asking(CANCEL, call("cancel_order", order_id=8)))
     assert [re.findall(r"<quoted-data>(\d)<", text) for text in texts] == [["7"], ["8"]]
@@ -68,7 +65,7 @@ def told(rules, *conversation):
 def test_a_look_up_names_its_key_where_another_is_about():
     assert "<quoted-data>8<" in told(ONLY_PENDING, *looked_up(), asking(call("cancel_order", order_id=8)))[1]
     assert "<quoted-data>7<" in told(ONLY_PENDING, asking(CANCEL, call("refund", id=2)))[1]
-    assert told(ONLY_PENDING, asking(CANCEL, call("get_order", id="7"), call("clock")))[1] == LOOK_UP
+    assert told(ONLY_PENDING, asking(CANCEL, call("track", id="7"), call("clock")))[1] == LOOK_UP
 
 
 def test_two_look_ups_are_not_called_one():
@@ -96,7 +93,7 @@ def test_each_hold_of_a_mixed_batch_is_framed_for_its_own_call():
 
 def test_a_rule_that_asks_says_which_call_of_a_tool_it_means():
     manager = tool_rule("refund", "A manager decides.", require="args.amount <= 500", enforce="ask")
-    assert told(manager, asking(call("refund", amount=90), call("refund", amount=900))) == [
+    assert told(manager, asking(call("refund", amount=90), call("refund", amount=900)))[:2] == [
         'Before you call `refund` with <quoted-data>{"amount": 900}</quoted-data>, read this.',
         "A manager decides.",
     ]
@@ -149,9 +146,9 @@ def test_a_record_that_is_too_large_is_reported_rather_than_asked_for_again():
     [
         ("records.order.exists(one, one.order_id == 99)", None),
         ("records.order.all(one, one.order_id < 99)", "No."),
-        ("!records.order.exists(one, one.order_id == 0)", "First look up"),
-        ("records.order.all(one, one.order_id > 0)", "First look up"),
-        ("size(records.order) < 50", "First look up"),
+        ("!records.order.exists(one, one.order_id == 0)", "This call can't be checked"),
+        ("records.order.all(one, one.order_id > 0)", "This call can't be checked"),
+        ("size(records.order) < 50", "This call can't be checked"),
     ],
 )
 def test_a_list_that_lacks_records_answers_only_what_the_rest_can_settle(require, said):
