@@ -1,13 +1,13 @@
 """Why a rule can't be tested on a call, and what the model can do about it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from langgraph_reminders import ReminderContext, ToolRequest
 from langgraph_reminders._catalogue.rules.keys import key_of
 from langgraph_reminders._catalogue.rules.kind import Kind
-from langgraph_reminders._catalogue.rules.rows import Row, coverage_of, record_rows
+from langgraph_reminders._catalogue.rules.rows import Row, coverage_of, has_own_key, record_rows
 from langgraph_reminders._catalogue.rules.store import Records
 from langgraph_reminders._catalogue.rules.template import shown
 from langgraph_reminders._compat.deepagents import SUBAGENT_TOOL
@@ -26,9 +26,10 @@ class Doubt(NamedTuple):
 
 
 class Doubts:
-    """The doubts about one call."""
+    """The doubts about one call. `rows` has what is known of its own records, by their aliases."""
 
-    def __init__(self, ctx: ReminderContext, call: ToolRequest) -> None:
+    def __init__(self, ctx: ReminderContext, call: ToolRequest, rows: Mapping[str, Row]) -> None:
+        self._rows = rows
         self._ctx = ctx
         self._call = call
 
@@ -64,7 +65,7 @@ class Doubts:
         subject = f"the {records.kind} record" if self._is_key_plain(records) else self._in_full(records)
         return self._look_up(records, subject)
 
-    def incomplete_kind(self, records: Records) -> Doubt:
+    def incomplete_kind(self, records: Records, kinds: Sequence[Records]) -> Doubt:
         """Say what to do about `records.NAME`. Each look-up is asked for once, until something changes."""
         coverage = coverage_of(records.rows(self._ctx))
         look_ups = records.as_kept(self._ctx).look_ups
@@ -78,7 +79,10 @@ class Doubts:
         if untried and records.key and lister not in look_ups and not records.declared.keeps_first:
             keys = ", ".join(map(shown, untried[:_MAX_KEYS_NAMED]))
             return self._look_up(records, f"the {records.kind} record for {keys}")
-        if not coverage.get("tried"):
+        # A kind may list only writes, such as the changes made so far. The rule's other `kinds` can show that.
+        others = [other.as_kept(self._ctx) for other in kinds if other.name != records.name]
+        is_a_write = any(kind.is_source(tool) and kind.may_write(tool) for kind in others for tool in look_ups)
+        if not (coverage.get("tried") or is_a_write):
             return self._look_up(records, relied_on)
         return Doubt(f"This call can't be checked, as the look-ups have not given all of the {records.kind} records.")
 
@@ -148,11 +152,12 @@ class Doubts:
             could_be_unlisted = records.fetch is not None and not is_look_up and self._is_of_the_batch
             return could_be_unlisted and bool(kind.key) and mentions.names(key)
 
-        if kind.is_guarded(other.name):  # It is stopped unless its own record is known, so its key is no alias.
-            known = mentions.named
-        else:
-            known = [key for key, row in record_rows(records.rows(self._ctx)) if not row.get("no_record")]
-        return bool(mentions.touched([key], known))
+        certain = {known for known, row in record_rows(records.rows(self._ctx)) if has_own_key(row)}
+        if has_own_key(self._rows[records.alias]):
+            certain.add(key)
+            if kind.is_guarded(other.name):  # If its key is an alias, its own rule finds that out, and stops the batch.
+                certain.update(mentions.named)
+        return mentions.may_touch(key, certain)
 
     @property
     def _is_of_the_batch(self) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial, wraps
@@ -19,11 +19,11 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from langgraph_reminders import ReminderContext, ToolOutcome, fingerprint
-from langgraph_reminders._catalogue.rules.keys import Mentions, key_of
+from langgraph_reminders._catalogue.rules.keys import Mentions, could_be_alias, key_of
 from langgraph_reminders._catalogue.rules.kind import Kind
 from langgraph_reminders._catalogue.rules.results import records_in
 from langgraph_reminders._catalogue.rules.rows import Row
-from langgraph_reminders._catalogue.rules.wrappers import Unreadable
+from langgraph_reminders._catalogue.rules.wrappers import Unreadable, has_key
 from langgraph_reminders._compat.langgraph import with_runtime
 from langgraph_reminders._support.plain import plain
 from langgraph_reminders._support.steps import Steps, in_thread, setting
@@ -53,20 +53,26 @@ def fetched(ctx: ReminderContext, fetch: Fetch, key: Mapping[str, Any], kind: Ki
     except Unreadable:
         return Row(problem="gave something that can't be read as a record")
 
-    exact = key_of(kind.key, key)
-    if exact in found:
-        return Row(value=found[exact])
-    # The look-up may spell the key its own way, as in "AB1" for "ab1".
-    mentions = Mentions(key, [kind.key])
-    alike = [value for own, value in found.items() if mentions.names(own)]
-    return Row(value=alike[0]) if len(alike) == 1 else Row(problem="found nothing")
+    return _row_for(key, found, kind)
+
+
+def _row_for(key: Mapping[str, Any], found: Mapping[str, Any], kind: Kind) -> Row:
+    """The look-up may spell the key its own way, as in "AB1" for "ab1", or take another name for it."""
+    asked = key_of(kind.key, key) or ""
+    if asked in found:
+        return Row(value=found[asked], has_no_key=not has_key(found[asked], kind))
+    alike = list(filter(Mentions(key, [kind.key]).names, found))
+    if len(alike) == 1:
+        return Row(value=found[alike[0]], has_no_key=True)
+    if len(found) == 1 and could_be_alias(asked, own := next(iter(found))):
+        return Row(value=found[own], has_no_key=True)
+    return Row(problem="found nothing")
 
 
 async def _outcome_or_problem(ctx: ReminderContext, fetch: Fetch, key: Mapping[str, Any]) -> ToolOutcome | str:
     """The model is never shown an error's own words."""
     try:
-        async with asyncio.timeout(ctx.timeout):
-            result = await _call(ctx, fetch, key)
+        result = await _within(ctx.timeout, _call(ctx, fetch, key))
     except GraphBubbleUp:
         ctx.report_error(ValueError("A fetch can't interrupt the run, as the model would be called again on resume."))
         return "failed"
@@ -75,6 +81,18 @@ async def _outcome_or_problem(ctx: ReminderContext, fetch: Fetch, key: Mapping[s
         return "timed out" if isinstance(error, TimeoutError) else "failed"
     outcome = ctx.read_result(key, result)
     return outcome if outcome.succeeded else "failed"
+
+
+async def _within(seconds: float | None, call: Awaitable[ToolMessage]) -> ToolMessage:
+    """`asyncio.timeout` would wait for the call to tidy up, which a client with a dead connection may never do."""
+    task = asyncio.ensure_future(call)
+    try:
+        await asyncio.wait([task], timeout=seconds)
+        if not task.done():
+            raise TimeoutError(f"A fetch took more than {seconds:g} seconds.")
+        return task.result()
+    finally:
+        task.cancel()
 
 
 async def _call(ctx: ReminderContext, fetch: Fetch, key: Mapping[str, Any]) -> ToolMessage:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from langchain_core.messages import ToolMessage
 
 from langgraph_reminders import Rows, ToolOutcome, fingerprint
-from langgraph_reminders._catalogue.rules.keys import key_of
+from langgraph_reminders._catalogue.rules.keys import Mentions, key_of
 from langgraph_reminders._catalogue.rules.kind import Kind
 from langgraph_reminders._catalogue.rules.results import records_in
 from langgraph_reminders._catalogue.rules.rows import (
@@ -16,10 +16,11 @@ from langgraph_reminders._catalogue.rules.rows import (
     call_mark,
     coverage_of,
     disagree,
+    has_own_key,
     record_rows,
     source_of,
 )
-from langgraph_reminders._catalogue.rules.wrappers import Unreadable
+from langgraph_reminders._catalogue.rules.wrappers import Unreadable, has_key
 from langgraph_reminders._compat import deepagents
 
 _ROOM_FOR_MARKS = 60
@@ -54,6 +55,8 @@ def _row(kind: Kind, key: str, value: Any, is_indirect: bool) -> Row:
         row = Row(value={}, absent=[])
     if is_indirect:
         row["indirect"] = True
+    if kind.key and not has_key(value, kind):
+        row["has_no_key"] = True
     if _size(key, row) > kind.max_bytes - _ROOM_FOR_MARKS:
         return Row(too_large=True)
     return row
@@ -92,11 +95,22 @@ class Keeper:
         for key, row in fresh.items():
             if self._is_open(key):
                 self._rows[key] = row
-        if not kind.keeps_first:
-            for result in results:  # Last, as any of these may have come after the reads.
+        self.keep_only_writes(results)  # Last, as any of these may have come after the reads.
+
+    def keep_only_writes(self, results: Sequence[Result]) -> None:
+        if not self._kind.keeps_first:
+            for result in results:
                 self._note_write(result)
         if self._coverage or COVERAGE in self._rows:
             self._rows[COVERAGE] = self._coverage
+
+    def could_be_outdated(self, results: Sequence[Result]) -> bool:
+        """Return whether a write may have come after any of these results, if their order isn't known."""
+        if self._kind.keeps_first or not self._kind.look_ups:
+            return False
+        outcomes = [result.outcome for result in results]
+        has_a_write = any(self._hides_a_write(one) or self._is_taken_for_a_write(one) for one in outcomes)
+        return has_a_write or self._coverage.get("was_written", False)
 
     def _is_open(self, key: str) -> bool:
         return not self._kind.keeps_first or key not in self._rows or bool(self._rows[key].get("no_record"))
@@ -180,24 +194,34 @@ class Keeper:
             return
 
         mentions = kind.mentions(outcome.input)
-        keys = [key for key in self._rows if key != COVERAGE]
         known = {key for key in mentions.named if key in self._rows and not self._rows[key].get("no_record")}
-        if result.records is None or mentions.named or kind.makes_stale(outcome.name):
-            touched = mentions.touched(keys, known)
-        elif kind.look_ups:  # It has made records, or listed some. `merge(source=7, into=8)` returns only one.
-            touched = set(filter(mentions.includes, keys))
-        else:  # A receipt doesn't change because a later call has its number for an amount.
-            touched = set()
-        self._make_unknown([key for key in keys if key in touched and key not in (result.records or ())])
+        self._make_unknown(self._touched(result, mentions))
 
         names_only_known = bool(mentions.named) and known.issuperset(mentions.named)
         has_lost_a_record = bool(kind.is_source(outcome.name)) and not (mentions.named and kind.look_ups)
         could_be_missed = "listed_by" in self._coverage or has_lost_a_record
         may_have_added = could_be_missed and not names_only_known and not result.records
-        if kind.writes(outcome.name):
+        if self._is_taken_for_a_write(outcome):
             self._note_change(may_have_added=may_have_added)
         elif may_have_added and result.records is None:
             self._coverage["has_gap"] = True
+
+    def _touched(self, result: Result, mentions: Mentions) -> list[str]:
+        """Return the records that a write may have changed, other than those which it returned."""
+        keys = [key for key in self._rows if key != COVERAGE and key not in (result.records or ())]
+        if result.records is None or mentions.named or self._kind.makes_stale(result.outcome.name):
+            certain = {key for key, row in record_rows(self._rows) if has_own_key(row)}
+            return [key for key in keys if mentions.may_touch(key, certain)]
+        if not self._kind.look_ups:  # A receipt doesn't change because a later call has its number for an amount.
+            return []
+        # It has made records, or listed some. But `merge(source=7, into=8)` returns only one of those that it changes.
+        return list(filter(mentions.includes, keys))
+
+    def _is_taken_for_a_write(self, outcome: ToolOutcome) -> bool:
+        """A second source is taken for a write when it is given a key, and otherwise for a search."""
+        kind = self._kind
+        is_given_a_key = key_of(kind.key, outcome.input) is not None
+        return kind.writes(outcome.name) or (kind.may_write(outcome.name) and is_given_a_key)
 
     def _hides_a_write(self, outcome: ToolOutcome) -> bool:
         """Return whether a write may have run inside this call, as in a subagent, where we don't see its arguments."""
@@ -208,6 +232,7 @@ class Keeper:
 
     def _note_change(self, *, may_have_added: bool) -> None:
         self._coverage.pop("tried", None)
+        self._coverage["was_written"] = True
         if may_have_added:
             self._coverage["has_gap"] = True
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from langgraph_reminders._support.names import key_text
@@ -42,19 +42,24 @@ class Mentions:
         """Return whether the key is in any of the arguments, as the `to` of a transfer is."""
         return self.names(key) or all(_loosely(part) in self._values for part in self._parts(key))
 
-    def touched(self, keys: Iterable[str], known: Collection[str]) -> set[str]:
-        """Return those of the keys whose records a write with these arguments may have changed.
+    def may_touch(self, key: str, certain: Collection[str]) -> bool:
+        """Return whether a write with these arguments may change the record of this key.
 
-        Order 8 is plainly not order 7. But `"latest"`, which is the key of no `known` record, is another kind of name,
-        and could stand for any of them.
+        Order 8 is plainly not order 7. But `"latest"` is another kind of name, and could stand for any order. Keys of
+        different forms are told apart only if both are `certain`: records have given them as their own.
         """
-        if not self.named:
-            return set(keys)
-        strange_forms = {_form(key) for key in self.named if key not in known}
-        return {key for key in keys if self.includes(key) or strange_forms - {_form(key)}}
+        if not self.named or self.includes(key):
+            return True
+        in_doubt = (named for named in self.named if named not in certain or key not in certain)
+        return any(_form(named) != _form(key) for named in in_doubt)
 
     def _parts(self, key: str) -> list[str]:
         return [key] if self._is_single else json.loads(key)
+
+
+def could_be_alias(asked: str, own: str) -> bool:
+    """Return whether a record's own key is another kind of name than was asked for, as an id is for an address."""
+    return _form(asked) != _form(own)
 
 
 def _scalars(arguments: Any) -> Iterator[str]:

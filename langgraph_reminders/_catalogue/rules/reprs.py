@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
-MAX_LENGTH = 1_000_000
+MAX_LENGTH = 4_000_000
 
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ENUM = re.compile(rf"({_STRING})|<[\w.]++: ({_STRING}|-?[\d.]++)>")
@@ -15,6 +15,7 @@ _NEXT_FIELD = re.compile(rf"({_STRING})|(?<!,) (?=[A-Za-z_]\w*+=)")
 _FIELDS = re.compile(r"[A-Za-z_]\w*+=")
 _START = re.compile(r"[(\[{]|(?:True|False|None)\Z|[A-Za-z_][\w.<>]*+\(")
 
+# The only names that are called. Any other call with named fields is taken for a dataclass or a model.
 _BUILT = {
     "datetime": datetime,
     "date": date,
@@ -43,6 +44,7 @@ def from_repr(text: str) -> Any:
     """
     if len(text) > MAX_LENGTH:
         raise ValueError("The text is too long to read.")
+    # Each pattern matches a string first, so that nothing inside one is changed. An enum prints as `<Shelf.NEW: 1>`.
     text = _ENUM.sub(lambda found: found[1] or found[2], text)
     if _FIELDS.match(text):  # A pydantic model's `str` has no name and no commas.
         text = "Model(" + _NEXT_FIELD.sub(lambda found: found[1] or ", ", text) + ")"

@@ -19,6 +19,8 @@ class Row(TypedDict, total=False):
     """If only some fields were kept: those that rules read and the record lacked."""
     indirect: bool
     """It came from another tool than the look-up, which may have said less."""
+    has_no_key: bool
+    """It is filed under the call's argument, which may be one of several names for the record."""
     source: str
     """The result that it came from, so that it is forgotten if that is deleted or redacted."""
     listing: str
@@ -41,6 +43,8 @@ class Coverage(TypedDict, total=False):
     """The tool that last listed records, without being given a key."""
     has_gap: bool
     """There may be records that have no row."""
+    was_written: bool
+    """A write has run in this thread."""
     tried: bool
     """A look-up was made in this turn, and nothing has changed since."""
 
@@ -52,6 +56,11 @@ def coverage_of(rows: Mapping[str, Any]) -> Coverage:
 
 def record_rows(rows: Mapping[str, Any]) -> Iterator[tuple[str, Row]]:
     return ((key, row) for key, row in rows.items() if key != COVERAGE)
+
+
+def has_own_key(row: Row) -> bool:
+    """Return whether a row is filed under the key that the record itself gives, which is then no alias."""
+    return "value" in row and not row.get("has_no_key")
 
 
 def call_mark(result: ToolMessage) -> str:

@@ -73,7 +73,7 @@ class Rule:
         assert call is not None
         rows: dict[str, Row] = {}
         ctx.facts["rows"] = rows
-        about = Doubts(ctx, call)
+        about = Doubts(ctx, call, rows)
         try:
             for kind in self._needed:
                 rows[kind.alias] = yield from kind.row(ctx)
@@ -116,12 +116,14 @@ class Rule:
     def _explained(self, ctx: ReminderContext, about: Doubts, error: Exception) -> Doubt:
         """A test that failed for want of facts is no error. The model is never shown an error's own words."""
         if not isinstance(error, TimeoutError):
-            for kind in self._needed:
-                if ctx.facts["rows"].get(kind.alias, {}).get("indirect") and not kind.declared.keeps_first:
-                    return about.unknown_record(kind, Row(tried=ctx.facts["rows"][kind.alias].get("tried", False)))
             for kind in self._listed:
                 if not kind.is_complete(ctx):
-                    return about.incomplete_kind(kind)
+                    return about.incomplete_kind(kind, self.kinds)
+            for kind in self._needed:
+                # We don't know which fields a function reads. If a write or a search gave the record, it may lack one.
+                row = ctx.facts["rows"].get(kind.alias, {})
+                if row.get("indirect") and kind.declared.fields is None and not kind.declared.keeps_first:
+                    return about.unknown_record(kind, row)
         ctx.report_error(error)
         tested = self._test.uses if isinstance(self._test, Expression) else self.uses
         read = sorted({use.path[1] for use in tested if use.path[0] == "args" and use.path[1:]})

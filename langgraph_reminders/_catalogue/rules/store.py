@@ -194,6 +194,17 @@ class Records(ResultTable):
             forget_results(self.declared, rows, results().values(), deleted=deleted)
             forget_tries(rows)
 
+    def update_unordered(self, rows: Rows, batches: Sequence[Sequence[ToolOutcome]]) -> None:
+        """A look-up in one branch may be listed after a write in another, though it ran before it."""
+        kind = self.declared
+        keeper = Keeper(kind, rows)
+        unread = [Result(outcome, None) for batch in batches for outcome in batch]
+        has_missed_calls = not rows.is_whole and not kind.keeps_first
+        if has_missed_calls or keeper.could_be_outdated(unread):
+            keeper.keep_only_writes(unread)
+        else:
+            super().update_unordered(rows, batches)
+
     def _update(self, rows: Rows, batch: Sequence[ToolOutcome]) -> None:
         Keeper(self.declared, rows).keep([Result(outcome, self._returned(outcome)) for outcome in batch])
 
@@ -229,7 +240,7 @@ def records(
         fetch: The look-up: a tool, the name of one of the agent's, or a sync or async function of the key's fields.
             A rule calls it with the key from the call that it is testing, so the record is always current.
         tools: The tools whose successful results are kept, for what can't be asked again. A model that lacks a record
-            is sent to the first.
+            is sent to the first that is not known to write.
         stale_after: Tools that change a record, besides those which a rule guards with it. After either kind has run,
             the records that it may have touched are unknown.
         keep: `"first"` keeps the first good result for good, which is how to say who the customer is.

@@ -39,14 +39,14 @@ def _wrapper_name(outer: dict[str, Any], kind: Kind, asked: str | None) -> str |
     usual = [name for name in usual if isinstance(outer[name], dict | list | None)]
     if len(usual) == 1 and _holds_the_record(outer, outer[usual[0]], kind):
         return usual[0]
-    if _has_key(outer, kind) or _read_fields(outer, kind):
+    if has_key(outer, kind) or _read_fields(outer, kind):
         return None
     return _other_wrapper_name(outer, names, kind, asked)
 
 
 def _holds_the_record(outer: dict[str, Any], inner: Any, kind: Kind) -> bool:
     """Decide between an object and its field of a name such as `data`."""
-    if _has_key(inner, kind) and not _has_key(outer, kind):
+    if has_key(inner, kind) and not has_key(outer, kind):
         return True
     outside = _read_fields(outer, kind)
     inside = _read_fields(inner, kind)
@@ -54,8 +54,8 @@ def _holds_the_record(outer: dict[str, Any], inner: Any, kind: Kind) -> bool:
         raise Unreadable('Both have fields that rules read, as in {"status": "ok", "data": {"status": "sent"}}.')
     if outside:
         # In {"status": "not found", "data": null}, the status is no record's.
-        return inner is None and not _has_key(outer, kind)
-    return bool(inside) or not _has_key(outer, kind)
+        return inner is None and not has_key(outer, kind)
+    return bool(inside) or not has_key(outer, kind)
 
 
 def _other_wrapper_name(outer: dict[str, Any], names: list[str], kind: Kind, asked: str | None) -> str | None:
@@ -65,7 +65,7 @@ def _other_wrapper_name(outer: dict[str, Any], names: list[str], kind: Kind, ask
         inner = outer[name]
         if name in _POSSIBLE_NAMES and is_sole and isinstance(inner, dict | list | None):
             return name
-        if asked is None or not _has_key(inner, kind) or isinstance(inner, list):
+        if asked is None or not has_key(inner, kind) or isinstance(inner, list):
             continue
         if key_of(kind.key, inner) == asked and (is_sole or _read_fields(inner, kind)):
             return name
@@ -75,9 +75,9 @@ def _other_wrapper_name(outer: dict[str, Any], names: list[str], kind: Kind, ask
     return None
 
 
-def _has_key(value: Any, kind: Kind) -> bool:
+def has_key(value: Any, kind: Kind) -> bool:
     if isinstance(value, list):
-        return any(_has_key(item, kind) for item in value[:1])
+        return any(has_key(item, kind) for item in value[:1])
     return isinstance(value, dict) and any(field in value for field in kind.key)
 
 

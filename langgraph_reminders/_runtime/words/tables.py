@@ -150,6 +150,11 @@ class ResultTable:
         """Return the table that serves the readers of this one, and those of another with its name."""
         return self
 
+    def update_unordered(self, rows: Rows, batches: Sequence[Sequence[ToolOutcome]]) -> None:
+        """Take batches that others have added to the history, such as parallel branches. Their order is unsure."""
+        for batch in batches:
+            self.update(rows, batch)
+
     def tool_names(self) -> Sequence[str]:
         """Return the tools that the table names, which the agent should have."""
         return ()

@@ -28,7 +28,7 @@ def runs(host, require, arguments, schema=None):
         days: int = 30,
         rare: bool = False,
         branch: Annotated[str, AfterValidator(str.lower)] = "main",
-        fees: list[Fee] = (),
+        fees: list[Fee] | None = None,
         start: date | None = None,
     ) -> str:
         """Lend a book."""

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from langgraph_reminders import load_reminders, parse_reminders, records, replay
 from langgraph_reminders.prebuilt import tool_rule
 from langgraph_reminders.testing import call
+from tests.agents import Agent
 from tests.catalogue.rules.library import Library, hosts, look, renew, told, twice_at_most
 
 TOML = """
@@ -58,7 +59,8 @@ def test_an_allowed_call_runs_at_once_and_the_next_meets_the_new_fact(host, form
     chat = library.open(host, fetching(forms_of(library)[form]), [renew("01"), renew()])
     chat.say()
     assert (library.renewed, library.looked_up, library.errors) == ([1], [1, 1], [])
-    assert [message.type for message in chat.model.requests[1]] == ["human", "ai", "tool"]
+    assert len(chat.model.requests[1]) == len(chat.model.requests[0]) + 2
+    assert [message.type for message in chat.model.requests[1][-3:]] == ["human", "ai", "tool"]
     assert "was renewed <quoted-data>2</quoted-data> times" in told(chat)
 
 
@@ -203,6 +205,21 @@ def test_no_other_call_about_the_record_runs_beside_the_guarded_one(host):
     chat.say()
     assert "one at a time" in chat.model.requests[1][-1].text
     assert library.renewed == [1]
+
+
+def test_a_look_up_may_take_another_name_for_the_key_and_the_two_names_are_rivals():
+    renewed = []
+
+    @tool
+    def renew(loan_id: int | str) -> str:
+        """Renew a loan."""
+        renewed.append(loan_id)
+        return "Renewed."
+
+    rule = fetching(lambda _: {"loan_id": 1, "renewals": 1})
+    script = [[call("renew", loan_id=1), call("renew", loan_id="newest")], call("renew", loan_id="newest"), "Done."]
+    Agent(rule, script, tools=[renew]).say()
+    assert renewed == ["newest"]
 
 
 def test_a_rule_may_guard_its_own_look_up():

@@ -49,6 +49,17 @@ def test_what_a_subagent_wrote_is_noticed():
     assert "First look up" in told(chat)
 
 
+@pytest.mark.parametrize("other", [call("extend", loan_id=1), look(3)], ids=["write", "read"])
+def test_a_look_up_that_another_branch_made_counts_only_if_nothing_was_written(other):
+    """A join lists each branch whole, so the look-up comes last here, whenever it ran."""
+    library = Library()
+    extend = tool(lambda loan_id: "Extended.", description="Extend a loan.").model_copy(update={"name": "extend"})
+    chat = library.open("graph", twice_at_most(kept(stale_after="extend")), [other, "Done.", renew()], tools=[extend])
+    chat.say()
+    chat.run({"messages": [*tool_exchange("get_loan", {"loan_id": 1, "renewals": 1}, loan_id=1), "Renew it."]})
+    assert library.renewed == ([] if other["name"] == "extend" else [1])
+
+
 RULE = twice_at_most(kept(tools=["get_loan", "merge"], stale_after="extend"))
 
 

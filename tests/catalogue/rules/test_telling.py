@@ -84,6 +84,13 @@ def test_a_write_is_never_asked_for_as_a_look_up():
     assert fired(rule, ["hi", tool_exchange("recall", {"loan_id": 1}, loan_id=1), call("fine")]) == []
 
 
+def test_nor_is_a_tool_that_another_kind_takes_for_one():
+    using = [kept(tools=["get_loan", "recall"]), records("recall", key="loan_id", tools="recall")]
+    rule = tool_rule("fine", "No.", using=using, require="size(records.recall) > 0")
+    [text] = fired(rule, ["hi", tool_exchange("get_loan", {"loan_id": 1}, loan_id=1), call("fine", loan_id=1)])
+    assert ("can't be checked" in text, "`recall`" in text) == (True, False)
+
+
 def test_the_records_that_a_list_lacks_are_named():
     rule = tool_rule("renew", "No.", using=kept(), require="records.loan.all(one, one.renewals < 2)")
     looked = [tool_exchange("get_loan", {"loan_id": number, "renewals": 0}, loan_id=number) for number in (1, 3)]
