@@ -31,8 +31,7 @@ hooks: $(VENVS)/dev/ready
 	$(DEV)/pre-commit install
 
 docs: $(VENVS)/docs/ready
-	PATH="$(abspath $(VENVS))/docs/bin:$$PATH" NO_MKDOCS_2_WARNING=1 DISABLE_MKDOCS_2_WARNING=true \
-		$(VENVS)/docs/bin/mkdocs build --strict
+	NO_MKDOCS_2_WARNING=1 DISABLE_MKDOCS_2_WARNING=true $(VENVS)/docs/bin/mkdocs build --strict
 
 bench: $(VENVS)/bench/ready
 	$(VENVS)/bench/bin/python -m benchmarks.speed $(ARGS)

@@ -68,6 +68,7 @@ nav:
       - docs/rules.md
       - docs/expressions.md
       - docs/holds.md
+      - docs/mcp.md
       - docs/loops.md
       - docs/long-runs.md
       - docs/rule-files.md
@@ -77,6 +78,7 @@ nav:
   - Roll it out:
       - docs/production.md
       - docs/deployment.md
+      - docs/front-ends.md
       - docs/trust.md
   - See whether it helped:
       - docs/effect.md
