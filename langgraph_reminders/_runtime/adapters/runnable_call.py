@@ -8,14 +8,15 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import merge_configs, var_child_runnable_config
 
+from langgraph_reminders._compat.langgraph import tools_of
 from langgraph_reminders._runtime.adapters.gate import Gate, piece_of
 from langgraph_reminders._runtime.adapters.model_call import ModelCall
 from langgraph_reminders._runtime.adapters.runner import Runner
+from langgraph_reminders._runtime.adapters.writes import map_messages
 from langgraph_reminders._runtime.engine.judge import Attempt, Secrecy
 from langgraph_reminders._runtime.engine.run import RunInputs
 from langgraph_reminders._runtime.transcript.note import in_own_prompt, with_note
 from langgraph_reminders._runtime.transcript.placement import choose_placement
-from langgraph_reminders._runtime.transcript.record import read
 from langgraph_reminders._support.steps import (
     Output,
     Steps,
@@ -34,6 +35,7 @@ class InvokedCall(ModelCall):
         self._model = model
         self._call = getattr(model, method)
         self._output: Any = None
+        self._raw: AIMessage | None = None
 
     def without_reminders(self) -> Steps[Any]:
         return (yield from settled(self._call(self.run.request, self.run.config)))
@@ -48,10 +50,13 @@ class InvokedCall(ModelCall):
         if isinstance(self._output, AIMessage):
             return Attempt(self._output)
         # The model has a parser after it, as for structured output.
-        raw = read(self._output, "raw")
-        message = raw if isinstance(raw, AIMessage) else listener.message or AIMessage(str(self._output))
-        answered = frozenset(call["id"] or "" for call in message.tool_calls)
-        return Attempt(message, is_structured=True, answered=answered, is_stored=message is raw)
+        self._raw = _reply_in(self._output)
+        message = self._raw or listener.message or AIMessage(str(self._output))
+        # It may still call one of the graph's tools, and is then not answering yet.
+        tools = tools_of(config)
+        answered = frozenset(call["id"] or "" for call in message.tool_calls if call["name"] not in tools)
+        is_answer = bool(answered) or not message.tool_calls
+        return Attempt(message, is_structured=is_answer, answered=answered, is_stored=message is self._raw)
 
     def _run(self, messages: list[BaseMessage], config: RunnableConfig, secrecy: Secrecy) -> Steps[Any]:
         # A bound model adds the running node's callbacks to those it is given, and would stream past the gates.
@@ -63,8 +68,7 @@ class InvokedCall(ModelCall):
         yield from ()  # Only a stream hands anything out before its end.
         if isinstance(self._output, AIMessage):
             return reply
-        has_raw = isinstance(self._output, dict) and isinstance(self._output.get("raw"), AIMessage)
-        return {**self._output, "raw": reply} if has_raw else self._output
+        return map_messages(self._output, lambda message: [reply if message is self._raw else message])
 
 
 class StreamedCall(InvokedCall):
@@ -111,6 +115,18 @@ class StreamedCall(InvokedCall):
         streamed = self._released.response_metadata
         if added := {key: value for key, value in reply.response_metadata.items() if key not in streamed}:
             yield Output(AIMessageChunk(content="", id=reply.id, response_metadata=added))
+
+
+def _reply_in(output: Any) -> AIMessage | None:
+    """Return the model's message, if the parser has handed it on, as under `"raw"`."""
+    found: list[BaseMessage] = []
+
+    def note(message: BaseMessage) -> list[BaseMessage]:
+        found.append(message)
+        return [message]
+
+    map_messages(output, note)
+    return next((message for message in reversed(found) if isinstance(message, AIMessage)), None)
 
 
 def _next_chunk(chunks: Any, config: RunnableConfig) -> Steps[Any]:

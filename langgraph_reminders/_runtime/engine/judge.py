@@ -68,6 +68,7 @@ class Judge:
         self.boundary = boundary
         self._holds = holds.Holds(boundary)
         self._has_echoed = False
+        self._unjudged: set[str] = set()
 
     def secrecy(self) -> Secrecy:
         boundary = self.boundary
@@ -87,6 +88,7 @@ class Judge:
         count_usage(boundary.ledger.section.counts, attempt.message)
         reply = self._tidied(attempt.message)
         calls = [call for call in reply.tool_calls if call["id"] not in attempt.answered]
+        self._unjudged = {holds.call_key(call) for call in reply.tool_calls if call not in calls}
         is_answer = attempt.is_structured or self._is_answer(reply)
         boundary.judge(reply, is_answer=is_answer)
         may_retry = boundary.attempt < MAX_ATTEMPTS
@@ -150,7 +152,7 @@ class Judge:
                 offer.ctx.report("unresolved", text=offer.text)
         if ends_turn:
             yield from self._end_turn()
-        return Ruling(reply, passed=passed)
+        return Ruling(reply, passed=[key for key in passed if key not in self._unjudged])
 
     def _sent_back(self, reply: AIMessage, evaluation: Evaluation) -> list[BaseMessage]:
         boundary = self.boundary
