@@ -12,7 +12,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime, get_runtime
 from langgraph.store.base import BaseStore
 
-from langgraph_reminders._compat.langgraph import channels_of
+from langgraph_reminders._compat.langgraph import Channels, channels_of, state_in
 from langgraph_reminders._runtime.adapters.nesting import earlier_ledger
 from langgraph_reminders._runtime.adapters.tracing import trace
 from langgraph_reminders._runtime.engine.events import ReminderEvent, log, logger
@@ -92,6 +92,16 @@ class Runner:
                 "ReminderState, or name your key with Reminders(..., messages_key=...)."
             )
         return messages
+
+    def whole_state(self, given: Any, channels: Channels) -> Any:
+        """Return a node's input with the graph's other keys, which its own schema or a `Send` has left out."""
+        values = given if isinstance(given, Mapping) else getattr(given, "__dict__", {})
+        state = state_in(channels)
+        left_out = state.keys() - values.keys() - {self.state_key}
+        if all(key.startswith(PRIVATE_PREFIX) for key in left_out):
+            return given
+        state.update(values)
+        return state
 
     @staticmethod
     def in_channel(run: RunInputs, key: str) -> Any:

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, convert_to_openai_messages
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
@@ -16,7 +16,7 @@ from langgraph_reminders._runtime.adapters.runner import Runner, current_runtime
 from langgraph_reminders._runtime.engine.review import review
 from langgraph_reminders._runtime.transcript.held import missing_result, with_edit, without_calls
 from langgraph_reminders._runtime.transcript.history import History
-from langgraph_reminders._runtime.transcript.record import read
+from langgraph_reminders._runtime.transcript.record import as_message, read
 from langgraph_reminders._support.steps import Steps, settled
 
 Node = Callable[[Any], Any]
@@ -74,7 +74,8 @@ class ToolCheck:
         return _Batch.handed_over(given, state_in(channels_of(config)), key)
 
     def _guard(self, batch: "_Batch", config: RunnableConfig, is_async: bool) -> Guard:
-        run = self.runner.read(batch.state, config, current_runtime(), messages=batch.messages, is_async=is_async)
+        state = self.runner.whole_state(batch.state, channels_of(config))
+        run = self.runner.read(state, config, current_runtime(), messages=batch.messages, is_async=is_async)
         return Guard(self.runner, run)
 
 
@@ -119,7 +120,7 @@ class _Batch:
         reply = without_calls(reply, {call["id"] for call in self.calls} - {call["id"] for call in calls})
         for call in calls:
             reply = with_edit(reply, call)
-        messages = [*self.messages[:index], reply, *self.messages[index + 1 :]]
+        messages = [*self.messages[:index], _in_form_of(self.messages[index], reply), *self.messages[index + 1 :]]
         if isinstance(self.given, list):
             return messages
         if isinstance(self.given, Mapping):
@@ -134,10 +135,28 @@ class _Batch:
         return Command(update=update, goto=goto) if goto else update
 
 
+def _in_form_of(stored: Any, reply: AIMessage) -> Any:
+    """A node that keeps its messages as dicts expects one."""
+    if not isinstance(stored, Mapping):
+        return reply
+    return convert_to_openai_messages(reply) if "role" in stored else reply.model_dump()
+
+
+def _is_conversation(value: object) -> bool:
+    """Any node is checked, and its lists may hold anything."""
+    if not isinstance(value, list) or not value:
+        return False
+    try:
+        as_message(value[-1])
+    except (NotImplementedError, ValueError, TypeError, KeyError):
+        return False
+    return True
+
+
 def _conversation(state: Any, preferred_key: str) -> tuple[str, Sequence[Any]]:
     """Return the list of messages whose calls are due, and its key. A graph may keep several lists, under any keys."""
     values = state if isinstance(state, Mapping) else getattr(state, "__dict__", {preferred_key: state})
-    lists = {key: value for key, value in values.items() if isinstance(value, list) and value}
+    lists = {key: value for key, value in values.items() if _is_conversation(value)}
     due = [key for key, value in lists.items() if isinstance(value[-1], AIMessage) and value[-1].tool_calls]
     key = due[0] if due and preferred_key not in due else preferred_key
     return key, lists.get(key, [])

@@ -91,6 +91,7 @@ class WrappedModel(Runnable[LanguageModelInput, Any]):
         history = _history_behind(request, state, runner.messages_key)
         if node:
             history = node.with_own_steps(history, request)
+            state = runner.whole_state(state, node.channels)
         run = runner.read(state, config, current_runtime(), messages=history, is_async=is_async)
         run.channels = node.channels if node else run.channels
         run.request = request

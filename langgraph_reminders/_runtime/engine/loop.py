@@ -10,6 +10,7 @@ from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.engine.judge import Attempt, Judge, Secrecy
 from langgraph_reminders._runtime.engine.remind import prepare, remind
 from langgraph_reminders._runtime.transcript.aside import carrying, for_display, is_reply
+from langgraph_reminders._runtime.transcript.held import has_calls
 from langgraph_reminders._runtime.transcript.tokens import size_of
 from langgraph_reminders._support.steps import Steps
 
@@ -71,7 +72,7 @@ def take_step(boundary: Boundary, model: Model) -> Steps[Step]:
 
     if attempt.is_stored:
         boundary.ledger.allow_undo(last_message)
-        boundary.ledger.section.cursor.awaited = "calls" if ruling.reply.tool_calls else "answer"
+        boundary.ledger.section.cursor.awaited = "calls" if has_calls(ruling.reply) else "answer"
     yield from shared_latches.take(boundary)
     return Step(seen, carrying(ruling.reply, context.added, boundary.ledger.scope), ruling.passed)
 
