@@ -59,6 +59,12 @@ def add_hidden_channel(builder: Any, key: str, channel: BaseChannel[Any, Any, An
     builder.managed[key] = channel
 
 
+def is_cached(builder: Any, node: str) -> bool:
+    """Return whether a node has a cache policy, of its own or by `set_node_defaults`."""
+    defaults = getattr(builder, "_node_defaults", None)
+    return bool(builder.nodes[node].cache_policy or getattr(defaults, "cache_policy", None))
+
+
 def with_runtime(config: RunnableConfig, runtime: object) -> RunnableConfig:
     return {**config, "configurable": {**config.get("configurable", {}), "__pregel_runtime": runtime}}
 

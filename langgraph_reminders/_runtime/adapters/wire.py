@@ -9,7 +9,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, e
 from langgraph.channels import BinaryOperatorAggregate, UntrackedValue
 from langgraph.graph import StateGraph
 
-from langgraph_reminders._compat.langgraph import add_hidden_channel, tools_in
+from langgraph_reminders._compat.langgraph import add_hidden_channel, is_cached, tools_in
 from langgraph_reminders._migration import resume_at_former_nodes
 from langgraph_reminders._runtime.adapters.model_node import around_model
 from langgraph_reminders._runtime.adapters.runner import Runner
@@ -33,10 +33,29 @@ def wire(runner: Runner, builder: StateGraph[Any], models: Sequence[str], tools:
 
     for name in models:
         _surround(builder, name, partial(around_model, runner, name))
-    for name in builder.nodes.keys() - set(models) if runner.setup.can_enforce else ():
-        check = ToolCheck(runner, name, builder.nodes[name].runnable, partial(_way_back, builder, name, models[0]))
-        _surround(builder, name, check.around_tools if name in tools else check.around_another)
+    fitted = set(models)
+    validate = builder.validate
+
+    def fit_and_validate(*args: Any, **kwargs: Any) -> Any:
+        """`compile` begins with this. Nodes may have been added since `wire`, and any of them could run a call."""
+        _refuse_cache(builder, models)
+        for name in builder.nodes.keys() - fitted if runner.setup.can_enforce else ():
+            check = ToolCheck(runner, name, builder.nodes[name].runnable, partial(_way_back, builder, name, models[0]))
+            _surround(builder, name, check.around_tools if name in tools else check.around_another)
+            fitted.add(name)
+        return validate(*args, **kwargs)
+
+    builder.validate = fit_and_validate  # type: ignore[method-assign]
     resume_at_former_nodes(builder, runner.state_key, models, tools)
+
+
+def _refuse_cache(builder: StateGraph[Any], models: Sequence[str]) -> None:
+    for name in models:
+        if is_cached(builder, name):
+            raise ValueError(
+                f"wire(): the node {name!r} has a cache_policy, which would give one thread another's ledger, and "
+                "calls that no rule has judged for it. Cache the model instead, as in ChatOpenAI(cache=...)."
+            )
 
 
 def _way_back(builder: StateGraph[Any], tools: str, model: str) -> str | None:
@@ -57,7 +76,7 @@ class _Surrounded(RunnableLambda[Any, Any]):
     astream = Runnable.astream
 
     def __init__(self, node: Runnable[Any, Any], around: Around) -> None:
-        super().__init__(self.invoke, name=node.get_name())
+        super().__init__(self.invoke, self.ainvoke, name=node.get_name())
         self.deps = [node]
         self.tools_by_name = tools_in(node)
         self._node = node
