@@ -61,6 +61,15 @@ def _is_on(switch: Any) -> bool:
     return bool(switch) and not any(value in ("disabled", "disable", "none", False) for value in values)
 
 
+def runnables_in(model: Any) -> list[Any]:
+    """Return the parts of a binding, a chain or a model with fallbacks."""
+    if isinstance(model, RunnableBindingBase):
+        return [model.bound]
+    if isinstance(model, RunnableSequence):
+        return list(model.steps)
+    return list(model.runnables) if isinstance(model, RunnableWithFallbacks) else []
+
+
 def bound_tools(model: Any) -> list[Any] | None:
     """Return the schemas that `bind_tools` gave a model, if they can be found."""
     while isinstance(model, RunnableBindingBase | RunnableWithFallbacks):

@@ -12,7 +12,7 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tracers.context import register_configure_hook
 
-from langgraph_reminders._compat.langgraph import Channels, channels_of, write
+from langgraph_reminders._compat.langgraph import Channels, channels_of, state_in, write
 from langgraph_reminders._runtime.adapters.guard import UNNAMED
 from langgraph_reminders._runtime.adapters.runner import Runner
 from langgraph_reminders._runtime.adapters.writes import map_messages
@@ -76,12 +76,14 @@ class ModelNodeRun(BaseCallbackHandler):
         first = next(index for index, message in enumerate(request) if message.id in ids)
         return history if history[-1] is request[-1] else [*history, *request[first:]]
 
-    def on_chat_model_start(self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **kwargs: Any) -> None:
-        if not self.runner.wrapped:
+    def require_wrap(self) -> None:
+        """A node may ask another model first, and only then call `wrap`. So this waits until it acts on an answer."""
+        if self.heard and not self.runner.wrapped:
             raise ValueError(UNWRAPPED.format(node=self.name))
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, **kwargs: Any) -> None:
         """A node that runs its model's calls itself can't pause for a person, or the model would be called again."""
+        self.require_wrap()
         step = self.steps[-1] if self.steps and self.runner.setup.can_enforce else None
         waiting = [call["name"] for call in step.reply.tool_calls if call_key(call) not in step.passed] if step else []
         if serialized.get("name") in waiting and HELPER_TAG not in (kwargs.get("tags") or ()):
@@ -130,7 +132,9 @@ def around_model(
     )
     with setting(_MODEL_NODE, run):
         output = yield from settled(node(state))
-    output = map_messages(output, run.finished)
+    run.require_wrap()
+    lists = {key for key, value in state_in(run.channels).items() if isinstance(value, list)}
+    output = map_messages(output, run.finished, single=run.channels.keys() - lists)
     if run.update:
         write(config, run.update)
     return output

@@ -6,10 +6,10 @@ from typing import Any
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import BaseMessage
 from langchain_core.prompt_values import PromptValue
-from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langchain_core.runnables import Runnable, RunnableConfig, RunnableWithFallbacks, ensure_config
 
 from langgraph_reminders._compat.langgraph import channels_of, is_state_graph, state_in, write
-from langgraph_reminders._compat.models import bound_tools, provider_keeps_replies, window_of
+from langgraph_reminders._compat.models import bound_tools, provider_keeps_replies, runnables_in, window_of
 from langgraph_reminders._runtime.adapters.model_node import UNWIRED, ModelNodeRun, graph_loop, model_node_of
 from langgraph_reminders._runtime.adapters.runnable_call import InvokedCall, StreamedCall
 from langgraph_reminders._runtime.adapters.runner import Runner, current_runtime
@@ -47,6 +47,11 @@ class WrappedModel(Runnable[LanguageModelInput, Any]):
 
     def with_structured_output(self, *args: Any, **kwargs: Any) -> "WrappedModel":
         return WrappedModel(self._runner, self._model.with_structured_output(*args, **kwargs))  # type: ignore[attr-defined]
+
+    def with_fallbacks(self, fallbacks: Sequence[Runnable[Any, Any]], **kwargs: Any) -> RunnableWithFallbacks[Any, Any]:
+        """A fallback answers in this model's place, so it gets the reminders too."""
+        wrapped = [one if _is_wrapped(one) else WrappedModel(self._runner, one) for one in fallbacks]
+        return super().with_fallbacks(wrapped, **kwargs)
 
     def invoke(self, input: LanguageModelInput, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return run_sync(self._steps(input, config, kwargs, "invoke"), graph_loop())
@@ -111,6 +116,10 @@ class WrappedModel(Runnable[LanguageModelInput, Any]):
         if node and node.goes_on_in(run.request or []):
             return node.update[runner.state_key]
         return runner.in_channel(run, runner.state_key)
+
+
+def _is_wrapped(model: Runnable[Any, Any]) -> bool:
+    return isinstance(model, WrappedModel) or any(map(_is_wrapped, runnables_in(model)))
 
 
 def _as_request(input: Any) -> list[BaseMessage]:

@@ -1,6 +1,6 @@
 """Writing messages in the form that a graph takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -38,18 +38,29 @@ def messages_update(
     return Overwrite([*run.messages[:index], message, *run.messages[index + 1 :], *added])
 
 
-def map_messages(output: Any, change: Callable[[BaseMessage], Sequence[BaseMessage]]) -> Any:
-    """Return what a node or a tool returned, with each message in it replaced by those that `change` gives for it."""
+def map_messages(
+    output: Any, change: Callable[[BaseMessage], Sequence[BaseMessage]], single: Collection[str] = ()
+) -> Any:
+    """Return what a node or a tool returned, with each message in it replaced by those that `change` gives for it.
+
+    A state key in `single` holds one message, so it gets only the last of those.
+    """
     if isinstance(output, BaseMessage):
         changed = change(output)
         return changed[0] if len(changed) == 1 else list(changed)
     if isinstance(output, Command):
-        return replace(output, update=map_messages(output.update, change))
+        return replace(output, update=map_messages(output.update, change, single))
     if type(output) is dict:
-        return {key: value if isinstance(value, dict) else map_messages(value, change) for key, value in output.items()}
+        update = dict(output)
+        for key, value in output.items():
+            if key in single and isinstance(value, BaseMessage):
+                update[key] = change(value)[-1]
+            elif not isinstance(value, dict):
+                update[key] = map_messages(value, change)
+        return update
     if type(output) is list and any(isinstance(item, BaseMessage | Command) for item in output):
         changed_items = (
-            change(item) if isinstance(item, BaseMessage) else [map_messages(item, change)] for item in output
+            change(item) if isinstance(item, BaseMessage) else [map_messages(item, change, single)] for item in output
         )
         return [item for items in changed_items for item in items]
     return output
