@@ -6,6 +6,7 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
+extra_css: [docs/site.css]
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences

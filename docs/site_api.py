@@ -3,6 +3,11 @@
 import griffe
 
 
+def _is_public_field(member):
+    """What `__init__` merely assigns, with no type and no description, is the class's own business."""
+    return member.is_attribute and not member.name.startswith("_") and bool(member.annotation or member.docstring)
+
+
 class ForReaders(griffe.Extension):
     def on_instance(self, *, obj, **_):
         # Griffe shows `>>>` as code only under "Examples:". Anywhere else, Markdown takes it for a quotation.
@@ -33,7 +38,7 @@ class ForReaders(griffe.Extension):
         described = {field.name for section in sections if section.kind == "attributes" for field in section.value}
         fields = []
         for name, member in list(cls.members.items()):
-            if member.is_attribute and not name.startswith("_") and name not in described:
+            if _is_public_field(member) and name not in described:
                 description = member.docstring.value if member.docstring else ""
                 fields.append(griffe.DocstringAttribute(name, description=description, annotation=member.annotation))
             if member.is_attribute or not (member.docstring or name == "__init__"):

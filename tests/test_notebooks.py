@@ -11,10 +11,15 @@ NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 REFRESH = "jupyter execute --inplace notebooks/*.ipynb"
 
 
+def shown(output):
+    """A timeline's or a report's plain text is only a summary, so its page is compared."""
+    return output.get("text") or output["data"].get("text/html") or output["data"]["text/plain"]
+
+
 def outputs(notebook):
     """Return the text that each code cell showed. A kernel may split what is printed anywhere."""
     return [
-        "".join(output.get("text") or output["data"]["text/plain"] for output in cell.outputs)
+        "".join(map(shown, cell.outputs))
         for cell in notebook.cells
         if cell.cell_type == "code" and "output-varies" not in cell.metadata.get("tags", ())
     ]
