@@ -50,6 +50,13 @@ def checkpointer_of(config: RunnableConfig) -> Any:
     return config.get("configurable", {}).get("__pregel_checkpointer")
 
 
+def checkpoint_in(config: RunnableConfig, namespace: str) -> dict[str, Any]:
+    """Return the address of the checkpoint at which the running graph, or one around it, now stands."""
+    configurable = config["configurable"]
+    checkpoint_id = configurable["checkpoint_map"].get(namespace)
+    return {"thread_id": configurable["thread_id"], "checkpoint_ns": namespace, "checkpoint_id": checkpoint_id}
+
+
 def saves_only_at_exit(config: RunnableConfig) -> bool:
     return config.get("configurable", {}).get("__pregel_durability") == "exit"
 

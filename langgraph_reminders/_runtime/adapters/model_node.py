@@ -11,9 +11,11 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tracers.context import register_configure_hook
+from langgraph.types import Command
 
 from langgraph_reminders._compat.langgraph import Channels, channels_of, state_in, write
 from langgraph_reminders._runtime.adapters.guard import UNNAMED
+from langgraph_reminders._runtime.adapters.nesting import keep_on_leaving
 from langgraph_reminders._runtime.adapters.runner import Runner
 from langgraph_reminders._runtime.adapters.writes import map_messages
 from langgraph_reminders._runtime.engine.holds import call_key
@@ -137,4 +139,11 @@ def around_model(
     output = map_messages(output, run.finished, single=run.channels.keys() - lists)
     if run.update:
         write(config, run.update)
+    if run.update and _leaves_for_parent(output):
+        yield from keep_on_leaving(config, runner.state_key, run.update[runner.state_key], is_async)
     return output
+
+
+def _leaves_for_parent(output: Any) -> bool:
+    items = output if isinstance(output, list | tuple) else [output]
+    return any(isinstance(item, Command) and item.graph == Command.PARENT for item in items)
