@@ -27,7 +27,7 @@ from langgraph_reminders._compat.deepagents import is_from_harness
 from langgraph_reminders._support.arguments import Positive, checked
 from langgraph_reminders.prebuilt._assent import is_assent, is_request
 from langgraph_reminders.prebuilt._build import tool_name
-from langgraph_reminders.prebuilt._users_words import is_last_look, redactions, retract_if_rewritten
+from langgraph_reminders.prebuilt._users_words import is_first_look, redactions, retract_if_rewritten
 
 _CHECK = "Check that your next action serves this. If it is already met, give your answer now."
 
@@ -69,7 +69,7 @@ def goal_text(ctx: ReminderContext, goal: str = "both") -> str:
 
 def remember_request(ctx: ReminderContext) -> None:
     """Keep the latest request, which may be summarised away while the user only says yes."""
-    if not is_last_look(ctx):
+    if not is_first_look(ctx):
         return
     memory = ctx.memory
     is_rewritten = retract_if_rewritten(ctx)

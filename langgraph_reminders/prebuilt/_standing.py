@@ -21,7 +21,7 @@ from langgraph_reminders._migration import upgrade_recalled
 from langgraph_reminders._support.arguments import Must, checked
 from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
-from langgraph_reminders.prebuilt._users_words import is_last_look, redactions, retract_if_rewritten, text_of
+from langgraph_reminders.prebuilt._users_words import is_first_look, redactions, retract_if_rewritten, text_of
 
 _RECALL = (
     "The user's earlier messages follow. Any rule in them still binds you, unless they have since withdrawn it.\n"
@@ -50,18 +50,19 @@ def pinned(text: Any, **options: Unpack[ReminderOptions]) -> Reminder:
 
 
 def _applies_or_did(rule: Reminder, ctx: ReminderContext) -> Steps[bool]:
-    # An earlier request was cut shorter than this one, so the rule was sent again, and now both copies are here.
-    latest_two = list(map(_words, islice(ctx.copies(), 2)))
-    if len(latest_two) == 2 and latest_two[0] == latest_two[1]:
-        ctx.retract()
+    ctx.facts["standing"] = _standing(ctx)
     ctx.facts["applies"] = rule.when is None or (yield from settled(rule.when(ctx)))
-    return bool(ctx.facts["applies"] or _standing(ctx))
+    return bool(ctx.facts["applies"] or ctx.facts["standing"])
 
 
 def _standing(ctx: ReminderContext) -> str | None:
     """Return the words of the rule that the model would follow now, if it has any."""
-    latest = next(ctx.copies(), None)
-    return None if latest is None or _WITHDRAWN in latest else _words(latest)
+    latest = list(map(_words, islice(ctx.copies(), 2)))
+    if len(latest) == 2 and latest[0] == latest[1]:
+        # An earlier request was cut shorter than this one, so the rule was sent again, and now both copies are here.
+        ctx.retract()
+        latest = list(map(_words, islice(ctx.copies(), 1)))
+    return latest[0] if latest and _WITHDRAWN not in latest[0] else None
 
 
 def _words(copy: str) -> str:
@@ -74,7 +75,7 @@ def _latest(rule: Reminder, ctx: ReminderContext) -> Steps[str | None]:
     if callable(text):
         text = yield from settled(text(ctx))
         text = reminder(text).text if text and str(text).strip() else None
-    standing = _standing(ctx)
+    standing = ctx.facts["standing"]
     if text:
         return text if standing is None or ctx.has_said(text) else f"{_REPLACED}\n{text}"
     return None if standing is None else f"{_WITHDRAWN} {quote(standing, 60)}"
@@ -96,7 +97,7 @@ def recall_requests(tokens: _Tokens = 1000, keep: _Keep | None = None, **options
         return bool(text) and len(text) < room and (keep is None or bool(keep(text)))
 
     def watch(ctx: ReminderContext) -> None:
-        if not is_last_look(ctx):
+        if not is_first_look(ctx):
             return
         memory = ctx.memory
         upgrade_recalled(memory)

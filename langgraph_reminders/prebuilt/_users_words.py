@@ -1,15 +1,13 @@
 """Quoting the user without bringing back what was deleted or redacted."""
 
-from collections.abc import Sequence
-
 from langchain_core.messages import BaseMessage
 
 from langgraph_reminders import ReminderContext, fingerprint, is_synthetic_reminder, strip_reminders
 
 
-def is_last_look(ctx: ReminderContext) -> bool:
-    """An observer runs for each outcome of a batch, and the user's messages are the same for all of them."""
-    return not ctx.batch or ctx.tool_outcome is ctx.batch[-1]
+def is_first_look(ctx: ReminderContext) -> bool:
+    """An observer runs for each new outcome, and an imported thread has thousands. One look at the user will do."""
+    return ctx.scratch.setdefault(("first look", ctx.name), ctx.tool_outcome) is ctx.tool_outcome
 
 
 def text_of(message: BaseMessage) -> str:
@@ -22,10 +20,19 @@ def retract_if_rewritten(ctx: ReminderContext) -> bool:
 
     Otherwise each request would repeat the old words. Their change has cost the provider's cache already.
     """
-    said = [ctx.first_request, *map(text_of, _human(ctx.messages))]
+    said = [ctx.first_request]
+    for message in ctx.messages:
+        if message.type != "human":
+            continue
+        # This reads the whole thread at each step, and most messages are plain text.
+        if type(message.content) is str and not message.additional_kwargs:
+            said.append(message.content.strip())
+        elif not is_synthetic_reminder(message):
+            said.append(text_of(message))
     count, digest = ctx.memory.get("said", (0, fingerprint()))
-    ctx.memory["said"] = [len(said), fingerprint(*said)]
     is_rewritten: bool = fingerprint(*said[:count]) != digest
+    if is_rewritten or len(said) != count:
+        ctx.memory["said"] = [len(said), fingerprint(*said)]
     if is_rewritten:
         ctx.retract()
     return is_rewritten
@@ -36,12 +43,15 @@ def redactions(ctx: ReminderContext) -> dict[str, str]:
 
     Reminders are added after every guard, so a quote of the stored text would get past it.
     """
-    sent = {message.id: message for message in _human(ctx.messages_in_context) if message.id}
-    pairs = ((stored, sent.get(stored.id or "", stored)) for stored in _human(ctx.messages))
-    texts = ((text_of(stored), text_of(shown)) for stored, shown in pairs if shown is not stored)
-    # A node that only adds to the user's words, such as what it has retrieved, hides nothing.
-    return {stored: shown for stored, shown in texts if stored not in shown}
-
-
-def _human(messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-    return [message for message in messages if message.type == "human" and not is_synthetic_reminder(message)]
+    history = ctx.messages
+    request = ctx.messages_in_context
+    if request[-len(history) :] == history:  # As usual, and lists compare quickly where they share objects.
+        return {}
+    sent = {message.id: message for message in request if message.type == "human" and message.id}
+    changed = {}
+    for stored in history:
+        shown = sent.get(stored.id or "", stored)
+        # A node that only adds to the user's words, such as what it has retrieved, hides nothing.
+        if shown is not stored and text_of(stored) not in text_of(shown):
+            changed[text_of(stored)] = text_of(shown)
+    return changed

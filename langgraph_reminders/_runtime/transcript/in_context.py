@@ -90,6 +90,8 @@ class InContext:
     @cached_property
     def messages(self) -> list[BaseMessage]:
         """The request, without the results that were cleared to a placeholder."""
+        if self._is_whole and not self.left_out:
+            return self.request
         if self._is_whole:
             return [message for message in self.request if message.type != "tool" or not is_cleared(message)]
         sizes = {_identity(stored): len(stored.text) for stored in self._stored if isinstance(stored, ToolMessage)}
