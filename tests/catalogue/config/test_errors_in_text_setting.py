@@ -76,7 +76,7 @@ def test_a_mistake_is_named(value):
         loaded(f"errors_in_text = {value}")
 
 
-def test_check_shows_it_and_the_replay_flag_keeps_its_patterns():
+def test_check_shows_it_and_replay_uses_its_patterns():
     loaded("errors_in_text = ['^Declined']" + OWN)
     paid = {"role": "ai", "tool_calls": [{"name": "pay", "id": "1"}]}
     Path("chat.json").write_text(
@@ -84,6 +84,5 @@ def test_check_shows_it_and_the_replay_flag_keeps_its_patterns():
     )
 
     assert 'errors_in_text = ["^Declined"]' in CliRunner().invoke(app, ["check", "0.toml"]).stdout
-    for flag in ([], ["--errors-in-text"]):
-        replayed = CliRunner().invoke(app, ["replay", "0.toml", "chat.json", "--json", *flag])
-        assert json.loads(replayed.stdout)["totals"]["own"]["fired"] == 1
+    replayed = CliRunner().invoke(app, ["replay", "0.toml", "chat.json", "--json"])
+    assert json.loads(replayed.stdout)["totals"]["own"]["fired"] == 1

@@ -4,13 +4,14 @@ from copy import deepcopy
 
 import pytest
 from deepagents import create_deep_agent
-from deepagents.backends import StateBackend
+from deepagents.backends import StoreBackend
 from deepagents.middleware.summarization import SummarizationMiddleware as DeepSummariser
 from langchain.agents import middleware as lc
 from langchain_core.messages import RemoveMessage, trim_messages
 from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.store.memory import InMemoryStore
 
 from langgraph_reminders.testing import ScriptedModel
 from tests.agents import Agent
@@ -73,7 +74,9 @@ def neighbour(kind, writer=None):
     settings = {"model": writer, "trigger": ("messages", 7), "keep": ("messages", 2)}
     makers = {
         "langchain": lambda: lc.SummarizationMiddleware(**settings),
-        "deep": lambda: DeepSummariser(backend=StateBackend(), **settings),
+        "deep": lambda: DeepSummariser(
+            backend=StoreBackend(store=InMemoryStore(), namespace=lambda _: ("a",)), **settings
+        ),
         "remove": lambda: lc.before_model(remove_old),
         "trim": lambda: Edit(trimmed),
         "clear": lambda: lc.ContextEditingMiddleware(edits=[CLEARING]),
