@@ -185,6 +185,10 @@ _GUARD: ContextVar[Guard | None] = ContextVar("langgraph_reminders_guard", defau
 register_configure_hook(_GUARD, inheritable=True)
 
 
+def running_guard() -> Guard | None:
+    return _GUARD.get()
+
+
 def _is_worth_logging(record: logging.LogRecord) -> bool:
     """LangChain warns of each exception from a callback, with its text. A refusal is no fault, and quotes arguments."""
     details = record.args if isinstance(record.args, tuple) else ()

@@ -106,9 +106,15 @@ _MODEL_NODE: ContextVar[ModelNodeRun | None] = ContextVar("langgraph_reminders_m
 register_configure_hook(_MODEL_NODE, inheritable=True)
 
 
+def running_model_node(config: RunnableConfig) -> ModelNodeRun | None:
+    """In a thread that the node has started, only the config tells."""
+    handlers = reversed(getattr(config.get("callbacks"), "handlers", ()))
+    return _MODEL_NODE.get() or next((one for one in handlers if isinstance(one, ModelNodeRun)), None)
+
+
 def model_node_of(runner: Runner, config: RunnableConfig) -> ModelNodeRun | None:
     """Return the run of the wired node that is calling the model. That node may be a subgraph, which is not wired."""
-    nodes, node = [], _MODEL_NODE.get()
+    nodes, node = [], running_model_node(config)
     while node:
         if node.runner is runner:
             node.is_wrapped = True

@@ -5,13 +5,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
 from langgraph.channels import BinaryOperatorAggregate, UntrackedValue
 from langgraph.graph import StateGraph
 
 from langgraph_reminders._compat.langgraph import add_hidden_channel, is_cached, tools_in
 from langgraph_reminders._migration import resume_at_former_nodes
-from langgraph_reminders._runtime.adapters.model_node import around_model
+from langgraph_reminders._runtime.adapters.guard import running_guard
+from langgraph_reminders._runtime.adapters.model_node import around_model, running_model_node
 from langgraph_reminders._runtime.adapters.runner import Runner
 from langgraph_reminders._runtime.adapters.tool_node import Node, ToolCheck
 from langgraph_reminders._runtime.ledger.merge import merge_reminders
@@ -54,7 +56,7 @@ def _refuse_cache(builder: StateGraph[Any], models: Sequence[str]) -> None:
         if is_cached(builder, name):
             raise ValueError(
                 f"wire(): the node {name!r} has a cache_policy, which would give one thread another's ledger, and "
-                "calls that no rule has judged for it. Cache the model instead, as in ChatOpenAI(cache=...)."
+                "calls that no rule has judged for it. Leave it out for this node."
             )
 
 
@@ -67,6 +69,14 @@ def _way_back(builder: StateGraph[Any], tools: str, model: str) -> str | None:
 def _surround(builder: StateGraph[Any], name: str, around: Around) -> None:
     spec = builder.nodes[name]
     builder.nodes[name] = replace(spec, runnable=_Surrounded(spec.runnable, around))  # type: ignore[arg-type]
+
+
+def _call(method: Callable[..., Any], config: RunnableConfig | None, given: Any) -> Any:
+    """Run the user's node. It may hand its config to a thread, which our context variables don't reach."""
+    if config and isinstance(callbacks := config.get("callbacks"), BaseCallbackManager):
+        for listener in filter(None, (running_guard(), running_model_node(config))):
+            callbacks.add_handler(listener)
+    return method(given, config=config)
 
 
 class _Surrounded(RunnableLambda[Any, Any]):
@@ -83,8 +93,8 @@ class _Surrounded(RunnableLambda[Any, Any]):
         self._around = around
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return run_sync(self._around(input, ensure_config(config), partial(self._node.invoke, config=config), False))
+        return run_sync(self._around(input, ensure_config(config), partial(_call, self._node.invoke, config), False))
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        node = partial(self._node.ainvoke, config=config)
+        node = partial(_call, self._node.ainvoke, config)
         return await run_async(self._around(input, ensure_config(config), node, True))

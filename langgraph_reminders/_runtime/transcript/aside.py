@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeGuard, TypeVar, cast
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from langgraph_reminders import _migration
+from langgraph_reminders._runtime.transcript.held import has_calls
 from langgraph_reminders._runtime.transcript.record import FOLD_KEY, VERSION, is_synthetic_reminder, read
 
 T = TypeVar("T")
@@ -54,12 +55,22 @@ def aside_of(reply: BaseMessage, scope: str | None = None) -> list[BaseMessage]:
 
 def for_display(attempt: BaseMessage) -> AIMessage:
     """Return the words that people have seen of an attempt which did not stand. The model has them in an aside."""
-    return labelled(AIMessage(attempt.text, id=attempt.id, name=attempt.name), display_only=True)
+    words = AIMessage(attempt.text, id=attempt.id, name=attempt.name)
+    return labelled(words, display_only=True, length=len(words.text))
+
+
+def is_for_display(message: BaseMessage) -> bool:
+    """`merge_message_runs` joins such words to the reply after them, under their labels. That must still be sent."""
+    if not label_of(message, "display_only"):
+        return False
+    length = label_of(message, "length")
+    has_grown = isinstance(length, int) and len(message.text) > length
+    return not (has_grown or has_calls(message))
 
 
 def is_reply(message: BaseMessage) -> TypeGuard[AIMessage]:
     """Return whether the model wrote a message, and it stands."""
-    return isinstance(message, AIMessage) and not label_of(message, "display_only")
+    return isinstance(message, AIMessage) and not is_for_display(message)
 
 
 class Unpacked(NamedTuple):
@@ -85,7 +96,7 @@ def unpack(messages: list[BaseMessage], scope: str | None = None, after: str = "
         message = messages[index]
         if OURS in message.response_metadata or FOLD_KEY in message.additional_kwargs:
             transcript += messages[start:index]
-            if label_of(message, "display_only"):
+            if is_for_display(message):
                 start = index + 1
                 continue
             start = index

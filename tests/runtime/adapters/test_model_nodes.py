@@ -1,7 +1,7 @@
 """Model nodes that do more than ask one model and store its reply."""
 
 import pytest
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, merge_message_runs
 from langgraph.graph import MessagesState
 
 from langgraph_reminders import Reminders
@@ -59,3 +59,15 @@ def test_a_set_that_never_wraps_a_model_is_refused_before_the_answer_is_used(run
     with pytest.raises(ValueError, match=r"model = reminders\.wrap\(model\)"):
         talk(Reminders(WELCOME), node)
     assert app.sent == []
+
+
+@pytest.mark.parametrize(("rest", "kinds"), [([ANN, "Done."], ["ai", "tool", "ai"]), (["I can't."], ["ai"])])
+def test_a_reply_that_is_merged_with_the_words_before_it_is_still_sent(rest, kinds):
+    def model(state):
+        return {"messages": app.model.invoke(merge_message_runs(state["messages"]))}
+
+    app = App([AIMessage("Sending it now.", tool_calls=[BOB]), *rest, "Welcome."])
+    graph = app.compiled(app.loop(model=model))
+    for text in ["Go.", "Thanks."]:
+        list(graph.stream({"messages": text}, THREAD, stream_mode="messages"))
+    assert [message.type for message in app.scripted.requests[-1]] == ["system", "human", *kinds, "human"]
