@@ -26,8 +26,8 @@ def request_for(boundary: Boundary, call: Mapping[str, Any]) -> ToolRequest:
 
 def as_received(tool: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
     """Return the arguments as the tool's schema converts them, or as they are if it has none or refuses them."""
-    schema = getattr(tool, "args_schema", None)
-    if isinstance(schema, Mapping):  # An MCP tool, whose server does the converting.
+    schema = _bound_schema(tool) if isinstance(tool, Mapping) else getattr(tool, "args_schema", None)
+    if isinstance(schema, Mapping):  # An MCP tool, whose server does the converting, or a provider's form of a tool.
         with suppress(RecursionError):
             return _converted(given, schema, schema)  # type: ignore[no-any-return]
     if isinstance(schema, type) and is_basemodel_subclass(schema):
@@ -36,6 +36,12 @@ def as_received(tool: Any, given: Mapping[str, Any]) -> Mapping[str, Any]:
             with suppress(Exception):
                 return plain(dict(getattr(tool, attribute)(**given)))  # type: ignore[no-any-return]
     return given
+
+
+def _bound_schema(tool: Mapping[str, Any]) -> Any:
+    """Where a node runs its tools by hand, all that we have of them is what `bind_tools` made."""
+    described = tool.get("function", tool)
+    return described.get("parameters") or described.get("input_schema")
 
 
 def _converted(value: Any, schema: Any, root: Mapping[str, Any]) -> Any:
