@@ -16,7 +16,7 @@ from langgraph.graph import MessagesState
 
 from langgraph_reminders import Reminders, reminder
 from langgraph_reminders.middleware import ReminderMiddleware
-from langgraph_reminders.prebuilt import date_reminder
+from langgraph_reminders.prebuilt import date_reminder, tool_rule
 from langgraph_reminders.predicates import always, first, once, tool_failed_streak, tool_output, tool_requested
 from langgraph_reminders.testing import Clock, ScriptedModel, call
 from tests.support import TOOLS, build_graph, follow, new_notes
@@ -61,6 +61,7 @@ def make_reminders(adapter):
     ]
     if adapter != "nodes":
         declared += [
+            tool_rule("bash", "Use no sudo.", require="args.command != 'sudo'"),  # A resumed call is checked again.
             reminder("Check your work.", target="finish", when=first()),
             reminder(
                 "Delete nothing.", target="tool-call", when=tool_requested(input=lambda args: args == HELD["args"])
