@@ -77,13 +77,21 @@ def test_use_stream_draws_only_what_stands(renders, hook, adapter, kind, asked):
 
 
 async def converse(graph, turns, receipt):
-    """Do as AG-UI's client does: send back the last snapshots, with the new message. Return all the events."""
-    events, messages, state = [], [], {}
+    """Send back the last snapshots with each new message, as AG-UI's clients do, and return all the events.
+
+    The user's messages go back as they were typed. If a stored one differed, the adapter would run its turn again.
+    """
+    events = []
+    messages = []
+    state = {}
+    typed = {}
     for number, text in enumerate(turns):
+        new = {"id": f"user-{number}", "role": "user", "content": text}
+        typed[new["id"]] = new
         request = RunAgentInput(
             thread_id=receipt.name,
             run_id=f"run-{number}",
-            messages=[*messages, {"id": f"user-{number}", "role": "user", "content": text}],
+            messages=[typed.get(message["id"], message) for message in [*messages, new]],
             state=state,
             tools=[],
             context=[],
