@@ -4,7 +4,7 @@ import pytest
 from langchain.chat_models import init_chat_model
 
 from langgraph_reminders._compat import providers
-from langgraph_reminders._compat.models import Model, models_behind
+from langgraph_reminders._compat.models import Model, models_behind, provider_keeps_replies
 from tests.deployment.conftest import endpoint as endpoint
 from tests.deployment.providers import PROVIDERS, anthropic
 from tests.deployment.test_placement import THINKING, azure
@@ -72,6 +72,25 @@ def test_the_blocks_of_an_open_server_call(endpoint, form, blocks, is_open):
 )
 def test_the_field_with_a_models_name(endpoint, name, part):
     assert part in models_behind(PROVIDERS[name].connect(endpoint.url), None)[0].names[0]
+
+
+def test_the_field_with_the_signatures_of_geminis_calls(endpoint):
+    gemini = PROVIDERS["gemini"]
+    endpoint.replies = [gemini.api.reply(None, [("", "echo", {}), ("", "bash", {})])]
+
+    reply = gemini.connect(endpoint.url).invoke("hi")
+
+    assert [providers.signs_any(reply, [call["id"]]) for call in reply.tool_calls] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "field"), [("openai-responses", "use_previous_response_id"), ("gemini", "use_previous_interaction_id")]
+)
+def test_the_field_that_has_a_provider_keep_the_conversation(endpoint, name, field):
+    models = [PROVIDERS[name].connect(endpoint.url, **{field: keeps}) for keeps in (True, False)]
+
+    assert field in type(models[0]).model_fields
+    assert [provider_keeps_replies(model.bind_tools(TOOLS)) for model in models] == [True, False]
 
 
 def test_the_field_with_an_azure_deployment(endpoint):

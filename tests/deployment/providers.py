@@ -113,7 +113,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.bodies.append(body := self.rfile.read(int(self.headers["Content-Length"])).decode())
         if objection := self.server.rule(body):
             return self.send(400, "application/json", json.dumps({"error": {"message": objection}}))
-        request, reply = json.loads(body), self.server.replies.pop(0)
+        request = json.loads(body)
+        reply = self.server.replies.pop(0)
         reply = reply(request) if callable(reply) else reply
         if request.get("stream"):
             events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in wire.streamed(reply))

@@ -34,7 +34,8 @@ def refund(amount: int) -> str:
 
 def script(request):
     start = max(index for index, one in enumerate(request) if one.text.startswith(("Refund", "Thanks")))
-    asked, turn = request[start].text, request[start + 1 :]
+    asked = request[start].text
+    turn = request[start + 1 :]
     if asked.startswith("Thanks"):
         return f"I was told to be brief {sum('Be brief' in one.text for one in request)} times."
     if not turn or "or else" in asked:

@@ -18,6 +18,7 @@ FORMS = {
     "bound": lambda model: model.bind(temperature=0),
     "retried": lambda model: model.bind(temperature=0).with_retry(),
     "with a fallback": lambda model: model.bind(temperature=0).with_fallbacks([model]),
+    "after a step": lambda model: (lambda messages: messages[-9:]) | model.bind(temperature=0),
     "chained": lambda model: model.with_config(tags=["shop"]) | (lambda message: message),
 }
 

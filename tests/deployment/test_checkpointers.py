@@ -39,7 +39,8 @@ def deploy(adapter, database, is_async, caplog):
 
 
 def test_a_restart_between_turns_keeps_latches_caps_streaks_and_memory(deploy):
-    sent, requests = [], []
+    sent = []
+    requests = []
     for turn in TURNS:
         with deploy() as app:
             app.say(turn)

@@ -163,7 +163,8 @@ def test_the_model_is_seen_behind_a_profile_or_a_deployment(endpoint):
 
 
 def test_the_model_is_seen_through_wrappers():
-    qwen, plain = openai("qwen3"), openai("gpt-4.1")
+    qwen = openai("qwen3")
+    plain = openai("gpt-4.1")
     wrapped = [
         plain.bind_tools(TOOLS).bind(model="qwen3"),
         qwen.bind_tools(TOOLS).with_retry().with_config(tags=["a"]),
@@ -184,7 +185,8 @@ def test_the_model_is_seen_through_wrappers():
     ],
 )
 def test_a_configurable_model_is_the_one_of_this_run(make):
-    model, config = make(), {"configurable": {"model": "qwen3"}}
+    model = make()
+    config = {"configurable": {"model": "qwen3"}}
     node = RunnableLambda(lambda _: placement_for(model))
     assert (node.invoke(None), node.invoke(None, config)) == ("user", "tool")
     assert placement_for(model.with_config(config)) == "tool"
@@ -217,7 +219,8 @@ def test_explain_says_which_placement_and_why():
     rule = reminder("Be brief.", name="brief")
     state = {"messages": ["hi", AIMessage("ok", response_metadata={"model_name": "glm-4.6"}), "more"]}
 
-    [unknown], [known] = Reminders(rule).explain(state), Reminders(rule).explain(state, model=openai("qwen3"))
+    [unknown] = Reminders(rule).explain(state)
+    [known] = Reminders(rule).explain(state, model=openai("qwen3"))
     [auto], [fixed] = (ReminderMiddleware(rule, placement=given).explain(state) for given in ("auto", "user"))
 
     assert (str(unknown), unknown.placement, known.detail) == ("brief: fires at user", None, unknown.detail)

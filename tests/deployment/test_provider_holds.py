@@ -66,7 +66,8 @@ TWO_TURNS = [
 
 
 def check_two_turns(endpoint, name, stored):
-    provider, last = PROVIDERS[name], endpoint.bodies[-1]
+    provider = PROVIDERS[name]
+    last = endpoint.bodies[-1]
     assert len(endpoint.bodies) == len(TWO_TURNS)
     assert_prefixes(endpoint.bodies, provider)
     told = [text for item in provider.api.items(last) if item.kind != "system" for text in TAGGED.findall(item.text)]
@@ -174,6 +175,7 @@ def test_a_conversation_that_openai_stores_stays_valid_and_complete(endpoint, ad
     else:
         agent.invoke({"messages": ["Pay."]}, CONFIG)
 
-    request, api = on_openais_side(endpoint, replies), wire.Responses()
+    request = on_openais_side(endpoint, replies)
+    api = wire.Responses()
     assert not api.objection(request)
     assert any(told in item.text for item in api.items(request) if item.kind in ("user", "result"))

@@ -59,7 +59,8 @@ def sent(api, bodies):
 
 @open_calls
 def test_the_mock_refuses_text_beside_an_open_call(endpoint, opening, closing):
-    endpoint.rule, endpoint.replies = CLAUDE.objection, [claude_says(*opening)]
+    endpoint.rule = CLAUDE.objection
+    endpoint.replies = [claude_says(*opening)]
     model = anthropic(endpoint.url)
     with pytest.raises(Exception, match="while a server tool call is open"):
         model.invoke(["hi", model.invoke("hi"), {"role": "tool", "content": "ok", "tool_call_id": "toolu_1"}, "Text."])
@@ -121,7 +122,8 @@ def test_a_threads_system_prompt_never_changes_under_its_thinking(endpoint, adop
     thought = {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}
     endpoint.rule = same_system
     endpoint.replies = [claude_says(thought, {"type": "text", "text": "ok"}) for _ in range(3)]
-    model, options = anthropic(endpoint.url), {"system_prompt": "Be terse.", "checkpointer": InMemorySaver()}
+    model = anthropic(endpoint.url)
+    options = {"system_prompt": "Be terse.", "checkpointer": InMemorySaver()}
     ours = agent_of(model, pinned("Rule."), **options)
 
     for agent in create_agent(model, TOOLS, **options) if adopted else ours, ours, ours:
@@ -203,7 +205,8 @@ GEMINI_USAGE = {
     ],
 )
 def test_the_caches_share_is_read_as_each_client_reports_it(endpoint, name, reported, written):
-    provider, seen = PROVIDERS[name], []
+    provider = PROVIDERS[name]
+    seen = []
     endpoint.replies = [provider.api.reply(None, [("callA0001", "echo", {})]) | reported, provider.api.reply("ok", [])]
     watcher = reminder(lambda ctx: seen.append(ctx.usage), target="steer", when=always())
 

@@ -41,7 +41,9 @@ def client(connect):
 
 class Thread:
     def __init__(self, client, graph, id=None):
-        self.client, self.graph, self.id = client, graph, id or client.threads.create()["thread_id"]
+        self.client = client
+        self.graph = graph
+        self.id = id or client.threads.create()["thread_id"]
 
     def say(self, text, **options):
         """Return the answer, in which the example's model names the reminders that it was sent."""
@@ -268,7 +270,8 @@ def test_the_events_file_shows_the_effect_of_a_rollout(server, client):
     events = events_of(server, outcomes)
     report = effect(events, outcomes)
 
-    row, treated = report.rows["order-first"], sum(outcomes.values())
+    row = report.rows["order-first"]
+    treated = sum(outcomes.values())
     assert (row.treated, row.control, row.verdict, report.warnings) == (treated, len(ids) - treated, "helps", [])
     assert (row.followed.treated, row.followed.control) == (1, 0)
 

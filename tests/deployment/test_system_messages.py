@@ -44,7 +44,8 @@ class Turn(NamedTuple):
 
 def converse(endpoint, model, prompt, turns, middleware=(), api=CLAUDE):
     """Return the request bodies of a thread."""
-    endpoint.bodies, endpoint.rule = [], api.objection
+    endpoint.bodies = []
+    endpoint.rule = api.objection
     agent = create_agent(model, [work], system_prompt=prompt, middleware=middleware, checkpointer=InMemorySaver())
     for number, turn in enumerate(turns):
         calls = [[(f"call{number}{step}", "work", {"instructs": given})] for step, given in enumerate(turn.steps)]
@@ -74,7 +75,9 @@ def test_claudes_system_messages_stay_in_place_and_each_request_is_a_prefix(endp
 
 @pytest.mark.parametrize("connect", [IN_PLACE, anthropic, PROVIDERS["bedrock-invoke"].connect])
 def test_what_is_valid_without_us_is_valid_with_us(endpoint, connect):
-    rng, model, valid = random.Random(0), connect(endpoint.url), 0
+    rng = random.Random(0)
+    model = connect(endpoint.url)
+    valid = 0
     while valid < 20:
         prompt = rng.choice(["Be useful.", None])
         turns = [
@@ -117,7 +120,8 @@ def test_bedrock_converse_keeps_a_system_message_in_place(endpoint):
 
 
 def test_the_view_mends_a_stored_thread_and_leaves_a_prompt_first():
-    note, view = synthesize_reminder_message("Note."), Reminders([]).view
+    note = synthesize_reminder_message("Note.")
+    view = Reminders([]).view
     stored = ["Go.", *tool_exchange("work", "Done."), SystemMessage("Late."), note, AIMessage("ok")]
 
     assert [message.type for message in view(stored)] == ["human", "ai", "tool", "human", "system", "ai"]

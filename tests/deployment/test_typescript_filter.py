@@ -19,7 +19,8 @@ const threads = JSON.parse(require("node:fs").readFileSync(0, "utf8"), freeze);
 process.stdout.write(JSON.stringify(threads.map(visibleMessages)));
 """
 
-EMAIL, IMAGE = "ada@example.com", {"type": "image", "url": "owl.png"}
+EMAIL = "ada@example.com"
+IMAGE = {"type": "image", "url": "owl.png"}
 STYLES = ["system_reminder_tag", "compact", "developer_note", "user_prompt", lambda text: f"\n# Note\n{text}\n"]
 CONTENTS = [
     "",
@@ -81,7 +82,8 @@ def test_every_fold_is_undone_also_after_redaction(show, folds, replacement):
 
 def test_both_read_damaged_metadata_alike(typescript, folds):
     junk = [None, True, False, 0, -1, 1, 2, 1.5, 10**9, "", "\n", "\n\n", "before", "1", [], [[]], {}, {"type": "text"}]
-    chance, damaged = random.Random(0), []
+    chance = random.Random(0)
+    damaged = []
     for stored, _ in folds * 20:
         message = json.loads(json.dumps(stored))
         metadata = message["additional_kwargs"]

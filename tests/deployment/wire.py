@@ -162,9 +162,11 @@ def streamed(reply):
     """Yield the events in which Anthropic would stream a reply."""
     yield {"type": "message_start", "message": {**reply, "content": [], "stop_reason": None}}
     for index, block in enumerate(reply["content"]):
-        start, delta = block, None
+        start = block
+        delta = None
         if "text" in block:
-            start, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+            start = {**block, "text": ""}
+            delta = {"type": "text_delta", "text": block["text"]}
         elif "input" in block:
             start = {**block, "input": {}}
             delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}

@@ -65,7 +65,8 @@ class Gate(Generic[T]):
         return self.drain()
 
     def drain(self) -> list[T]:
-        items, self.waiting = self.waiting, []
+        items = self.waiting
+        self.waiting = []
         return items
 
     def rest_of(self, message: AIMessage) -> AIMessageChunk:
@@ -134,16 +135,16 @@ class EventGate(StreamGate):
 
     def feed(self, item: Any) -> None:
         event = self._with_request(item)
-        kind = event["event"]
-        if kind.endswith(("_start", "_error")) and not self.waiting:
+        if event["event"] == "on_chat_model_stream":
+            for admitted in self.admit(event, piece_of(event["data"]["chunk"])):
+                self._send(admitted)
+        elif event["event"] == "on_chat_model_end" or self.waiting:
+            # The model's end has the whole attempt, and a step around the model may repeat what is waiting.
+            self.is_shut |= event["event"] == "on_chat_model_end"
+            self.waiting.append(event)
+        else:
             self._started.add(event["run_id"])
             self._send(event)
-            return
-        self.is_shut |= kind.endswith("_end")  # It has the whole attempt.
-        chunk = read(event["data"], "chunk")
-        piece = piece_of(chunk) if kind == "on_chat_model_stream" else Piece("", has_call=False, is_blank=True)
-        for admitted in self.admit(event, piece):
-            self._send(admitted)
 
     def discard(self) -> None:
         self.end_with(AIMessage(""))
@@ -164,12 +165,14 @@ class EventGate(StreamGate):
     def _with_request(self, event: Any) -> Any:
         if not isinstance(event["data"], dict):  # A custom event has any data.
             return event
-        data = dict(event["data"])
+        data = {key: self._request if _is_conversation(value) else value for key, value in event["data"].items()}
         if event["event"].startswith("on_chat_model") and "input" in data:
             data["input"] = {"messages": [self._request]}
-        elif isinstance(data.get("input"), list):
-            data["input"] = self._request
         return {**event, "data": data}
+
+
+def _is_conversation(value: object) -> bool:
+    return isinstance(value, list) and any(isinstance(item, BaseMessage) for item in value)
 
 
 def _in_pieces(whole: AIMessageChunk) -> Iterator[AIMessageChunk]:

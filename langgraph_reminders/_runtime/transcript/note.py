@@ -52,11 +52,11 @@ def in_own_prompt(messages: Sequence[BaseMessage], model: Any) -> list[BaseMessa
 
 def _stays_in_place(messages: Sequence[BaseMessage], index: int) -> bool:
     """Anywhere but between the user's side and the assistant's, the client makes a system message the prompt."""
-    before, after = (
-        next((message.type for message in side if message.type != "system" and not is_blank(message)), "ai")
-        for side in (messages[index::-1], messages[index:])
-    )
-    return before != "ai" and after == "ai"
+    return _first_speaker(messages[index::-1]) != "ai" and _first_speaker(messages[index:]) == "ai"
+
+
+def _first_speaker(messages: Sequence[BaseMessage]) -> str:
+    return next((message.type for message in messages if message.type != "system" and not is_blank(message)), "ai")
 
 
 def marked(message: AIMessage, *, had_note: bool) -> AIMessage:
