@@ -178,7 +178,7 @@ def _is_conversation(value: object) -> bool:
 def _in_pieces(whole: AIMessageChunk) -> Iterator[AIMessageChunk]:
     """Split a chunk as providers do. AG-UI reads one call from a chunk, and no arguments from the one that names it."""
     if whole.text:
-        yield AIMessageChunk(whole.text, id=whole.id)
+        yield AIMessageChunk(content=whole.text, id=whole.id)
     for call in whole.tool_call_chunks:
-        yield AIMessageChunk("", id=whole.id, tool_call_chunks=[{**call, "args": ""}])
-        yield AIMessageChunk("", id=whole.id, tool_call_chunks=[{**call, "name": None, "id": None}])
+        yield AIMessageChunk(content="", id=whole.id, tool_call_chunks=[{**call, "args": ""}])
+        yield AIMessageChunk(content="", id=whole.id, tool_call_chunks=[{**call, "name": None, "id": None}])
