@@ -251,7 +251,7 @@ def was_prepared(memory: Mapping[str, Any], value: object) -> bool:
 def upgrade_recalled(memory: dict[str, Any]) -> None:
     """`recall_requests` noted where its messages stood, and not which of them a summary had taken."""
     if "kept" in memory and "summarised" not in memory:
-        memory["summarised"] = [id for id, _ in memory["kept"]] if memory.get("cut") else []
+        memory["summarised"] = len(memory["kept"]) if memory.get("cut") else 0
         for field in "places", "latest", "after_first_answer":
             memory.pop(field, None)
 

@@ -109,14 +109,14 @@ def recall_requests(tokens: _Tokens = 1000, keep: _Keep | None = None, **options
         stored = _as_last_sent(ctx, stored)
         kept = dict(memory.get("kept", ()))
         gone = kept.keys() - stored.keys()
-        summarised = gone.intersection(memory.get("summarised", ()))
+        summarised = gone.intersection(list(kept)[: memory.get("summarised", 0)])
         if not ctx.deleted:
             summarised = gone
         elif not ctx.first_request:  # The summary has been deleted too.
             summarised = set()
         texts = {id: text for id, text in kept.items() if id in summarised} | stored
         memory["kept"] = _fitting({id: text for id, text in texts.items() if is_wanted(text)}, room)
-        memory["summarised"] = [id for id, _ in memory["kept"] if id in summarised]
+        memory["summarised"] = sum(id in summarised for id, _ in memory["kept"])  # They come first.
         memory["cut"] = ctx.compacted or memory.get("cut", False)
         for field in memory.keys() - {"kept", "summarised", "cut", "said", "redacted"}:
             del memory[field]

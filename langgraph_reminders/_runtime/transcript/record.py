@@ -91,9 +91,10 @@ def as_message(entry: Any) -> BaseMessage:
 def as_messages(entries: Iterable[Any]) -> list[BaseMessage]:
     messages = list(entries)
     # Testing each type once is many times faster than testing each message.
-    if all(issubclass(kind, BaseMessage) for kind in set(map(type, messages))):
+    others = {kind for kind in set(map(type, messages)) if not issubclass(kind, BaseMessage)}
+    if not others:
         return messages
-    return [as_message(entry) for entry in messages]
+    return [as_message(entry) if type(entry) in others else entry for entry in messages]
 
 
 def is_human(message: BaseMessage) -> bool:
