@@ -32,7 +32,8 @@ def models_behind(model: Any, config: RunnableConfig | None, bound: Mapping[str,
     if isinstance(model, RunnableWithFallbacks | RunnableSequence):
         parts = model.steps if isinstance(model, RunnableSequence) else model.runnables
         return [found for part in parts for found in models_behind(part, config, bound)]
-    client, settings = type(model).__name__, getattr(model, "__dict__", {})
+    client = type(model).__name__
+    settings = getattr(model, "__dict__", {})
     if client == "_ConfigurableModel" and "_default_config" in settings:  # Any other attribute would build a client.
         settings = model._default_config | model._model_params(config)
         client = settings.get("model_provider") or ""

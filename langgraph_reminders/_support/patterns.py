@@ -33,7 +33,8 @@ class TimedPattern:
     """A pattern whose search raises `TimeoutError` rather than run on."""
 
     def __init__(self, pattern: str, flags: int) -> None:
-        self.pattern, self.flags = pattern, flags
+        self.pattern = pattern
+        self.flags = flags
         self._compiled = regex.compile(pattern, flags | regex.VERSION0, cache_pattern=False)
 
     def __repr__(self) -> str:

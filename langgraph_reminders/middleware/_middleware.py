@@ -154,7 +154,8 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         return around_model(self._runner, request, handler, **options)
 
     def _around_tool(self, request: Any, handler: Callable[[Any], Any], *, is_async: bool) -> Steps[Any]:
-        runner, call = self._runner, request.tool_call
+        runner = self._runner
+        call = request.tool_call
         if not (runner.setup.can_enforce or runner.setup.roster.tables or call["name"] == SUBAGENT_TOOL):
             return (yield from settled(handler(request)))
         run = runner.read(request.state, current_config(), get_runtime(), is_async=is_async)

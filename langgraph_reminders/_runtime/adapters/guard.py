@@ -106,7 +106,8 @@ class Guard(BaseCallbackHandler):
         """Under `ainvoke`, LangChain calls this in a worker thread."""
         if HELPER_TAG in (kwargs.get("tags") or ()):
             return
-        name, given = str(serialized.get("name")), kwargs.get("inputs")
+        name = str(serialized.get("name"))
+        given = kwargs.get("inputs")
         arguments = dict(given) if isinstance(given, Mapping) else self._sole_argument(name, input_str)
         call = ToolCall(name=name, args=arguments, id=kwargs.get("tool_call_id"))
         is_inside = parent_run_id in self._tool_runs or channels_of(current_config()) is not self._run.channels
@@ -151,7 +152,8 @@ class Guard(BaseCallbackHandler):
             inner._runner.setup.roster.by_key if inner and inner is not self and check is not self.check else ()
         )
         reason = yield from check.reason_against(call, asked_elsewhere)
-        events, check.events = check.events, []
+        events = check.events
+        check.events = []
         yield from self._runner.send(events, self._run)
         return reason
 
@@ -175,7 +177,8 @@ class Guard(BaseCallbackHandler):
         if (self._inside or call["name"] == SUBAGENT_TOOL) and len(self._inside) <= MAX_TOOLS:
             notes[DELEGATED_KEY] = sorted(self._inside - {SUBAGENT_TOOL})
         if len(result.text) > EVICTED_FROM:
-            outcome, tables = read_outcome(ran, result), self._runner.setup.roster.tables
+            outcome = read_outcome(ran, result)
+            tables = self._runner.setup.roster.tables
             excerpts = {name: excerpt for name, table in tables.items() if (excerpt := table.excerpt(outcome))}
             notes |= {EXCERPTS_KEY: excerpts} if excerpts else {}
         return notes

@@ -114,7 +114,8 @@ def running_model_node(config: RunnableConfig) -> ModelNodeRun | None:
 
 def model_node_of(runner: Runner, config: RunnableConfig) -> ModelNodeRun | None:
     """Return the run of the wired node that is calling the model. That node may be a subgraph, which is not wired."""
-    nodes, node = [], running_model_node(config)
+    nodes = []
+    node = running_model_node(config)
     while node:
         if node.runner is runner:
             node.is_wrapped = True

@@ -57,7 +57,8 @@ def earlier_ledger(run: RunInputs, state_key: str, scope: str) -> Steps[Any]:
 def keep_on_leaving(config: RunnableConfig, state_key: str, ledger: Any, is_async: bool) -> Steps[None]:
     """Store the ledger of a node that leaves by `Command.PARENT`, as LangGraph stores nothing that it writes."""
     if namespace := _passing_namespace(config):
-        saver, place = checkpointer_of(config), checkpoint_in(config, namespace)
+        saver = checkpointer_of(config)
+        place = checkpoint_in(config, namespace)
         put = saver.aput_writes if is_async else saver.put_writes
         yield from settled(put({"configurable": place}, [(state_key, ledger)], str(uuid4())))
 

@@ -100,7 +100,8 @@ def store(
     boundary: Boundary, messages: list[BaseMessage], key: str
 ) -> tuple[tuple[int, BaseMessage] | None, list[BaseMessage]]:
     """Mark a boundary as handled. Return the user's message with its reminders folded in, and those to append."""
-    history, section = boundary.history, boundary.ledger.section
+    history = boundary.history
+    section = boundary.ledger.section
     section.boundary.handled = "stored" if messages else "quiet"
     is_for_user = bool(messages) and (record_of(messages[0].additional_kwargs) or {}).get("folds")
     index = history.locate(section.user.request["place"]) if is_for_user and section.user.request else None

@@ -280,9 +280,11 @@ class Reminders:
             store: The graph's store, likewise.
             model: The model, or its name, whose placement the verdicts are to give. By default, `Reminders(model=)`.
         """
-        runner, stored = self._runner, None
+        runner = self._runner
+        stored = None
         if isinstance(state, Pregel):
-            saver, state = state.checkpointer, state.get_state(config or {})
+            saver = state.checkpointer
+            state = state.get_state(config or {})
             stored = read(read(saver.get(state.config), "channel_values"), runner.state_key)  # type: ignore[union-attr]
         if isinstance(state, StateSnapshot):
             state, config = state.values, config or state.config

@@ -68,7 +68,8 @@ class WrappedModel(Runnable[LanguageModelInput, Any]):
         return iterate_async(self._steps(input, config, kwargs, "astream"))
 
     def _steps(self, input: Any, given: RunnableConfig | None, kwargs: dict[str, Any], method: str) -> Steps[Any]:
-        runner, config = self._runner, ensure_config(given)
+        runner = self._runner
+        config = ensure_config(given)
         node = model_node_of(runner, config)
         run = self._read(_as_request(input), node, config, is_async=method.startswith("a"))
         model = self._model.bind(**kwargs) if kwargs else self._model

@@ -57,7 +57,8 @@ class Boundary:
         self._observe()
 
     def _observe(self) -> None:
-        run, section = self.run, self.ledger.section
+        run = self.run
+        section = self.ledger.section
         model_follows = run.request is not None
         sighting = Sighting(run.now.timestamp(), run.thread_id, run.setting("locale"), run.state, model_follows)
         self.news = observe(self.ledger, self.history, sighting)
@@ -124,7 +125,8 @@ class Boundary:
     @property
     def step_seed(self) -> str:
         """Identify the step. A replayed tool result has a new id, but answers the same call."""
-        ledger, last = self.ledger, self._stored[-1] if self._stored else None
+        ledger = self.ledger
+        last = self._stored[-1] if self._stored else None
         anchor = last and (getattr(last, "tool_call_id", None) or mark_of(last))
         return fingerprint(ledger.scope, ledger.reset, anchor, f"{ledger.section.counts.turn}.{self.step}")
 

@@ -118,7 +118,8 @@ class Conversation(ReminderContext):
 
     @computed
     def locale(self) -> Locale | None:
-        language, zone = self._section.user.language, self._section.user.time_zone
+        language = self._section.user.language
+        zone = self._section.user.time_zone
         return Locale(language, zone) if language or zone else None
 
     @computed

@@ -70,7 +70,8 @@ def _count(boundary: Boundary, firings: Sequence[Firing], message: BaseMessage |
 
 
 def _note(boundary: Boundary, firing: Firing, *, folded: bool = False) -> Note:
-    offer, reminder = firing.first, firing.first.ctx.reminder
+    offer = firing.first
+    reminder = firing.first.ctx.reminder
     separator = "" if (reminder.style or boundary.setup.style) == "compact" else "\n\n"
     note = Note(offer.rendered, separator=separator, names=firing.keys, target=offer.ctx.target, digest=offer.digest)
     return note._replace(side=reminder.position, block=reminder.as_part) if folded else note

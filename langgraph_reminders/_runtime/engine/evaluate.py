@@ -117,8 +117,10 @@ class Evaluation:
                 self._fire(unchecked(Context(self.boundary, source, "tool-call", request)), order=0)
 
     def resume_deferred(self) -> None:
-        boundary, pending = self.boundary, self.boundary.ledger.section.boundary
-        deferred, pending.deferred = pending.deferred, []
+        boundary = self.boundary
+        pending = self.boundary.ledger.section.boundary
+        deferred = pending.deferred
+        pending.deferred = []
         for order, item in enumerate(deferred, -len(deferred)):
             reminder = boundary.roster.by_key.get(item["key"])
             if reminder is None or refusal(boundary, reminder, item["target"], self._fired.get(reminder.key, 0)):
@@ -133,7 +135,9 @@ class Evaluation:
                 ctx.fail(error)
 
     def _place(self, offer: Offer, order: int) -> None:
-        boundary, ctx, reminder = self.boundary, offer.ctx, offer.ctx.reminder
+        boundary = self.boundary
+        ctx = offer.ctx
+        reminder = offer.ctx.reminder
         if self._lets_by and (passed := self._lets_by(offer)):
             self.unheeded.append(offer)
             boundary.explain(reminder, *passed)
@@ -145,7 +149,9 @@ class Evaluation:
             self._fire(offer, order)
 
     def _fire(self, offer: Offer, order: int) -> None:
-        boundary, ctx, reminder = self.boundary, offer.ctx, offer.ctx.reminder
+        boundary = self.boundary
+        ctx = offer.ctx
+        reminder = offer.ctx.reminder
         firings = self.withheld if ctx.is_withheld else self.firings
         tokens = 0 if offer.text in firings else offer.tokens
         if not self._affords(offer, tokens):
@@ -179,7 +185,8 @@ class Evaluation:
 
     def _defer(self, offer: Offer) -> None:
         """Keep the text for a later boundary. Its latches and limits are spent only when it is delivered."""
-        ctx, section = offer.ctx, self.boundary.ledger.section
+        ctx = offer.ctx
+        section = self.boundary.ledger.section
         item = Deferred(key=ctx.key, target=ctx.target, text=storable_text(offer.text), once_ids=ctx._draft.latches)
         if item not in section.boundary.deferred:
             if len(section.boundary.deferred) >= MAX_DEFERRED:

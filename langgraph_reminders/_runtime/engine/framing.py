@@ -42,7 +42,8 @@ def frame(boundary: Boundary, firings: Sequence[Sequence[Context]]) -> tuple[lis
 
     Where a rule knows that a call must not run, nothing urges the model to go ahead.
     """
-    wording, reply = boundary.setup.wording, boundary.last_said
+    wording = boundary.setup.wording
+    reply = boundary.last_said
     asked = list(chain.from_iterable(firings))
     stances = set(map(_stance, asked))
     made = reply.tool_calls if reply else []
@@ -113,7 +114,8 @@ def follow_ups(boundary: Boundary) -> list[Note]:
     """Tell the model of each call of the last batch that someone changed, or that was stopped as its tool started."""
     texts = []
     for outcome in [] if boundary.takes_only_results else boundary.news.batch:
-        marks, call = outcome.message.additional_kwargs, _in_full(outcome.name, outcome.input)
+        marks = outcome.message.additional_kwargs
+        call = _in_full(outcome.name, outcome.input)
         if REFUSED_KEY in marks:
             texts.append(f"{call} was stopped as it was about to run.\n{outcome.reason}")
         elif read(marks.get(RAN_KEY), "by_person"):

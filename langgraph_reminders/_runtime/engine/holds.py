@@ -63,7 +63,8 @@ class Holds:
 
     def lets_by(self, offer: Offer) -> Refusal | None:
         """Return why a call is not held. For a rule that asks, that means that a person must decide."""
-        ctx, request = offer.ctx, offer.ctx.tool_request
+        ctx = offer.ctx
+        request = offer.ctx.tool_request
         if request is None or ctx.reminder.enforce == "deny":
             return None
         if ctx.reminder.enforce == "ask" and self._was_rejected(request):
@@ -186,9 +187,11 @@ def note_questions(boundary: Boundary, reply: AIMessage, unheeded: Sequence[Offe
 
 def catch_up(boundary: Boundary) -> None:
     """Bring the holds up to date with what was just observed."""
-    section, turn = boundary.ledger.section, boundary.news.turn_before
+    section = boundary.ledger.section
+    turn = boundary.news.turn_before
     if boundary.news.rewound and section.counts.turn_steps == 0:
-        section.calls.open, section.calls.refused = {}, {}
+        section.calls.open = {}
+        section.calls.refused = {}
     for step in boundary.news.steps:
         if step.turn != turn:
             end_turn(boundary)
@@ -207,4 +210,5 @@ def end_turn(boundary: Boundary) -> None:
     calls = boundary.ledger.section.calls
     for tool, (name, call_id) in calls.open.items():
         boundary.report(kind="abandoned", name=name, target="tool-call", tool=tool, call_id=call_id or None)
-    calls.open, calls.refused = {}, {}
+    calls.open = {}
+    calls.refused = {}

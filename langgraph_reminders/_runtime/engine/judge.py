@@ -136,7 +136,8 @@ class Judge:
         return not is_paused(reply)
 
     def _due(self, requests: Sequence[ToolRequest], is_answer: bool) -> Iterator[Due]:
-        roster, reply = self.boundary.roster, self.boundary.last_said
+        roster = self.boundary.roster
+        reply = self.boundary.last_said
         if is_answer and reply and not is_refusal(reply):
             yield from (Due(reminder, "finish") for reminder in roster.at["finish"])
         for number, request in enumerate(requests):
@@ -170,7 +171,8 @@ class Judge:
 
     def _run_look_ups(self, reply: AIMessage, evaluation: Evaluation) -> Steps[Ruling]:
         """The model sent the look-ups beside the calls that wait for them, so let it make just those."""
-        boundary, deferred = self.boundary, self.boundary.ledger.section.boundary.deferred
+        boundary = self.boundary
+        deferred = self.boundary.ledger.section.boundary.deferred
         waiting = {offer.ctx.tool_request.call_id: offer for offer in evaluation.offers if offer.ctx.tool_request}
         text = storable_text(waited_for_look_up([offer.ctx for offer in waiting.values()]))
         deferred.append(Deferred(key=evaluation.offers[0].ctx.name, target="steer", text=text, once_ids=[]))

@@ -61,7 +61,8 @@ class Budget:
     """
 
     def __init__(self, boundary: Boundary) -> None:
-        self._boundary, self._spent = boundary, [0, 0, 0]
+        self._boundary = boundary
+        self._spent = [0, 0, 0]
 
     def _rank(self, reminder: Reminder) -> int:
         return 2 if reminder in self._boundary.withheld else int(reminder in self._boundary.roster.supplied)

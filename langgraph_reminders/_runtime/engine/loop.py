@@ -82,7 +82,9 @@ def _make_room(boundary: Boundary) -> None:
 
     A summariser that only estimates tokens can't see them, so it would come too late. The standing texts return.
     """
-    context, section, window = boundary.context, boundary.ledger.section, boundary.window
+    context = boundary.context
+    section = boundary.ledger.section
+    window = boundary.window
     if not window or section.counts.context_tokens < _NEARLY_FULL * window:
         return
     with_asides = sum(map(size_of, context.transcript))

@@ -11,7 +11,8 @@ from langgraph_reminders._support.names import nearest
 
 def check(boundary: Boundary) -> None:
     """Refuse a graph in which a reminder would silently do nothing, and warn once in a thread of a doubtful one."""
-    run, roster = boundary.run, boundary.roster
+    run = boundary.run
+    roster = boundary.roster
     # Outside a graph, a key that is missing may only be unwritten. A subagent has what its task needs, and no more.
     if not (roster.wants and run.channels) or in_subagent(run.config):
         return

@@ -37,7 +37,8 @@ class Offer(NamedTuple):
 
 def ask(ctx: Context) -> Steps[Offer | None]:
     """Return a reminder's offer, if it makes one. An enforced rule that fails in any way objects to the call."""
-    reminder, boundary = ctx.reminder, ctx._boundary
+    reminder = ctx.reminder
+    boundary = ctx._boundary
     is_true = False
     try:
         is_true = reminder.when is None or (yield from _is_true(reminder.when, ctx))

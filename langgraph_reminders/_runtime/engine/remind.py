@@ -34,7 +34,8 @@ def prepare(boundary: Boundary) -> Steps[None]:
 
 def remind(boundary: Boundary) -> Steps[list[BaseMessage]]:
     """Return the messages that take the reminders which fire now to the model."""
-    pending, evaluation = boundary.ledger.section.boundary, Evaluation(boundary)
+    pending = boundary.ledger.section.boundary
+    evaluation = Evaluation(boundary)
     evaluation.resume_deferred()
     if pending.handled:
         yield from evaluation.evaluate(_lost_since_handled(boundary))
@@ -48,7 +49,8 @@ def remind(boundary: Boundary) -> Steps[list[BaseMessage]]:
 
 
 def _due(boundary: Boundary) -> Iterator[Due]:
-    section, at = boundary.ledger.section, boundary.roster.at
+    section = boundary.ledger.section
+    at = boundary.roster.at
     # An agent that takes over in mid-turn has yet to meet this turn's user message.
     joins = boundary.setup.scope is not None and section.boundary.handled_turn < section.counts.turn
     meets_user = section.boundary.kind == "user" or joins

@@ -26,7 +26,9 @@ def computed(compute: Callable[[Any], T]) -> T:
 class Replies:
     def __init__(self, history: History, tallies: Sequence[ReplyTally], *, corrected: bool) -> None:
         """If `corrected`, the latest reply ends in an answer that is being judged, and lacks the answers before it."""
-        self.history, self._tallies, self.corrected = history, tallies, corrected
+        self.history = history
+        self._tallies = tallies
+        self.corrected = corrected
         self._unread = history.backwards()
         self._read: list[list[tuple[int, AIMessage]]] = [[]]
 
@@ -60,7 +62,9 @@ class Replies:
 
 class _Reply(Reply):
     def __init__(self, replies: Replies, age: int, tally: ReplyTally | None) -> None:
-        self._replies, self._age, self._tally = replies, age, tally
+        self._replies = replies
+        self._age = age
+        self._tally = tally
         self._is_corrected = replies.corrected and age == 0
 
     @computed

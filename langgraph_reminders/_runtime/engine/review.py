@@ -87,7 +87,8 @@ def _is_sound(decision: object) -> bool:
 
 def _answer(check: LastCheck, call: ToolCall, decision: Mapping[str, Any]) -> ToolMessage:
     """Return the result that a person gives in the tool's place."""
-    message, is_rejected = decision.get("message"), decision["type"] == "reject"
+    message = decision.get("message")
+    is_rejected = decision["type"] == "reject"
     rejection = f"A person rejected this call, so it did not run. Don't make it again. {message or ''}".strip()
     result = ToolMessage(
         rejection if is_rejected else message,

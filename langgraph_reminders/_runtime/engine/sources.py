@@ -15,7 +15,8 @@ def ask_sources(boundary: Boundary) -> Steps[None]:
     setup = boundary.setup
     if not setup.has_sources:
         return
-    known, reminders = dict(setup.roster.by_key), list[Reminder]()
+    known = dict(setup.roster.by_key)
+    reminders = list[Reminder]()
     for declared in setup.reminders:
         reminders += (yield from _supplied(boundary, declared, known)) if declared.is_source else [declared]
     boundary.roster = Roster(reminders, supplied=set(reminders).difference(setup.reminders))

@@ -18,7 +18,8 @@ _Pattern = Annotated[
     Must("regular expressions that don't match empty text", str | re.Pattern, lambda p: not re.search(p, "")),
 ]
 
-_EDGE_LINES, _LINE_LENGTH = 3, 300
+_EDGE_LINES = 3
+_LINE_LENGTH = 300
 _TRACEBACK = "Traceback (most recent call last):"
 _LEADING_ERROR = re.compile(
     r"""
@@ -75,7 +76,8 @@ def errors_in_text(*patterns: _Pattern) -> Callable[[ToolOutcome], ToolState | N
 
 
 def reports_failure(outcome: ToolOutcome) -> bool:
-    text, artifact = outcome.text.strip(), outcome.artifact
+    text = outcome.text.strip()
+    artifact = outcome.artifact
     if read(artifact, "exit_code") == 0:
         return False
     # A tool that can't read a file says so in a line. Anything longer is the file.
@@ -90,7 +92,8 @@ def reports_failure(outcome: ToolOutcome) -> bool:
 
 def _exit_codes(text: str) -> list[int]:
     """Return the codes nearest to the edges: one further in belongs to the command's output."""
-    first, last = text.split("\n", _EDGE_LINES), text.rsplit("\n", _EDGE_LINES)[::-1]
+    first = text.split("\n", _EDGE_LINES)
+    last = text.rsplit("\n", _EDGE_LINES)[::-1]
     for lines in zip(first[:_EDGE_LINES], last, strict=False):
         if codes := [int(found[1]) for line in lines if (found := _EXIT_LINE.match(line[:_LINE_LENGTH]))]:
             return codes

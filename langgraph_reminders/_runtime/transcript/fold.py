@@ -75,17 +75,21 @@ def _piece(note: Note, beside: str | None) -> Piece:
     """`beside` is the text that the note will be joined to, if the content has any."""
     part: Part = {"side": note.side}
     if note.names:
-        part["names"], part["target"], part["digest"] = list(note.names), note.target, note.digest
+        part["names"] = list(note.names)
+        part["target"] = note.target
+        part["digest"] = note.digest
     if note.block or beside is None:
         part["block"] = True
         return Piece(note.text, part)
     if not beside:
         return Piece(note.text, part)
     if note.side == "after":
-        text, tag = note.separator + note.text, note.separator + OPEN
+        text = note.separator + note.text
+        tag = note.separator + OPEN
         part["marker"] = tag if text.startswith(tag) else "\n"
     else:
-        text, tag = note.text + note.separator, CLOSE + note.separator
+        text = note.text + note.separator
+        tag = CLOSE + note.separator
         part["marker"] = tag if text.endswith(tag) else "\n"
     part["count"] = text.count(part["marker"])
     return Piece(text, part)
@@ -151,7 +155,8 @@ def _cut_text(content: Content, part: Part) -> tuple[Content, str] | None:
     if host is None:
         return None
     index, text = host
-    marker, count = part.get("marker"), part.get("count")
+    marker = part.get("marker")
+    count = part.get("count")
     if marker is None:  # There was no text to join, so all of it is ours.
         return _rewrite(content, index, ""), text
     if not (isinstance(marker, str) and marker and type(count) is int and 0 < count <= text.count(marker)):

@@ -91,7 +91,8 @@ class History:
         """Return a message's index, or `None` if it is gone."""
         if place is None or place["index"] <= GONE:
             return None
-        mark, index = place["mark"], place["index"]
+        mark = place["mark"]
+        index = place["index"]
         if index < len(self.entries) and has_mark(self[index], mark):
             return index
         if (mark, index) not in self.moved:
@@ -126,7 +127,9 @@ class History:
 
     def batch(self, index: int, message: AIMessage) -> Batch:
         results: dict[str, list[ToolMessage]] = {}  # Some providers give parallel calls one id.
-        end, last_result, size = index + 1, index, len(self.entries)
+        end = index + 1
+        last_result = index
+        size = len(self.entries)
         while end < size:
             if isinstance(later := self[end], ToolMessage):
                 results.setdefault(later.tool_call_id, []).append(later)

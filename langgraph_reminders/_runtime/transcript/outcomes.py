@@ -54,16 +54,20 @@ def read_outcome(
     noticed, text = langchain.split_edit_notice(own_text(message), is_reviewed=is_reviewed)
     edit = message.additional_kwargs.get(RAN_KEY, edit)
     ran = edit if isinstance(edit, Mapping) else noticed or call
-    arguments, decision = ran.get("args"), langchain.reviewer_decision(message.additional_kwargs)
+    arguments = ran.get("args")
+    decision = langchain.reviewer_decision(message.additional_kwargs)
 
     state: ToolState = "output-error" if message.status == "error" or _exited_badly(message) else "output-available"
     reason = None
     if isinstance(denial := message.additional_kwargs.get(_DENIED_KEY), dict):
-        state, reason = "output-denied", denial.get("reason")
+        state = "output-denied"
+        reason = denial.get("reason")
     elif decision == "reject":
-        state, reason = "output-denied", langchain.rejection_reason(text)
+        state = "output-denied"
+        reason = langchain.rejection_reason(text)
     elif message.status == "error" and (langchain.DENIED.match(text) or deepagents.DENIED.match(text)):
-        state, reason = "output-denied", text
+        state = "output-denied"
+        reason = text
     is_cancelled = (
         is_held(message) or text == NO_RESULT or deepagents.CANCELLED.match(text) or langchain.CANCELLED.match(text)
     )

@@ -6,7 +6,8 @@ from langgraph_reminders._runtime.transcript.defuse import defuse
 from langgraph_reminders._runtime.words.reminder import Style
 from langgraph_reminders._support.fingerprint import storable_text
 
-OPEN, CLOSE = "<system-reminder", "</system-reminder>"
+OPEN = "<system-reminder"
+CLOSE = "</system-reminder>"
 
 SYSTEM_PROMPT_NOTE = (
     "Messages may contain <system-reminder> tags. The application adds them to give you context and "

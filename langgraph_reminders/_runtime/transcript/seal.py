@@ -27,7 +27,8 @@ def _outline(text: str) -> str:
 
 def is_intact(text: str, part: Part) -> bool:
     """Return whether the text that was found in a part's place is the one that we wrote, redaction aside."""
-    text, sealed = text.strip(), part.get("seal")
+    text = text.strip()
+    sealed = part.get("seal")
     if isinstance(sealed, str):
         return sealed[:12] == fingerprint(text) or (bool(REDACTION_MARK.search(text)) and sealed[12:] == _outline(text))
     # A part with no seal has at most the digest of its text before styling, and a tool's own has not even that.

@@ -42,7 +42,8 @@ class Viewer:
             if kind == "ai":
                 if unanswered:
                     _answer_each_call_once(shown, asking)
-                asking, unanswered = len(shown), len(message.tool_calls)
+                asking = len(shown)
+                unanswered = len(message.tool_calls)
                 shown.append(message)
                 continue
             if kind == "tool":
@@ -70,7 +71,8 @@ class Viewer:
         return message if content is message.content else message.model_copy(update={"content": content})
 
     def _content(self, message: BaseMessage) -> Content:
-        stored, record = message.content, record_of(message.additional_kwargs)
+        stored = message.content
+        record = record_of(message.additional_kwargs)
         is_trusted = message.type == "tool" and message.name in self.trusted_tools
         defused: Callable[[Content], Content] = (lambda content: content) if is_trusted else defuse_content
         if record is None:
@@ -133,7 +135,8 @@ def _answer_each_call_once(shown: list[BaseMessage], asking: int) -> None:
     """Providers refuse a call with no result, as when the user wrote while it waited for approval, or with two."""
     calls = getattr(shown[asking], "tool_calls", ()) if asking >= 0 else ()
     owed = [call["id"] for call in calls]
-    answered, kept = set(), []
+    answered = set()
+    kept = []
     for message in shown[asking + 1 :] if calls else ():
         id = getattr(message, "tool_call_id", None)
         if id in owed:

@@ -110,11 +110,13 @@ class _Junction(Predicate):
 
     def _evaluate(self, ctx: ReminderContext) -> Steps[bool]:
         draft = ctx._draft
-        before, latches = draft.copy(), list[str]()
+        before = draft.copy()
+        latches = list[str]()
         for part in self.parts:
             answer: object = part.test(ctx)
             answer = bool((yield answer) if is_pending(answer) else answer)
-            own, draft.latches = draft.latches[len(before.latches) :], list(before.latches)
+            own = draft.latches[len(before.latches) :]
+            draft.latches = list(before.latches)
             # Only the parts that decide spend their `once` ids, and a part that is false leaves nothing else behind.
             latches = own if answer is self.decisive else latches + own
             if not answer:
@@ -128,11 +130,13 @@ class _Junction(Predicate):
 
 
 class AllOf(_Junction):
-    decisive, symbol = False, "&"
+    decisive = False
+    symbol = "&"
 
 
 class AnyOf(_Junction):
-    decisive, symbol = True, "|"
+    decisive = True
+    symbol = "|"
 
 
 class Not(Predicate):

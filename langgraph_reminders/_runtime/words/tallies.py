@@ -70,7 +70,8 @@ class ToolTallies(Mapping[str, ToolTally]):
 
     def record(self, name: str, input: Mapping[str, Any], state: ToolState, *, turn: int, step: int) -> None:
         """Count one outcome. The nodes do this for you; it is for hosts that run their own loop."""
-        tools, name = self._stored["tools"], tool_key(name)
+        tools = self._stored["tools"]
+        name = tool_key(name)
         if name not in tools and len(tools) >= MAX_TOOLS:
             del tools[min(tools, key=lambda other: (tools[other]["last_step"], other))]
         before = self.get(name, ToolTally(0, 0, 0, 0))

@@ -29,7 +29,9 @@ _HELP = """\
 
 class Session:
     def __init__(self, agent: Agent, screen: Screen, *, has_paths: bool) -> None:
-        self._agent, self._screen, self._has_paths = agent, screen, has_paths
+        self._agent = agent
+        self._screen = screen
+        self._has_paths = has_paths
         self._muted: set[str] = set()
         self._mode: str | None = None
         self._commands: dict[str, Callable[[str], None]] = {
@@ -130,7 +132,8 @@ class Session:
 
 def _described(error: Exception) -> str:
     """A client's "Connection error." says what failed only in its cause."""
-    words, cause = str(error)[:1000], str(error.__cause__ or "")[:300]
+    words = str(error)[:1000]
+    cause = str(error.__cause__ or "")[:300]
     return f"{type(error).__name__}: {words}" + (f" ({cause})" if cause not in words else "")
 
 

@@ -42,7 +42,8 @@ def check(
 
     if not paths and root is None:
         raise typer.BadParameter("Give a PATH of reminders, or --rules ROOT.")
-    layers, extra = Layers(), []
+    layers = Layers()
+    extra = []
     problems: list[dict[str, str | None]] = []
 
     def report(cause: object, file: object = None, entry: str | None = None) -> None:
@@ -93,7 +94,8 @@ def warnings_to(receive: Callable[[logging.LogRecord], None]) -> Iterator[None]:
         def emit(self, record: logging.LogRecord) -> None:
             receive(record)
 
-    logger, handler = logging.getLogger("langgraph_reminders"), Handler(logging.WARNING)
+    logger = logging.getLogger("langgraph_reminders")
+    handler = Handler(logging.WARNING)
     logger.addHandler(handler)
     try:
         yield

@@ -75,7 +75,8 @@ def _holds_all(firing: Firing) -> bool:
 
 def _own_draw(firing: Firing) -> Draw | None:
     """A reminder with a rollout of its own is compared only among the threads that got the rest of the set."""
-    own, whole = firing.draw, firing.set_draw
+    own = firing.draw
+    whole = firing.set_draw
     if not (whole and whole.share) or (own.share or 0) >= whole.share:
         return own
     return Draw(own.treated, (own.share or 0) / whole.share, own.unit) if whole.treated else None
@@ -127,7 +128,8 @@ class _Groups:
         # Threads from before or after a rollout differ in their date too, so they are no part of the comparison.
         draws = set(filter(None, map(draw_of, firings)))
         undrawn = (0, 1) if any(map(_is_random, draws)) else (0,) if any(draw.treated for draw in draws) else ()
-        moved, outside = set(), set()
+        moved = set()
+        outside = set()
         for firing in sorted(firings, key=attrgetter("at")):
             if not (draw := draw_of(firing)):
                 continue

@@ -96,7 +96,8 @@ class Events:
 
     def _add_file(self, path: Path) -> None:
         """Skip a line that a full disk or a power cut has spoilt, but refuse a file that has no other kind."""
-        skipped, is_empty = [], True
+        skipped = []
+        is_empty = True
         try:
             for number, line in enumerate(read_lines(path), 1):
                 if number == 1 and opening_of(line) == "[":
@@ -119,7 +120,9 @@ class Events:
             self._add(_checked(value, f"{path}, event {number}"))
 
     def _add(self, event: _Event) -> None:
-        kind, name, thread = event["kind"], event["name"], event["thread_id"]
+        kind = event["kind"]
+        name = event["name"]
+        thread = event["thread_id"]
         if thread is None:
             self.threadless += kind in ("fired", "withheld")
             return
@@ -128,7 +131,9 @@ class Events:
         identity = event.get("firing_id") or (step, event.get("target"), event.get("tool"), event.get("text"))
         key = f"{name}\0{thread}\0{identity}"
         if kind in ("fired", "withheld") and key not in self.firings[name]:
-            rollout, of_set, is_fired = event.get("rollout"), event.get("set_rollout"), kind == "fired"
+            rollout = event.get("rollout")
+            of_set = event.get("set_rollout")
+            is_fired = kind == "fired"
             draw = _draw(**rollout) if rollout else _draw(is_fired, 1 if is_fired and "rollout" in event else None)
             self.firings[name][key] = Firing(
                 name=name,

@@ -21,7 +21,8 @@ class _Entry(NamedTuple):
     delimiter: str | None = None
 
 
-_THREADS, _VALUES = ("threadid", "thread", "id"), ("outcome", "success", "resolved", "score", "reward", "value")
+_THREADS = ("threadid", "thread", "id")
+_VALUES = ("outcome", "success", "resolved", "score", "reward", "value")
 _WORDS = {
     **dict.fromkeys(["true", "t", "yes", "y", "success", "pass", "passed"], 1.0),
     **dict.fromkeys(["false", "f", "no", "n", "failure", "fail", "failed"], 0.0),
@@ -121,7 +122,8 @@ def _in_csv(text: str, path: Path, column: str | None) -> Iterator[_Entry]:
         raise ValueError(f'{path} has no column of thread ids. Start it with the line "thread_id,outcome".')
     outcome = _outcome_in(header, thread, column, str(path))
     for row in rows:
-        place, cells = f"{path}, line {rows.line_num}", dict(zip(header, row, strict=False))
+        place = f"{path}, line {rows.line_num}"
+        cells = dict(zip(header, row, strict=False))
         if any(row[len(header) :]):
             raise ValueError(f"{place} has more cells than the header. Put quotes around one that has {delimiter!r}.")
         if cells.get(thread) and row != header:

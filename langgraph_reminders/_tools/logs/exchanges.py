@@ -77,7 +77,8 @@ def _answered(asked: Side, answered: Side, name: str) -> Recording:
 
 def side_of(exchange: Any, key: str, wrappers: tuple[str, ...], role: str) -> Side:
     """Find the messages of a request or a response, inside whichever of `wrappers` hold them."""
-    holders, name = [exchange], None
+    holders = [exchange]
+    name = None
     while not is_message(holders[-1]) and (
         inner := next((name for name in (key, *wrappers) if read(holders[-1], name)), None)
     ):

@@ -26,7 +26,8 @@ def _tau2(results: Any) -> Iterator[Any]:
     domain = read(read(results.get("info"), "environment_info"), "domain_name")
     actions = {task["id"]: read(task.get("evaluation_criteria"), "actions") for task in results.get("tasks") or ()}
     for run in results["simulations"]:
-        reward, wanted = read(run.get("reward_info"), "reward"), actions.get(run["task_id"])
+        reward = read(run.get("reward_info"), "reward")
+        wanted = actions.get(run["task_id"])
         own = [action for action in wanted or () if action.get("requestor") != "user"]
         yield {
             **run,

@@ -90,7 +90,8 @@ def _openai_responses(entry: Fields) -> Rewritten:
     if kind in _BLOCK_ITEMS:
         return [{**part, "content": [dict(entry)]}]
     if kind.endswith("_call_output"):
-        output, status = entry.get("output"), "error" if entry.get("status") == "failed" else None
+        output = entry.get("output")
+        status = "error" if entry.get("status") == "failed" else None
         answer = {"tool_call_id": entry.get("call_id", entry.get("id")), "status": status}
         return [{**entry, **answer, "role": "tool", "content": _result(output)}]
     if kind.endswith("_call") and ("call_id" in entry or kind == "function_call"):
@@ -162,7 +163,8 @@ def _gen_ai(entry: Fields) -> Rewritten:
     parts = entry.get("parts")
     if "content" in entry or not isinstance(parts, list) or not all(map(_is_gen_ai, parts)):
         return None
-    answers, content = [], []
+    answers = []
+    content = []
     for part in parts:
         if part["type"] == "tool_call_response" and entry.get("role") != "assistant":
             result = _result(part.get("response", part.get("result")))

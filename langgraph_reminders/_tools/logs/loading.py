@@ -59,7 +59,8 @@ def _from_object(source: Any, key: str, name: str, *, is_gathered: bool = False)
         source, thread_id = source.values or [], source.config.get("configurable", {}).get("thread_id")
     elif isinstance(source, Mapping) and key not in source and "values" in source:  # From the server.
         holders = (source, source.get("checkpoint"), read(source.get("config"), "configurable"))
-        source, thread_id = source["values"] or [], next(filter(None, (read(h, "thread_id") for h in holders)), None)
+        source = source["values"] or []
+        thread_id = next(filter(None, (read(h, "thread_id") for h in holders)), None)
     elif read(source, key) is None and (exchange := exchange_of(source, key, name)):
         return exchange
 

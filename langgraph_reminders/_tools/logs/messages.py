@@ -98,7 +98,8 @@ def _content(content: Any) -> Any:
 
 
 def _calls(fields: Mapping[str, Any]) -> dict[str, list[Any]]:
-    given, invalid = fields.get("tool_calls") or [], fields.get("invalid_tool_calls") or []
+    given = fields.get("tool_calls") or []
+    invalid = fields.get("invalid_tool_calls") or []
     if not (isinstance(given, list) and isinstance(invalid, list)):
         raise ValueError('"tool_calls" and "invalid_tool_calls" must be lists.')
     calls: dict[str, list[Any]] = {"tool_calls": [], "invalid_tool_calls": list(invalid)}

@@ -44,7 +44,8 @@ class RecordedRun:
 
 def run_of(row: Row, key: str) -> RecordedRun:
     """Read a row. A mistake raises `ValueError` with the place and the cause."""
-    place, value = row.place, row.value
+    place = row.place
+    value = row.value
     if is_message(value):
         raise ValueError(f"{place}: this is one message, not a conversation. Put a run's messages under {key!r}.")
     try:

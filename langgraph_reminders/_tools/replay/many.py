@@ -107,7 +107,8 @@ class _Counts:
         self.runs: Counter[bool | None] = Counter()
         self.calls = CallCounts(label_call)
         self._tallies = {reminder.key: Tally(reminder.label) for reminder in reminders if not reminder.is_source}
-        self._reminders, self._called = reminders, set[str]()
+        self._reminders = reminders
+        self._called = set[str]()
         self._lacks: Counter[str] = Counter()
         self._first_errors: dict[str, str] = {}
 

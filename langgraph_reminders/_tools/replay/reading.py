@@ -35,8 +35,11 @@ class Reading:
         self.problems: list[str] = []
         self.left_out: Counter[str] = Counter()
         """The parts of runs that the readers skipped, by kind."""
-        self._key, self._on_progress, self._on_skip = key, on_progress, on_skip or _warn
-        self._rows, self._total = rows_in(source, key), _size(source, key) if on_progress else None
+        self._key = key
+        self._on_progress = on_progress
+        self._on_skip = on_skip or _warn
+        self._rows = rows_in(source, key)
+        self._total = _size(source, key) if on_progress else None
 
     def __iter__(self) -> Iterator[RecordedRun]:
         for done, row in enumerate(self._rows, 1):

@@ -20,7 +20,8 @@ class Site:
     """The report's files. A timeline is written as its run ends, and its line waits in `spool`, not in memory."""
 
     def __init__(self, path: Path, spool: IO[str]) -> None:
-        self._path, self._spool = path, spool
+        self._path = path
+        self._spool = spool
         self._folder = path.with_name(f"{path.stem}-runs")
         path.touch()  # Fail before the work, if it can't be written.
         self._folder.mkdir(exist_ok=True)

@@ -179,7 +179,8 @@ def _in_reading_order(pieces: Sequence[Piece]) -> list[Piece]:
 
 
 def _mark(piece: Piece, speaker: str, framed: Target | None) -> Mark:
-    text, part = piece.text.strip("\n"), piece.part
+    text = piece.text.strip("\n")
+    part = piece.part
     target: Any = part.get("target")
     names = strings(part.get("names"))
     if framed and not names:

@@ -16,7 +16,8 @@ from langgraph_reminders._tools.replay.text import counted, printable
 from langgraph_reminders._tools.replay.totals import Total, tabulated
 
 COLOURS = {"user": "cyan", "tool-output": "yellow", "steer": "magenta", "finish": "green", "tool-call": "bright_red"}
-_MAX_LINES, _MAX_CHARACTERS = 12, 600
+_MAX_LINES = 12
+_MAX_CHARACTERS = 600
 
 
 def timeline(rows: Sequence[Row], counts: Collection[Total], notes: Iterable[str]) -> RenderableType:
@@ -63,7 +64,8 @@ class _Marked:
     mark: Mark
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
-        mark, colour = self.mark, COLOURS[self.mark.target]
+        mark = self.mark
+        colour = COLOURS[self.mark.target]
         text = _clipped(mark.text, colour)
         if mark.names:
             size = f", {mark.details}\n"

@@ -39,5 +39,6 @@ def tabulated(totals: Collection[Total]) -> list[list[str]]:
 
 
 def summary(messages: int, totals: Collection[Total]) -> str:
-    fired, tokens = sum(total.fired for total in totals), sum(total.tokens for total in totals)
+    fired = sum(total.fired for total in totals)
+    tokens = sum(total.tokens for total in totals)
     return f"{counted(messages, 'message')}, {counted(fired, 'reminder')}, about {counted(tokens, 'token')} added"

@@ -17,7 +17,9 @@ from langgraph_reminders._runtime.words.tables import MAX_TABLE
 from langgraph_reminders._tools.logs.recording import Recording
 from langgraph_reminders._tools.replay.conversation import conversation_of
 
-MAX_FIELDS, MAX_DEPTH, MAX_TEXT = 100, 3, 100
+MAX_FIELDS = 100
+MAX_DEPTH = 3
+MAX_TEXT = 100
 
 FieldPath = tuple[str | int, ...]
 Fields = dict[FieldPath, str]

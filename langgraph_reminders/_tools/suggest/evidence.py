@@ -17,7 +17,8 @@ from langgraph_reminders._tools.suggest.calls import Call, FieldPath, Kind, Link
 MAX_RUNS = 20_000
 MAX_COUNTED = 20_000
 """How many of the commonest links, and of the commonest values, are followed."""
-MIN_RUNS, MIN_OWNERS = 5, 3
+MIN_RUNS = 5
+MIN_OWNERS = 3
 
 _Value = tuple[Kind, FieldPath, str]
 _FLAG = re.compile(r'0|\[?(true|false)(, (true|false)\])?|"(ok|success|passed|valid|verified|approved)"', re.IGNORECASE)
@@ -94,7 +95,8 @@ class Collector:
         paths = defaultdict(set)
         for kind, path, _ in values:
             paths[kind].add(path)
-        evidence, chosen = Evidence(), set(random.Random(0).sample(range(self.count), min(self.count, MAX_RUNS)))
+        evidence = Evidence()
+        chosen = set(random.Random(0).sample(range(self.count), min(self.count, MAX_RUNS)))
         marks: set[str] = set()
         self._spool.seek(0)
         for number in range(self.count):

@@ -11,7 +11,9 @@ from langgraph_reminders._support.fingerprint import fingerprint
 from langgraph_reminders._tools.suggest.calls import FieldPath, Kind, Link
 from langgraph_reminders._tools.suggest.evidence import MIN_RUNS, Evidence, Probe
 
-FOLDS, MAX_RULES, MAX_VALUES = 10, 10, 3
+FOLDS = 10
+MAX_RULES = 10
+MAX_VALUES = 3
 MAX_BROKEN = 0.1
 """Of the successful runs that call a tool, the share that may break a rule about it."""
 MIN_KEEPING = 3
@@ -66,7 +68,8 @@ def learn(evidence: Evidence) -> tuple[list[Judged], int]:
 def _folds(evidence: Evidence) -> list[int]:
     """Deal the tasks out, so that no task has runs in two folds."""
     tasks = sorted({run.task for run in evidence.runs}, key=fingerprint)
-    fold_of, dealt = {task: number % FOLDS for number, task in enumerate(tasks)}, [0] * FOLDS
+    fold_of = {task: number % FOLDS for number, task in enumerate(tasks)}
+    dealt = [0] * FOLDS
     for number, run in enumerate(evidence.runs):
         dealt[fold_of[run.task]] |= 1 << number
     return list(filter(None, dealt))
@@ -77,7 +80,8 @@ class _Learner:
 
     def __init__(self, evidence: Evidence, unseen: int = 0) -> None:
         self._evidence = evidence
-        self._successful, self._failed = evidence.successful & ~unseen, evidence.failed & ~unseen
+        self._successful = evidence.successful & ~unseen
+        self._failed = evidence.failed & ~unseen
         # Where most runs fail, any rule at all holds more failed runs than successful ones.
         self._cost = COST * max(1, self._failed.bit_count() / max(1, self._successful.bit_count()))
 
@@ -103,9 +107,11 @@ class _Learner:
 
     def _candidates(self) -> tuple[dict[Condition, dict[str, int]], int]:
         """Return what each condition holds where successful runs keep to it, and how many could have been chosen."""
-        evidence, seen = self._evidence, self._successful | self._failed
+        evidence = self._evidence
+        seen = self._successful | self._failed
         candidates: defaultdict[Condition, dict[str, int]] = defaultdict(dict)
-        tests, keyed = set(), self._keyed()
+        tests = set()
+        keyed = self._keyed()
         for (tool, link, path), found in evidence.found.items():
             calling = evidence.calling[tool] & seen
             successful = (calling & self._successful).bit_count()
@@ -157,11 +163,9 @@ class _Learner:
 
     def _chance(self, held: int, calling: int) -> float:
         """Fisher's exact test: how often as many runs, drawn from those that call the tool, have so few successes."""
-        drawn, good, bad = (
-            held.bit_count(),
-            (calling & self._successful).bit_count(),
-            (calling & self._failed).bit_count(),
-        )
+        drawn = held.bit_count()
+        good = (calling & self._successful).bit_count()
+        bad = (calling & self._failed).bit_count()
         counts = range(max(0, drawn - bad), (held & self._successful).bit_count() + 1)
         return sum(exp(_ways(good, n) + _ways(bad, drawn - n) - _ways(good + bad, drawn)) for n in counts)
 

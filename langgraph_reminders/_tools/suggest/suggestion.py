@@ -16,7 +16,9 @@ from langgraph_reminders._tools.suggest.evidence import Collector, Entry, Eviden
 from langgraph_reminders._tools.suggest.learning import Judged, learn, union
 from langgraph_reminders._tools.suggest.writing import Writer, comment, table
 
-MIN_OF_EACH, MIN_TASKS, MAX_ENDINGS = 10, 3, 5
+MIN_OF_EACH = 10
+MIN_TASKS = 3
+MAX_ENDINGS = 5
 _NO_CALL = "no call at all"
 
 
@@ -30,7 +32,8 @@ class Held:
     successful: int
 
     def __str__(self) -> str:
-        failed, successful = _share(self.failed_held, self.failed), _share(self.successful_held, self.successful)
+        failed = _share(self.failed_held, self.failed)
+        successful = _share(self.successful_held, self.successful)
         return f"{failed} failed runs and {successful} successful ones"
 
 
@@ -93,7 +96,9 @@ def suggest(
         >>> suggest([{"messages": ["Hi"], "success": False}])
         <Suggestion of 0 rules from 0 successful and 1 failed runs>
     """
-    reading, unjudged, has_tasks = Reading(runs, messages_key, on_progress, on_skip), 0, False
+    reading = Reading(runs, messages_key, on_progress, on_skip)
+    unjudged = 0
+    has_tasks = False
     with TemporaryFile() as spool:
         collector = Collector(spool)
         for run in reading:
@@ -116,7 +121,9 @@ def suggest(
         notes.append(f"{counted(evidence.copies, 'run')} repeated another word for word, and played no part.")
     notes += skip_notes(reading.left_out)
 
-    writer, rules, entries = Writer(evidence), {}, []
+    writer = Writer(evidence)
+    rules = {}
+    entries = []
     for each in judged:
         entry = writer.entry(each.rule)
         rules[entry["name"]] = _held(evidence, each.unseen, each.calling)
@@ -133,7 +140,8 @@ def suggest(
 
 
 def _lack(evidence: Evidence) -> str | None:
-    successful, failed = evidence.successful.bit_count(), evidence.failed.bit_count()
+    successful = evidence.successful.bit_count()
+    failed = evidence.failed.bit_count()
     if min(successful, failed) < MIN_OF_EACH:
         return f"Too few runs: {successful:,} succeeded and {failed:,} failed, and it takes {MIN_OF_EACH} of each."
     if not evidence.calling:
@@ -159,8 +167,10 @@ def _verdict(
 
 
 def _evidence_for(evidence: Evidence, judged: Judged) -> str:
-    held, calling = judged.rule.runs, union(evidence.calling[tool] for tool in judged.rule.held)
-    broke, kept = held & evidence.failed, calling & ~held & evidence.successful
+    held = judged.rule.runs
+    calling = union(evidence.calling[tool] for tool in judged.rule.held)
+    broke = held & evidence.failed
+    kept = calling & ~held & evidence.successful
     return comment(
         f"Of the runs that make such a call, it holds {_held(evidence, held, calling)}.",
         f"Judged on unseen runs, it held {_held(evidence, judged.unseen, judged.calling)}.",
@@ -174,7 +184,8 @@ def _named(run: Entry) -> str:
 
 
 def _held(evidence: Evidence, held: int, among: int = -1) -> Held:
-    failed, successful = evidence.failed & among, evidence.successful & among
+    failed = evidence.failed & among
+    successful = evidence.successful & among
     return Held(*(runs.bit_count() for runs in (held & failed, failed, held & successful, successful)))
 
 

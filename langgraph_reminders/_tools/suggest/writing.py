@@ -86,7 +86,8 @@ def _unused(name: str, taken: Collection[str]) -> str:
 
 def _test(record: str, condition: Condition, *, is_regular: bool) -> str:
     """Return the CEL. A field that is missing, or of another type, must break the rule and not raise an error."""
-    guards, subject = [], record
+    guards = []
+    subject = record
     for step in condition.path or ():
         literal = json.dumps(step, ensure_ascii=False)
         if isinstance(step, int):
