@@ -287,7 +287,8 @@ class Reminders:
             state = state.get_state(config or {})
             stored = read(read(saver.get(state.config), "channel_values"), runner.state_key)  # type: ignore[union-attr]
         if isinstance(state, StateSnapshot):
-            state, config = state.values, config or state.config
+            config = config or state.config
+            state = state.values
         state = state or {runner.messages_key: []}
         run = runner.read(state, config or {}, runtime_of(context, store), dry_run=True, may_call_helpers=False)
         verdicts = run_sync(explain(runner.setup, run, stored or read(state, runner.state_key), next_message))

@@ -78,8 +78,11 @@ class StreamedCall(InvokedCall):
 
     def without_reminders(self) -> Steps[Any]:
         chunks = self._call(self.run.request, self.run.config)
+        whole = None
         while (chunk := (yield from next_item(chunks))) is not None:
+            whole = _added(whole, chunk)
             yield Output(chunk)
+        return whole
 
     def _run(self, messages: list[BaseMessage], config: RunnableConfig, secrecy: Secrecy) -> Steps[Any]:
         self._gate = Gate(secrecy)

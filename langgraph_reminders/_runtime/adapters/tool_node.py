@@ -19,7 +19,7 @@ from langgraph_reminders._runtime.transcript.history import History
 from langgraph_reminders._runtime.transcript.record import as_message, read
 from langgraph_reminders._support.steps import Steps, settled
 
-Node = Callable[[Any], Any]
+RunNode = Callable[[Any], Any]
 
 
 @dataclass
@@ -35,7 +35,7 @@ class ToolCheck:
     runnable: object
     way_back: Callable[[], str | None]
 
-    def around_tools(self, given: Any, config: RunnableConfig, node: Node, is_async: bool) -> Steps[Any]:
+    def around_tools(self, given: Any, config: RunnableConfig, node: RunNode, is_async: bool) -> Steps[Any]:
         batch = self._batch(given, config)
         guard = self._guard(batch, config, is_async)
         yield from guard.check.find_questions(batch.calls)
@@ -54,7 +54,7 @@ class ToolCheck:
             return output
         return [Command(update=batch.update(answers)), *(output if _is_several(output) else [output])]
 
-    def around_another(self, given: Any, config: RunnableConfig, node: Node, is_async: bool) -> Steps[Any]:
+    def around_another(self, given: Any, config: RunnableConfig, node: RunNode, is_async: bool) -> Steps[Any]:
         """Any node could run our model's calls, though `wire` was not told of it. Another agent's are not ours."""
         batch = self._batch(given, config)
         guard = self._guard(batch, config, is_async) if batch.calls else None

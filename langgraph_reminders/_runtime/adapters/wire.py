@@ -15,11 +15,11 @@ from langgraph_reminders._migration import resume_at_former_nodes
 from langgraph_reminders._runtime.adapters.guard import running_guard
 from langgraph_reminders._runtime.adapters.model_node import around_model, running_model_node
 from langgraph_reminders._runtime.adapters.runner import Runner
-from langgraph_reminders._runtime.adapters.tool_node import Node, ToolCheck
+from langgraph_reminders._runtime.adapters.tool_node import RunNode, ToolCheck
 from langgraph_reminders._runtime.ledger.merge import merge_reminders
 from langgraph_reminders._support.steps import Steps, run_async, run_sync
 
-Around = Callable[[Any, RunnableConfig, Node, bool], Steps[Any]]
+Around = Callable[[Any, RunnableConfig, RunNode, bool], Steps[Any]]
 
 
 def wire(runner: Runner, builder: StateGraph[Any], models: Sequence[str], tools: Sequence[str]) -> None:

@@ -75,11 +75,10 @@ class WrappedModel(Runnable[LanguageModelInput, Any]):
         model = self._model.bind(**kwargs) if kwargs else self._model
         call = (StreamedCall if method.endswith("stream") else InvokedCall)(runner, run, model, method)
 
-        # A node that `wire` was not told of has another job, such as writing a summary.
-        is_bystander = node is None and runner.passed_key in run.channels
-        if is_bystander or not run.messages:
-            return (yield from call.without_reminders())
-        if not (ledger := (yield from runner.open_for_step(self._stored_ledger(run, node), run))):
+        if node is None and runner.passed_key in run.channels:
+            return (yield from _as_bystander(call))
+        ledger = (yield from runner.open_for_step(self._stored_ledger(run, node), run)) if run.messages else None
+        if ledger is None:
             return (yield from call.without_reminders())
         call.has_note = _has_note(ledger, run.request or [])
         step, update = yield from call.take_step(ledger, has_note=call.has_note)
@@ -117,6 +116,18 @@ class WrappedModel(Runnable[LanguageModelInput, Any]):
         if node and node.goes_on_in(run.request or []):
             return node.update[runner.state_key]
         return runner.in_channel(run, runner.state_key)
+
+
+def _as_bystander(call: InvokedCall) -> Steps[Any]:
+    """A node that `wire` was not told of has another job, such as a summary. One that calls tools is an agent."""
+    output = yield from call.without_reminders()
+    if any(made["name"] in call.run.tools for made in getattr(output, "tool_calls", ())):
+        node = call.run.config.get("metadata", {}).get("langgraph_node")
+        raise ValueError(
+            f"The wrapped model has called a tool in the node {node!r}, where no reminder can judge that. List the "
+            "node in wire(model=[...]), or give it the model that is not wrapped."
+        )
+    return output
 
 
 def _is_wrapped(model: Runnable[Any, Any]) -> bool:

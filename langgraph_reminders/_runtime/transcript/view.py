@@ -36,7 +36,8 @@ class Viewer:
         """Take messages whose asides have been put back."""
         shown: list[BaseMessage] = []
         placer = _Placer(shown, placement, self.is_user)
-        asking, unanswered = -1, 0  # Where the last reply stands, and how many of its calls lack a result.
+        asking = -1  # Where the last reply stands.
+        unanswered = 0  # How many of its calls lack a result.
         for message in transcript:
             kind = message.type
             if kind == "ai":

@@ -452,3 +452,15 @@ def test_a_run_that_is_cancelled_in_a_tool_leaves_nothing_behind():
     gc.collect()
     say(graph, "Never mind.")
     assert [message.type for message in app.scripted.requests[-1]] == ["system", "human", "ai", "tool", "human"]
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_second_agent_that_was_not_named_is_refused_before_its_call_runs(streams):
+    def other(state):
+        return {"messages": list(app.model.stream(state["messages"]))} if streams else app.ask(state)
+
+    app = App(["Over to you.", BOB])
+    builder = StateGraph(MessagesState).add_sequence([("model", app.ask), other, ("mail", ToolNode([app.send]))])
+    with pytest.raises(ValueError, match=r"in the node 'other'.*wire\(model=\["):
+        say(app.compiled(builder.add_edge(START, "model"), tools=None), "Go.")
+    assert app.sent == []
