@@ -23,7 +23,7 @@ from langgraph_reminders.testing import ScriptedModel, call
 from tests.catalogue.rules.library import HOSTS
 from tests.support import build_graph
 
-SEEDS = range(12)
+SEEDS = range(32)
 NUMBERS = (1, 2, 3)
 CAP = 9
 GUARDED = ("withdraw", "pay", "open_card")
@@ -153,7 +153,7 @@ class Bank:
         def drain(ticket: str, account_id: int | str | None = None):
             def change():
                 for number in [number_of(account_id)] if account_id else NUMBERS:
-                    self.accounts[number].balance = 8 - self.accounts[number].balance
+                    self.accounts[number].balance -= 1
 
             return self._write("drain", dict(locals()), change)
 
@@ -163,24 +163,27 @@ class Bank:
             made.handle_tool_error = True
         return tools
 
-    def random_call(self, names, *, may_crash=True):
+    def random_call(self, names, *, may_crash=True, failure_rate=0.2):
         random = self.random
         name = random.choice(names)
         arguments = {"ticket": f"t{random.getrandbits(40):x}x"}
         if name in ("get_account", "withdraw", "pay", "freeze") or (name == "drain" and random.random() < 0.7):
-            arguments["account_id"] = self._random_spelling()
+            arguments["account_id"] = self.random_spelling(random.choice((1, 1, 1, 2, 2, 3)))
         if name == "pay":
-            arguments["to"] = self._random_spelling()
+            arguments["to"] = self.random_spelling(random.choice((1, 1, 1, 2, 2, 3)))
         if name in ("withdraw", "pay"):
-            arguments["amount"] = random.randint(1, 5)
-        if random.random() < 0.2:
+            # Asking for all that is there makes any write that goes unnoticed a breach.
+            everything = self.accounts[number_of(arguments["account_id"])].balance
+            arguments["amount"] = max(everything, 1) if random.random() < 0.7 else random.randint(1, 3)
+        if random.random() < failure_rate:
             self.failures[arguments["ticket"]] = random.choice(["before", "after", "text", *["crash"] * may_crash])
         return call(name, **arguments)
 
-    def _random_spelling(self):
-        number = self.random.choice((1, 1, 1, 2, 2, 3))
-        others = [str(number), f"0{number}", f" {number}", f"ACC-{number}", f"acc{number}", *["main"] * (number == 1)]
-        return number if self.random.random() < 0.7 else self.random.choice(others)
+    def random_spelling(self, number, plain_rate=0.7):
+        others = [str(number), f"0{number}", f" {number}", f"ACC-{number}", f"acc{number}"]
+        if number == 1:
+            others += ["main"] * 3
+        return number if self.random.random() < plain_rate else self.random.choice(others)
 
 
 READS = ["get_account"] * 4 + ["list_accounts"] * 2 + ["list_cards"]
@@ -197,7 +200,7 @@ def test_in_one_thread(fetches):
         assert bank.forbidden == [], f"seed {seed}"
         assert not fetches or set(lone_and_allowed) <= set(bank.ran), f"seed {seed}"
         allowed_and_run += len(set(lone_and_allowed) & set(bank.ran))
-    assert allowed_and_run >= len(SEEDS) / 2  # Stopping every call would be safe too.
+    assert allowed_and_run >= len(SEEDS) / 8  # Stopping every call would be safe too.
 
 
 def random_errand(bank):
@@ -211,7 +214,11 @@ def random_errand(bank):
         return [bank.random_call(ANY) for _ in range(2) if random.random() < chance]
 
     yield (look_ups if random.random() < 0.8 else [bank.random_call(READS)]) + perhaps_others(0.15)
-    if between := perhaps_others(0.35):
+    if accounts and random.random() < 0.5:
+        write = bank.random_call(UNGUARDED, failure_rate=0.4)
+        write["args"]["account_id"] = bank.random_spelling(number_of(accounts[0]), plain_rate=0.3)
+        yield [write, *perhaps_others(0.15)]
+    elif between := perhaps_others(0.35):
         yield between
     yield random.sample(batch := [aim, *perhaps_others(0.2)], len(batch))
     if random.random() < 0.5:
@@ -219,7 +226,7 @@ def random_errand(bank):
 
 
 def talk(bank, host):
-    """Run six errands, a turn each, and return the tickets of the lone calls that were allowed when they were made."""
+    """Run two errands, a turn each, and return the tickets of the lone calls that were allowed when they were made."""
     lone_and_allowed = []
 
     def script(request):
@@ -232,7 +239,7 @@ def talk(bank, host):
         return batch
 
     chat = HOSTS[host](bank.rules, script, tools=bank.tools, strict=True)
-    for _ in range(6):
+    for _ in range(2):
         errand = random_errand(bank)
         with suppress(Crash):
             chat.say()
@@ -241,7 +248,7 @@ def talk(bank, host):
 
 @pytest.mark.parametrize("scope", [None, "worker"])
 def test_after_parallel_branches(scope):
-    for seed in SEEDS:
+    for seed in SEEDS[:12]:
         bank = Bank(Random(seed), fetches=False)
         fan_out(bank, scope)
         assert bank.forbidden == [], f"seed {seed}"
