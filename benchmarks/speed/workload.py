@@ -49,11 +49,17 @@ def five_reminders() -> Reminders:
     return Reminders([standing, long_runs, hold], clock=Clock(), strict=True)
 
 
+def reply(text: str, **fields) -> AIMessage:
+    """Return a message with the metadata that any provider gives one."""
+    usage = {"input_tokens": 900, "output_tokens": 20, "total_tokens": 920}
+    metadata = {"model_name": "scripted", "finish_reason": "stop"}
+    return AIMessage(text, id=uuid4().hex, usage_metadata=usage, response_metadata=metadata, **fields)
+
+
 def exchange(number: int, name: str = "read_file") -> list:
     id, arguments = f"call_{uuid4().hex}", {"file_path": f"/src/module_{number}.py"}
-    usage = {"input_tokens": 900, "output_tokens": 20, "total_tokens": 920}
     return [
-        AIMessage("", id=uuid4().hex, tool_calls=[{"name": name, "args": arguments, "id": id}], usage_metadata=usage),
+        reply("", tool_calls=[{"name": name, "args": arguments, "id": id}]),
         ToolMessage(RESULT, id=uuid4().hex, name=name, tool_call_id=id),
     ]
 
@@ -77,7 +83,7 @@ def short_turns(size: int) -> list:
     """Return about `size` messages: turns of a request, one call with its result, and an answer."""
     messages = []
     for number in range(size // 4):
-        messages += [request("And the next one?"), *exchange(number), AIMessage("Done.", id=uuid4().hex)]
+        messages += [request("And the next one?"), *exchange(number), reply("Done.")]
     return messages
 
 
