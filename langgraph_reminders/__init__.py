@@ -56,7 +56,10 @@ if TYPE_CHECKING:
     from langgraph_reminders._catalogue.config import load_reminders, parse_reminders
     from langgraph_reminders._catalogue.rules import Records, records
     from langgraph_reminders._tools.effect import EffectReport, effect
-    from langgraph_reminders._tools.replay import Replay, ReplayReport, Timeline, replay, replay_many, timeline
+    from langgraph_reminders._tools.replay.many import replay_many
+    from langgraph_reminders._tools.replay.replay import Replay, replay
+    from langgraph_reminders._tools.replay.report import ReplayReport
+    from langgraph_reminders._tools.replay.timeline import Timeline, timeline
     from langgraph_reminders._tools.suggest import Suggestion, suggest
 else:
 

@@ -91,11 +91,6 @@ def spending_time(test: object) -> Iterator[None]:
         allowed.left = min(most_left, ends - thread_time())
 
 
-def is_valid(pattern: str | Pattern) -> bool:
-    """Check an argument. Data is left to `compiled`, which must measure it first."""
-    return is_from_data() or bool(compiled(pattern))
-
-
 def compiled(pattern: str | Pattern, flags: int = 0) -> Pattern:
     if not isinstance(pattern, str):
         return pattern

@@ -1,31 +1,16 @@
 """The kinds of argument that the classifiers take."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from langchain_core.embeddings import Embeddings
+from pydantic import BeforeValidator, Field, PlainValidator
 
-from langgraph_reminders._support.arguments import Must
+from langgraph_reminders._support.arguments import WrongTypeError
 
 T = TypeVar("T")
-
-
-def of_kind(be: str, test: Callable[[Any], bool]) -> Must:
-    """Describe a type that `isinstance` can't. Anything else is a `TypeError`."""
-
-    def passes(value: object) -> bool:
-        if not test(value):
-            raise TypeError(be)
-        return True
-
-    return Must(be, object, passes)
-
-
-def number_or_auto(be: str, highest: float) -> Must:
-    """Describe a threshold. Any other string fails the comparison, and so is a `TypeError`."""
-    return Must(f'{be}, or "auto"', Real | str, lambda value: value == "auto" or 0 <= value <= highest)
 
 
 def is_many(value: object) -> bool:
@@ -33,16 +18,36 @@ def is_many(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | os.PathLike)
 
 
-Items = Annotated[Iterable[T], of_kind("a list of skills or strings (read a folder with load_skills)", is_many)]
-StopWords = Annotated[Iterable[str], of_kind("a list of words", lambda words: not isinstance(words, str))]
-Embedder = Annotated[
-    Embeddings,
-    of_kind(
-        "a LangChain Embeddings (langchain.embeddings.init_embeddings makes one from a model's name)",
-        lambda model: hasattr(model, "embed_documents") and hasattr(model, "embed_query"),
-    ),
-]
-Query = Annotated[str, Must("a string (for a message, pass its .text)", str)]
+def _items(items: object) -> object:
+    if not is_many(items):
+        raise WrongTypeError("a list of skills or strings (read a folder with load_skills)")
+    return items
+
+
+def _not_one_word(words: object) -> object:
+    if isinstance(words, str):
+        raise WrongTypeError("a list of words")
+    return words
+
+
+def _real(number: object) -> object:
+    if not isinstance(number, Real):
+        raise WrongTypeError("a number")
+    return number
+
+
+def _embeds(model: object) -> object:
+    if not (hasattr(model, "embed_documents") and hasattr(model, "embed_query")):
+        raise WrongTypeError(
+            "a LangChain Embeddings (langchain.embeddings.init_embeddings makes one from a model's name)"
+        )
+    return model
+
+
+Items = Annotated[Iterable[T], PlainValidator(_items)]
+StopWords = Annotated[Iterable[str], BeforeValidator(_not_one_word)]
+Embedder = Annotated[Embeddings, PlainValidator(_embeds)]
+Query = Annotated[str, Field(description="a string (for a message, pass its .text)")]
 # Unlike `Share`, this takes numpy's numbers, which a threshold computed from scores may be.
-Fraction = Annotated[float, Must("from 0 to 1", Real, lambda share: 0 <= share <= 1)]
-Threshold = Annotated[float | Literal["auto"], number_or_auto("a number from 0 to 1", highest=1)]
+Fraction = Annotated[float, Field(ge=0, le=1, description="from 0 to 1"), BeforeValidator(_real)]
+Threshold = Annotated[Fraction | Literal["auto"], Field(description='a number from 0 to 1, or "auto"')]

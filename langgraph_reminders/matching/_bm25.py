@@ -2,8 +2,10 @@
 
 from typing import Generic, TypeVar
 
+from pydantic import PositiveInt
+
 from langgraph_reminders import Match
-from langgraph_reminders._support.arguments import Positive, checked
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders.matching._arguments import Fraction, Items, Query, StopWords, Threshold
 from langgraph_reminders.matching._catalogue import Catalogue
 
@@ -41,7 +43,7 @@ class BM25Classifier(Generic[T]):
         self._index = Index(self._catalogue.items, language, stop_words)
 
     @checked
-    def match(self, query: Query, *, top_n: Positive = 5, threshold: Threshold = 0) -> list[Match[T]]:
+    def match(self, query: Query, *, top_n: PositiveInt = 5, threshold: Threshold = 0) -> list[Match[T]]:
         """Rank the items against a query.
 
         Args:

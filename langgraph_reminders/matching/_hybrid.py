@@ -2,8 +2,10 @@
 
 from typing import Generic, TypeVar
 
+from pydantic import PositiveInt
+
 from langgraph_reminders import Match
-from langgraph_reminders._support.arguments import Positive, checked
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders.matching._arguments import Embedder, Fraction, Items, Query, StopWords, Threshold
 from langgraph_reminders.matching._catalogue import Catalogue
 from langgraph_reminders.matching._passages import gist
@@ -54,7 +56,7 @@ class HybridClassifier(Generic[T]):
         self._vectors = Vectors(embedded, embeddings, self._index.tokenize) if embedded else None
 
     @checked
-    def match(self, query: Query, *, top_n: Positive = 5, threshold: Threshold = 0) -> list[Match[T]]:
+    def match(self, query: Query, *, top_n: PositiveInt = 5, threshold: Threshold = 0) -> list[Match[T]]:
         """Rank the items against a query.
 
         Args:
@@ -71,7 +73,7 @@ class HybridClassifier(Generic[T]):
         return self._blend(query, vector, top_n, threshold)
 
     @checked
-    async def amatch(self, query: Query, *, top_n: Positive = 5, threshold: Threshold = 0) -> list[Match[T]]:
+    async def amatch(self, query: Query, *, top_n: PositiveInt = 5, threshold: Threshold = 0) -> list[Match[T]]:
         """Do what `match` does, without blocking the event loop on the embedding call."""
         text = self._text_to_embed(query)
         vector = await self._embeddings.aembed_query(text) if text else None

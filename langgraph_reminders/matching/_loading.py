@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from langgraph_reminders._support.arguments import Must, checked
+from pydantic import Field
+
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders._support.files import UnreadableFileError, read_text
 from langgraph_reminders.matching._skill import Skill, is_user_only
 
 logger = logging.getLogger("langgraph_reminders")
 
-_Folder = Annotated[str | os.PathLike[str], Must("paths (for a list, write load_skills(*folders))", str | os.PathLike)]
+_Folder = Annotated[str | os.PathLike[str], Field(description="paths (for a list, write load_skills(*folders))")]
 
 
 @checked

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 
-from langgraph_reminders._support.arguments import Must, checked
+from pydantic import PlainValidator
+
+from langgraph_reminders._support.arguments import Texts, checked
 from langgraph_reminders._support.files import read_text
 from langgraph_reminders.matching._backend import Backend, BackendFolder
 from langgraph_reminders.matching._globs import Globs, split_globs
@@ -18,6 +20,7 @@ from langgraph_reminders.matching._project import Folder, Project
 logger = logging.getLogger("langgraph_reminders")
 
 Place = str | os.PathLike[str] | Backend | tuple[Backend, str]
+A_PLACE = 'a folder, such as ".", a backend, or (backend, folder)'
 
 
 def is_place(root: object) -> bool:
@@ -29,10 +32,13 @@ def is_place(root: object) -> bool:
     return False
 
 
-Root = Annotated[Place, Must('a folder, such as ".", a backend, or (backend, folder)', object, is_place)]
-Exclude = Annotated[
-    str | Collection[str], Must("a glob, or a list of them", Collection, lambda globs: all(map(str.strip, globs)))
-]
+def _place(root: object) -> object:
+    if not is_place(root):
+        raise ValueError(A_PLACE)
+    return root
+
+
+Root = Annotated[Place, PlainValidator(_place)]
 
 _RULE_FILE = re.compile(
     r"""(?P<folder>(?:[^/]++/)*?)(?:
@@ -100,7 +106,7 @@ class Rule:
 
 
 @checked
-def load_rules(root: Root, *, exclude: Exclude = ()) -> list[Rule]:
+def load_rules(root: Root, *, exclude: Texts = ()) -> list[Rule]:
     """Read a project's rule files, outer folders first, each followed by the files that it imports.
 
     They are those of Cursor, Copilot, Claude Code, Codex and Gemini CLI, in any folder but dependencies and what git

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from langgraph_reminders._support.arguments import Must, check
+from langgraph_reminders._support.arguments import source
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,12 @@ class Skill:
 
     def __post_init__(self) -> None:
         for field in ("name", "description", "path"):
-            check("Skill", field, getattr(self, field), Must("a string", str))
-        check(
-            "Skill", "name", self.name, Must("filled in (a skill can't be listed if its name is blank)", str, str.strip)
-        )
-        check("Skill", "disable_model_invocation", self.disable_model_invocation, Must("True or False", bool))
+            if not isinstance(value := getattr(self, field), str):
+                raise TypeError(f"Skill(): {field} must be a string, not {source(value):.80}.")
+        if not self.name.strip():
+            raise ValueError("Skill(): name must be filled in. A skill can't be listed if its name is blank.")
+        if not isinstance(flag := self.disable_model_invocation, bool):
+            raise TypeError(f"Skill(): disable_model_invocation must be True or False, not {source(flag):.80}.")
 
     @classmethod
     def of(cls, value: object) -> Self:

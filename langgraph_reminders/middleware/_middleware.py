@@ -12,6 +12,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.channels import UntrackedValue
 from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import StateSnapshot
+from pydantic import BeforeValidator, SkipValidation
 from typing_extensions import TypedDict
 
 from langgraph_reminders._compat.deepagents import SUBAGENT_TOOL
@@ -28,10 +29,10 @@ from langgraph_reminders._runtime.transcript.held import with_edit
 from langgraph_reminders._runtime.transcript.history import History
 from langgraph_reminders._runtime.transcript.placement import Choice, Placing, choose_placement
 from langgraph_reminders._runtime.transcript.record import read
-from langgraph_reminders._support.arguments import Flag, Must, checked, choice_of
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders._support.steps import Steps, run_async, run_sync, settled
 from langgraph_reminders.middleware._model_call import Handler, around_model
-from langgraph_reminders.middleware._subagents import Specs, equipped, with_general_purpose
+from langgraph_reminders.middleware._subagents import Specs, equipped, skill_sources, with_general_purpose
 
 _Response = ModelResponse[Any]
 _Update = dict[str, Any] | None
@@ -57,9 +58,9 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
     @checked
     def __init__(
         self,
-        reminders: Reminders | Declarations,
+        reminders: SkipValidation[Reminders | Declarations],
         *,
-        placement: Annotated[Placing, choice_of(Placing)] = "auto",
+        placement: Placing = "auto",
         system_note: bool = True,
         private: bool = True,
     ) -> None:
@@ -101,8 +102,8 @@ class ReminderMiddleware(AgentMiddleware[Any, Any]):
         self,
         specs: Specs = (),
         *,
-        skills: Annotated[Sequence[Any], Must("a list of skill sources", list | tuple)] | None = None,
-        general_purpose: Flag = True,
+        skills: Annotated[Sequence[Any], BeforeValidator(skill_sources)] | None = None,
+        general_purpose: bool = True,
     ) -> list[Any]:
         """Return copies of `deepagents`' subagent specs that get these reminders too. Each task has its own latches.
 

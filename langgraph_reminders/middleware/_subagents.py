@@ -3,13 +3,26 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
-from langgraph_reminders._support.arguments import Must, verify
+from pydantic import BeforeValidator, Field
+
+from langgraph_reminders._support.arguments import WrongTypeError, source
+
+
+def _several_specs(specs: object) -> object:
+    if isinstance(specs, str | Mapping):
+        raise ValueError("a list of subagent specs")
+    return specs
+
+
+def skill_sources(skills: object) -> object:
+    if not isinstance(skills, list | tuple):
+        raise WrongTypeError("a list of skill sources")
+    return skills
+
 
 Specs = Annotated[
-    Iterable[Mapping[str, Any]],
-    Must("a list of subagent specs", Iterable, lambda specs: not isinstance(specs, str | Mapping)),
+    Iterable[Mapping[str, Any]], BeforeValidator(_several_specs), Field(description="a list of subagent specs")
 ]
-_SPEC = Must("a dict with a name", Mapping, lambda spec: spec["name"])
 _UNREACHABLE = {
     "runnable": "is already compiled. Put the middleware in its own create_agent(middleware=[...]), or its nodes in "
     "its graph",
@@ -21,7 +34,9 @@ def equipped(specs: Specs, equip: Callable[[list[Any], bool], list[Any]]) -> lis
     """Return copies of the specs. `equip` takes a spec's middleware and whether it is a fork, and adds to them."""
     copies = []
     for spec in specs:
-        verify("A subagent's spec", spec, _SPEC)
+        if not (isinstance(spec, Mapping) and spec.get("name")):
+            kind = ValueError if isinstance(spec, Mapping) else TypeError
+            raise kind(f"A subagent's spec must be a dict with a name, not {source(spec):.80}.")
         for key, advice in _UNREACHABLE.items():
             if key in spec:
                 raise ValueError(

@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage
+from pydantic import PositiveInt
 
 from langgraph_reminders import ReminderContext, quote
-from langgraph_reminders._support.arguments import Positive, checked
+from langgraph_reminders._support.arguments import Timeout, checked
 from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._goal import goal_text, transcript
-from langgraph_reminders.predicates._helper import TIMEOUT, ChatModel, Timeout, ask
+from langgraph_reminders.predicates._helper import TIMEOUT, ChatModel, ask
 
 _INSTRUCTIONS = (
     "You watch an agent at work. In at most two sentences, remind it of the user's goal and say what it should do "
@@ -34,7 +35,7 @@ class LLMReminderGenerator:
     def __init__(
         self,
         model: ChatModel | None = None,
-        max_context_messages: Positive = 10,
+        max_context_messages: PositiveInt = 10,
         timeout: Timeout = TIMEOUT,
     ) -> None:
         self.model = model

@@ -6,19 +6,18 @@ A countdown makes models give up early, so these are opt-in, speak once for each
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Unpack
 
+from pydantic import Field, PositiveInt
+
 from langgraph_reminders import Reminder, ReminderContext
-from langgraph_reminders._support.arguments import Amount, Must, Positive, checked
+from langgraph_reminders._support.arguments import ListOf, Number, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 
 _Shares = Annotated[
-    Sequence[float],
-    Must(
-        "a list of shares above 0 and up to 1",
-        (list, tuple),
-        lambda shares: shares and all(0 < share <= 1 for share in shares),
-    ),
+    ListOf[Annotated[Number, Field(gt=0, le=1)]],
+    Field(min_length=1, description="a list of shares above 0 and up to 1"),
 ]
-_Price = Annotated[float, Must("a number from 0", int | float, lambda price: 0 <= price < float("inf"))]
+_Amount = Annotated[Number, Field(gt=0, description="a number above 0")]
+_Price = Annotated[Number, Field(ge=0, description="a number from 0")]
 _SHARES = (0.5, 0.75, 0.9)
 _NEUTRAL = "This is for your information; carry on with the task."
 
@@ -65,7 +64,7 @@ def token_usage(shares: _Shares = _SHARES, **options: Unpack[Options]) -> Remind
 
 
 @checked
-def context_large(tokens: Positive = 150_000, **options: Unpack[Options]) -> Reminder:
+def context_large(tokens: PositiveInt = 150_000, **options: Unpack[Options]) -> Reminder:
     """Say when the context crosses this many tokens."""
     return _crossing(
         "The context has passed {tokens} tokens, so check early details before you rely on them.",
@@ -80,11 +79,11 @@ def context_large(tokens: Positive = 150_000, **options: Unpack[Options]) -> Rem
 @checked
 def budget_reminder(
     *,
-    tokens: Positive | None = None,
-    steps: Positive | None = None,
-    cost: Amount | None = None,
-    input_price: Amount | None = None,
-    output_price: Amount | None = None,
+    tokens: PositiveInt | None = None,
+    steps: PositiveInt | None = None,
+    cost: _Amount | None = None,
+    input_price: _Amount | None = None,
+    output_price: _Amount | None = None,
     cache_read_price: _Price | None = None,
     cache_write_price: _Price | None = None,
     shares: _Shares = _SHARES,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from langgraph_reminders import Reminder, ReminderOptions
-from langgraph_reminders._support.arguments import Flag, Words, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders.prebuilt._edits import file_churn, prefer_edit, read_before_edit
 from langgraph_reminders.prebuilt._failures import failure_spiral
 from langgraph_reminders.prebuilt._lifecycle import model_switched, post_compaction, session_resumed
@@ -28,7 +28,7 @@ def coding_reminders(
     root: Words | None = None,
     effects: EffectsOf | None = None,
     version: Version | None = None,
-    hold: Flag = False,
+    hold: bool = False,
     **options: Unpack[ReminderOptions],
 ) -> list[Reminder]:
     """Return a quiet set for a coding agent: nothing in it fires on routine work.

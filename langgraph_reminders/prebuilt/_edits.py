@@ -2,10 +2,12 @@
 
 from typing import Unpack
 
+from pydantic import PositiveInt
+
 from langgraph_reminders import Reminder, ToolOutcome
 from langgraph_reminders._catalogue.shell.commands import is_unknown
 from langgraph_reminders._catalogue.shell.effects import merged
-from langgraph_reminders._support.arguments import Flag, Positive, Words, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders.prebuilt._build import Options, build
 from langgraph_reminders.prebuilt._known_files import KnownFiles
 from langgraph_reminders.prebuilt._paths import PathCounter, was_read
@@ -25,7 +27,7 @@ def read_before_edit(
     path_key: Words = "file_path",
     root: Words | None = None,
     effects: EffectsOf | None = None,
-    hold: Flag = False,
+    hold: bool = False,
     **options: Unpack[Options],
 ) -> Reminder:
     """Speak up at an edit of a path that was never read or written.
@@ -53,7 +55,7 @@ def _changes(name: str, toolset: Toolset, field: str, after: int, root: str | No
 
 @checked
 def file_churn(
-    after: Positive = 5,
+    after: PositiveInt = 5,
     *,
     read: Tools = "read_file",
     edit: Tools = "edit_file",
@@ -72,7 +74,7 @@ def file_churn(
 
 @checked
 def prefer_edit(
-    after: Positive = 3,
+    after: PositiveInt = 3,
     *,
     write: Tools = "write_file",
     shell: Tools = SHELLS,

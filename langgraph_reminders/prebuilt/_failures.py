@@ -3,9 +3,11 @@
 from collections.abc import MutableMapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
+from pydantic import PositiveInt
+
 from langgraph_reminders import Effects, Reminder, ReminderContext, ResultTable, ToolOutcome
 from langgraph_reminders._catalogue.shell.shell import Step
-from langgraph_reminders._support.arguments import Positive, checked
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, on_outcome, tool_name
 from langgraph_reminders.prebuilt._expects import NO_REPEAT, subject_of
 from langgraph_reminders.prebuilt._results import (
@@ -26,7 +28,7 @@ _ERRORS_OF_A_STREAK = 4
 
 @checked
 def failure_spiral(
-    tool: Tools | None = None, after: Positive = 3, *, effects: EffectsOf | None = None, **options: Unpack[Options]
+    tool: Tools | None = None, after: PositiveInt = 3, *, effects: EffectsOf | None = None, **options: Unpack[Options]
 ) -> Reminder:
     """Speak up at each failure of a tool from its `after`th in a row, and more firmly from twice that.
 

@@ -13,6 +13,7 @@ from langchain_core.messages import (
     ToolMessage,
     convert_to_messages,
 )
+from pydantic import PositiveInt, SkipValidation
 
 from langgraph_reminders import (
     ReminderContext,
@@ -24,7 +25,7 @@ from langgraph_reminders import (
     strip_reminders,
 )
 from langgraph_reminders._compat.deepagents import is_from_harness
-from langgraph_reminders._support.arguments import Positive, checked
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders.prebuilt._assent import is_assent, is_request
 from langgraph_reminders.prebuilt._build import tool_name
 from langgraph_reminders.prebuilt._users_words import is_first_look, redactions, retract_if_rewritten
@@ -120,7 +121,9 @@ def _latest_request(ctx: ReminderContext) -> str:
 
 
 @checked
-def build_compact_transcript(messages: Iterable[MessageLikeRepresentation], max_recent: Positive = 10) -> str:
+def build_compact_transcript(
+    messages: SkipValidation[Iterable[MessageLikeRepresentation]], max_recent: PositiveInt = 10
+) -> str:
     """Return the goal and the last `max_recent` messages, cut short, quoted and free of reminders."""
     history = convert_to_messages(messages)
     first, last = (next(_user_texts(order), "") for order in (history, reversed(history)))
@@ -129,7 +132,7 @@ def build_compact_transcript(messages: Iterable[MessageLikeRepresentation], max_
 
 
 @checked
-def transcript_generator(max_recent: Positive = 10) -> ReminderGenerator:
+def transcript_generator(max_recent: PositiveInt = 10) -> ReminderGenerator:
     """Return a generator that sends the compact transcript. Its goal outlives compaction."""
     return lambda ctx, step, messages: f"{transcript(ctx, max_recent)}\n{_CHECK}"
 

@@ -9,10 +9,11 @@ from uuid import UUID
 
 from langgraph.store.base import BaseStore, Item, PutOp
 from langgraph_sdk.client import StoreClient, SyncStoreClient
+from pydantic import AfterValidator, Field
 
 from langgraph_reminders import Reminder, ReminderContext, quote
 from langgraph_reminders._compat.deepagents import in_subagent
-from langgraph_reminders._support.arguments import Must, check, checked
+from langgraph_reminders._support.arguments import ListOf, Words, WrongTypeError, checked, source
 from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.prebuilt._inbox_store import Mailbox
@@ -24,30 +25,47 @@ _MAX_LISTED = 3 * _MAX_DELIVERY  # One delivery being deleted, one kept and one 
 _EVERYTHING = 1_000_000
 
 
-def _is_namespace(labels: Any) -> bool:
-    return isinstance(labels, tuple | list) and len(labels) > 0 and all(map(str.strip, labels))
+def _is_namespace(labels: object) -> bool:
+    if not isinstance(labels, tuple | list) or not labels:
+        return False
+    return all(isinstance(label, str) and label.strip() for label in labels)
 
 
-_LABELS = Must("a tuple of strings that aren't blank", (tuple, list), _is_namespace)
-_Namespace = Annotated[Sequence[str], _LABELS]
+def _fits(text: str) -> str:
+    if not 0 < len(text.strip()) <= _MAX_TEXT:
+        raise ValueError(f"1 to {_MAX_TEXT:,} characters")
+    return text
+
+
+def _sync_store(store: object) -> object:
+    if not isinstance(store, BaseStore | SyncStoreClient):
+        raise WrongTypeError("a LangGraph store, or the `store` of a sync SDK client")
+    return store
+
+
+def _async_store(store: object) -> object:
+    if not isinstance(store, BaseStore | StoreClient):
+        raise WrongTypeError("a LangGraph store, or the `store` of an async SDK client")
+    return store
+
+
+_LABELS = "a tuple of strings that aren't blank"
+_Namespace = Annotated[ListOf[Words], Field(min_length=1, description=_LABELS)]
 _AnyNamespace = Annotated[
-    Sequence[str] | Callable[[ReminderContext], Sequence[str]],
-    Must("a tuple of strings, or a function of the context", object, lambda got: callable(got) or _is_namespace(got)),
+    _Namespace | Callable[[ReminderContext], Sequence[str]],
+    Field(description="a tuple of strings, or a function of the context"),
 ]
-_Event = Annotated[str, Must(f"1 to {_MAX_TEXT:,} characters", str, lambda text: 0 < len(text.strip()) <= _MAX_TEXT)]
-_Thread = Annotated[str | int | UUID, Must("a thread's id", (str, int, UUID), lambda id: str(id).strip())]
-_Store = Annotated[Any, Must("a LangGraph store, or the `store` of a sync SDK client", (BaseStore, SyncStoreClient))]
-_AsyncStore = Annotated[Any, Must("a LangGraph store, or the `store` of an async SDK client", (BaseStore, StoreClient))]
-_Secret = Annotated[
-    str, Must("a string that isn't blank", str, str.strip, complaint="{name} must be {be}.")  # It shows no value.
-]
+_Event = Annotated[str, AfterValidator(_fits)]
+_Thread = Annotated[Words | int | UUID, Field(description="a thread's id")]
+_Store = Annotated[Any, AfterValidator(_sync_store)]
+_AsyncStore = Annotated[Any, AfterValidator(_async_store)]
 
 _DEFAULT = ("reminders",)
 
 
 @checked
 def notify(
-    store: _Store, thread_id: _Thread, text: _Event, *, namespace: _Namespace = _DEFAULT, secret: _Secret | None = None
+    store: _Store, thread_id: _Thread, text: _Event, *, namespace: _Namespace = _DEFAULT, secret: Words | None = None
 ) -> None:
     """Queue an event for a thread's `inbox_reminder`. Call it from anywhere, during a run or between runs.
 
@@ -70,7 +88,7 @@ async def anotify(
     text: _Event,
     *,
     namespace: _Namespace = _DEFAULT,
-    secret: _Secret | None = None,
+    secret: Words | None = None,
 ) -> None:
     """The async form of `notify`."""
     mailbox = Mailbox(namespace, thread_id, secret)
@@ -80,7 +98,7 @@ async def anotify(
 
 @checked
 def inbox_reminder(
-    namespace: _AnyNamespace = _DEFAULT, *, secret: _Secret | None = None, **options: Unpack[Options]
+    namespace: _AnyNamespace = _DEFAULT, *, secret: Words | None = None, **options: Unpack[Options]
 ) -> Reminder:
     """Deliver what `notify` queued for this thread at the next boundary, once and in order.
 
@@ -106,7 +124,9 @@ def inbox_reminder(
                 'Pass secret=os.environ["INBOX_SECRET"] to inbox_reminder and to notify.'
             )
         labels = namespace(ctx) if callable(namespace) else namespace
-        check("inbox_reminder", "namespace", labels, _LABELS)
+        if not _is_namespace(labels):
+            kind = ValueError if isinstance(labels, tuple | list) else TypeError
+            raise kind(f"inbox_reminder(): namespace must be {_LABELS}, not {source(labels):.80}.")
         events = yield from _stored_events(ctx, store, Mailbox(labels, ctx.thread_id, secret))
         if secret is None:
             _forget_deleted(ctx, events)

@@ -3,19 +3,23 @@
 from collections.abc import Mapping
 from typing import Annotated, Unpack
 
+from pydantic import AfterValidator, Field
+
 from langgraph_reminders import Reminder, ReminderContext
-from langgraph_reminders._support.arguments import Flag, Must, Words, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 
 _MOMENTS = ("enter", "stay", "leave", "reenter")
-_ModeTexts = Annotated[
-    Mapping[str, str],
-    Must(
-        f"a mapping from any of {_MOMENTS} to a text",
-        Mapping,
-        lambda texts: texts and all(key in _MOMENTS and str.strip(text) for key, text in texts.items()),
-    ),
-]
+_SOME_TEXTS = f"a mapping from any of {_MOMENTS} to a text"
+
+
+def _by_moment(texts: Mapping[str, str]) -> Mapping[str, str]:
+    if not texts or not all(key in _MOMENTS and isinstance(text, str) and text.strip() for key, text in texts.items()):
+        raise ValueError(_SOME_TEXTS)
+    return texts
+
+
+_ModeTexts = Annotated[Mapping[str, str], AfterValidator(_by_moment), Field(description=_SOME_TEXTS)]
 
 
 @checked
@@ -64,7 +68,7 @@ def mode_reminder(key: Words, texts: _ModeTexts, *, value: object = None, **opti
 
 @checked
 def plan_mode(
-    key: Words = "plan_mode", *, value: object = None, subagent: Flag = False, **options: Unpack[Options]
+    key: Words = "plan_mode", *, value: object = None, subagent: bool = False, **options: Unpack[Options]
 ) -> Reminder:
     """`mode_reminder` with texts for planning. A `subagent` is told to report, not to ask for approval."""
     rule = "Read and investigate, but change no files and run nothing that has side effects."

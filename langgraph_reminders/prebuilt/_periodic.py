@@ -1,35 +1,43 @@
 """Bringing the goal back every few steps."""
 
-from collections.abc import Callable
 from inspect import signature
 from typing import Annotated, Any, Literal, Unpack
 
+from pydantic import PlainValidator, PositiveInt
+
 from langgraph_reminders import Predicate, Reminder, ReminderContext, predicates
-from langgraph_reminders._support.arguments import Must, Positive, checked, one_of
+from langgraph_reminders._support.arguments import WrongTypeError, checked
 from langgraph_reminders.prebuilt._advisor import LLMReminderGenerator
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Options, build, named
 from langgraph_reminders.prebuilt._goal import ReminderGenerator, goal_text, remember_request, transcript_generator
 
 
-def _is_generator(given: Any) -> object:
-    return signature(given).bind("ctx", "step", "messages") if callable(given) else given.strip()
+def _text_or_generator(given: object) -> object:
+    wanted = "a text, or a function of (ctx, step, messages)"
+    if isinstance(given, str):
+        if not given.strip():
+            raise ValueError(wanted)
+        return given
+    try:
+        signature(given).bind("ctx", "step", "messages")  # type: ignore[arg-type]
+    except TypeError:
+        raise WrongTypeError(wanted) from None
+    except ValueError:  # A built-in with no signature.
+        raise ValueError(wanted) from None
+    return given
 
 
-_Generator = Annotated[
-    str | ReminderGenerator, Must("a text, or a function of (ctx, step, messages)", (str, Callable), _is_generator)
-]
-_Goal = Annotated[Literal["first", "latest", "both"], one_of("first", "latest", "both")]
-_Mode = Annotated[Literal["off", "first", "context", "llm"], one_of("off", "first", "context", "llm")]
+_Generator = Annotated[str | ReminderGenerator, PlainValidator(_text_or_generator)]
 
 
 @checked
 def periodic_reminder(
     generator: _Generator | None = None,
     *,
-    every_n_steps: Positive = 10,
-    first_after: Positive = 5,
-    goal: _Goal = "both",
-    mode: _Mode | None = None,
+    every_n_steps: PositiveInt = 10,
+    first_after: PositiveInt = 5,
+    goal: Literal["first", "latest", "both"] = "both",
+    mode: Literal["off", "first", "context", "llm"] | None = None,
     **options: Unpack[Options],
 ) -> Reminder:
     """Remind the model of its goal before steps 5, 15, 25… of each turn.

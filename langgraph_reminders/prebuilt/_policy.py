@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, NamedTuple, Unpack
 
+from pydantic import AfterValidator, Field
+
 from langgraph_reminders import Reminder, ReminderContext, ReminderOptions, fingerprint
-from langgraph_reminders._support.arguments import Must, Words, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders.matching import BM25Classifier, Skill
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named
 from langgraph_reminders.predicates import tool_requested
@@ -15,10 +17,18 @@ _MAX_POLICY = 1_000_000
 # A tool's name starts from what it does to a record, for which a policy may well have another word.
 _VERBS = ("add create new open", "alter amend change edit modify update", "cancel close delete remove")
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_Policy = Annotated[Words, Must(f"at most {_MAX_POLICY:,} characters", str, lambda text: len(text) <= _MAX_POLICY)]
+
+
+def _fits(policy: str) -> str:
+    if len(policy) > _MAX_POLICY:
+        raise ValueError(f"at most {_MAX_POLICY:,} characters")
+    return policy
+
+
+_Policy = Annotated[Words, AfterValidator(_fits)]
 _Guarded = Annotated[
     Mapping[str, str | Collection[str]] | Collection[str],
-    Must("a list of tools, or a mapping from each tool to its headings", Collection, len),
+    Field(min_length=1, description="a list of tools, or a mapping from each tool to its headings"),
 ]
 
 

@@ -5,6 +5,8 @@ from contextlib import suppress
 from itertools import dropwhile, islice
 from typing import Annotated, Any, NamedTuple, Unpack
 
+from pydantic import Field
+
 from langgraph_reminders import (
     Predicate,
     Reminder,
@@ -16,7 +18,7 @@ from langgraph_reminders import (
     quote,
 )
 from langgraph_reminders._migration import was_prepared
-from langgraph_reminders._support.arguments import Flag, Must, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, named, tool_name
 from langgraph_reminders.prebuilt._expects import concerns, subject_of
 from langgraph_reminders.prebuilt._results import ROW_BYTES, key_of
@@ -25,8 +27,8 @@ from langgraph_reminders.predicates._arguments import Tools, name_test
 from langgraph_reminders.predicates._toolset import Call
 
 _Key = Annotated[
-    str | Callable[[Mapping[str, Any]], object],
-    Must("an argument's name, or a function of the arguments", (str, Callable), bool),
+    Words | Callable[[Mapping[str, Any]], object],
+    Field(description="an argument's name, or a function of the arguments"),
 ]
 _KEYS = 3000
 _SHOWN = 10
@@ -44,7 +46,7 @@ class Use(NamedTuple):
 
 
 @checked
-def requires_prior(tool: Tools, prior: Tools, key: _Key, *, hold: Flag = False, **options: Unpack[Options]) -> Reminder:
+def requires_prior(tool: Tools, prior: Tools, key: _Key, *, hold: bool = False, **options: Unpack[Options]) -> Reminder:
     """Speak up, once for each key, when `tool` ran with no earlier successful `prior` call for the same key.
 
     Args:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Unpack
 
+from pydantic import PositiveInt
+
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, fingerprint, quote
 from langgraph_reminders._catalogue.shell.effects import merged
 from langgraph_reminders._compat.deepagents import EMPTY_READ, MORE_PAGES, TRUNCATED_READ, WHOLE_FILE
-from langgraph_reminders._support.arguments import Positive, Words, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders._support.patterns import compiled
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding, on_outcome
 from langgraph_reminders.prebuilt._expects import NO_REPEAT, subject_of
@@ -94,9 +96,9 @@ def file_truncated(
 
 @checked
 def partial_reads(
-    after: Positive = 3,
+    after: PositiveInt = 3,
     *,
-    lines: Positive = 100,
+    lines: PositiveInt = 100,
     read: Tools = "read_file",
     changes: Tools = ("edit_file", "write_file"),
     path_key: Words = "file_path",

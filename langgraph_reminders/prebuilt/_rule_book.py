@@ -9,11 +9,11 @@ from collections.abc import Awaitable, Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 from langgraph_reminders import ReminderContext, fingerprint, quote
-from langgraph_reminders._support.arguments import verify
+from langgraph_reminders._support.arguments import source
 from langgraph_reminders._support.steps import Steps, running_loop, settled
 from langgraph_reminders.matching import Rule
 from langgraph_reminders.matching._imports import MAX_SENT
-from langgraph_reminders.matching._rules import Place, Root, Survey
+from langgraph_reminders.matching._rules import A_PLACE, Place, Survey, is_place
 
 logger = logging.getLogger("langgraph_reminders")
 
@@ -93,7 +93,8 @@ class Shelf:
         last = book or self.first
         try:
             root = (yield from _off_loop(ctx, self._root, ctx)) if callable(self._root) else self._root
-            verify("What root= returns", root, Root)
+            if not is_place(root):
+                raise ValueError(f"What root= returns must be {A_PLACE}, not {source(root):.80}.")
             book = yield from _off_loop(ctx, self._read, root)
         except Exception as error:
             if last is None:

@@ -1,15 +1,17 @@
 """A project's rule files, each delivered when the agent first touches a file that it is for."""
 
 from bisect import bisect_left
-from collections.abc import Awaitable, Collection, Iterable
+from collections.abc import Awaitable, Iterable
 from dataclasses import replace
 from typing import Annotated, Unpack
 
+from pydantic import PlainValidator
+
 from langgraph_reminders import Reminder, ReminderContext
 from langgraph_reminders._migration import take_touched
-from langgraph_reminders._support.arguments import Flag, Must, checked
+from langgraph_reminders._support.arguments import SomeTexts, Texts, checked
 from langgraph_reminders._support.steps import Steps, start
-from langgraph_reminders.matching._rules import Exclude, Place, is_place
+from langgraph_reminders.matching._rules import Place, is_place
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding
 from langgraph_reminders.prebuilt._rule_book import RootOf, RuleBook, Shelf, start_of
 from langgraph_reminders.prebuilt._rules_known import REMOVED, REPLACED, known, note_prompt, note_read
@@ -22,31 +24,27 @@ _RECENT_STEPS = 10
 _ROOM = 95_000  # The characters of one delivery, which leaves some of a reminder's 100,000 for the wording.
 _MEMORY = 65_536  # Enough for 1,000 rules that are all in play.
 
-_Root = Annotated[
-    Place | RootOf,
-    Must(
-        'a folder, such as ".", a backend, (backend, folder) or a function of the context',
-        object,
-        lambda root: callable(root) or is_place(root),
-    ),
-]
-_PathKeys = Annotated[
-    str | Collection[str],
-    Must("an argument's name, or a list of them", Collection, lambda keys: keys and all(map(str.strip, keys))),
-]
+
+def _place_or_function(root: object) -> object:
+    if not (callable(root) or is_place(root)):
+        raise ValueError('a folder, such as ".", a backend, (backend, folder) or a function of the context')
+    return root
+
+
+_Root = Annotated[Place | RootOf, PlainValidator(_place_or_function)]
 
 
 @checked
 def rule_files(
     root: _Root,
-    hold: Flag = False,
+    hold: bool = False,
     *,
-    exclude: Exclude = (),
+    exclude: Texts = (),
     read: Tools = "read_file",
     write: Tools = "write_file",
     edit: Tools = "edit_file",
     shell: Tools = SHELLS,
-    path_key: _PathKeys = "file_path",
+    path_key: SomeTexts = "file_path",
     effects: EffectsOf | None = None,
     **options: Unpack[Options],
 ) -> Reminder:

@@ -6,9 +6,11 @@ from collections.abc import Awaitable, Iterable
 from functools import lru_cache, partial
 from typing import Any, Unpack
 
+from pydantic import PositiveInt, SkipValidation
+
 from langgraph_reminders import Classifier, Match, Reminder, ReminderContext
 from langgraph_reminders._compat.skills import CATALOGUE_KEY, skills_backend
-from langgraph_reminders._support.arguments import Flag, Positive, Words, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders.matching import BM25Classifier, Skill
 from langgraph_reminders.matching._arguments import is_many
 from langgraph_reminders.matching._loading import closes_to_model
@@ -24,12 +26,12 @@ _SCORE = re.compile(r" \(-?\d+\.\d\d\)(?=: )")
 
 @checked
 def skills_reminder(
-    skills: Iterable[Any] | Classifier[Any] | None = None,
-    top_n: Positive = 5,
+    skills: SkipValidation[Iterable[Any] | Classifier[Any] | None] = None,
+    top_n: PositiveInt = 5,
     threshold: Threshold = "auto",
     *,
     state_key: Words | None = None,
-    repeat: Flag = False,
+    repeat: bool = False,
     **options: Unpack[Options],
 ) -> Reminder:
     """List the skills that match each user message. It is silent when none does.

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Annotated, Any, Unpack
 
 from langchain_core.messages import BaseMessage
+from pydantic import Field
 
 from langgraph_reminders import (
     Predicate,
@@ -18,7 +19,7 @@ from langgraph_reminders import (
     reminder,
 )
 from langgraph_reminders._migration import upgrade_recalled
-from langgraph_reminders._support.arguments import Must, checked
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.prebuilt._users_words import is_first_look, redactions, retract_if_rewritten, text_of
@@ -31,8 +32,6 @@ _REPLACED = "This replaces the earlier version of this reminder."
 _WITHDRAWN = "This earlier reminder no longer applies:"
 _TAGS = re.compile(r"</?system-reminder[^<>]*>")
 _TAG = 60  # About the characters that a style adds.
-_Tokens = Annotated[int, Must("a whole number from 1 to 25,000", int, lambda n: 1 <= n <= 25_000)]
-_Keep = Annotated[Callable[[str], object], Must("a function of a message's text", Callable)]
 
 
 @checked
@@ -82,7 +81,11 @@ def _latest(rule: Reminder, ctx: ReminderContext) -> Steps[str | None]:
 
 
 @checked
-def recall_requests(tokens: _Tokens = 1000, keep: _Keep | None = None, **options: Unpack[Options]) -> Reminder:
+def recall_requests(
+    tokens: Annotated[int, Field(ge=1, le=25_000)] = 1000,
+    keep: Callable[[str], object] | None = None,
+    **options: Unpack[Options],
+) -> Reminder:
     """After compaction, restate word for word the user's earlier messages that are no longer in context.
 
     Args:

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 from langchain_core.messages import BaseMessage
+from pydantic import PositiveInt
 
 from langgraph_reminders import Reminder, ReminderContext, quote
-from langgraph_reminders._support.arguments import Positive, Words, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.predicates import tool_called, tool_idle
 
@@ -15,7 +16,7 @@ _MAX_TODOS = 20
 
 @checked
 def todo_reminder(
-    tool: Words = "write_todos", after_steps: Positive = 5, *, key: Words = "todos", **options: Unpack[Options]
+    tool: Words = "write_todos", after_steps: PositiveInt = 5, *, key: Words = "todos", **options: Unpack[Options]
 ) -> Reminder:
     """Nudge when the to-do list has gone unused for `after_steps` steps, once until it is next used.
 

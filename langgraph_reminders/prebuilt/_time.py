@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from datetime import datetime
 from operator import attrgetter
-from typing import Annotated, Literal, Unpack
+from typing import Literal, Unpack
 
 from langgraph_reminders import Reminder, ReminderContext
-from langgraph_reminders._support.arguments import checked, one_of
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, named
 from langgraph_reminders.predicates._arguments import Zone, zone_of
 
-_Hemisphere = Annotated[Literal["north", "south"], one_of("north", "south")]
+_Hemisphere = Literal["north", "south"]
 _Reading = Callable[[ReminderContext], str]
 _SEASONS = ("winter", "spring", "summer", "autumn")
 

@@ -1,30 +1,33 @@
 """Declaring a rule about a call. `_catalogue/rules` tests it."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any, Literal
 
 from langchain_core.tools import BaseTool
+from pydantic import AfterValidator, Field
 
 from langgraph_reminders import Predicate, Reminder, fingerprint, reminder
 from langgraph_reminders._catalogue.rules.rule import Rule
 from langgraph_reminders._catalogue.rules.store import Records
 from langgraph_reminders._catalogue.rules.syntax import Use
-from langgraph_reminders._support.arguments import Flag, Must, checked, naming, source
+from langgraph_reminders._support.arguments import checked, naming, source
 from langgraph_reminders._support.names import unknown
 from langgraph_reminders._support.steps import start
 from langgraph_reminders.prebuilt._build import build, named
 from langgraph_reminders.predicates import tool_requested
 from langgraph_reminders.predicates._arguments import Test, Tools
 
-_Using = Annotated[
-    Records | Collection[Records],
-    Must(
-        "a list of what records() returns",
-        Records | Collection,
-        lambda given: isinstance(given, Records) or all(isinstance(item, Records) for item in given),
-    ),
-]
-_Require = Annotated[str | Test, Must("an expression in CEL, or a function of the context", (str, Callable))]
+_SOME_RECORDS = "a list of what records() returns"
+
+
+def _all_records(given: Records | Collection[Records]) -> Records | Collection[Records]:
+    if not (isinstance(given, Records) or all(isinstance(item, Records) for item in given)):
+        raise ValueError(_SOME_RECORDS)
+    return given
+
+
+_Using = Annotated[Records | Collection[Records], AfterValidator(_all_records), Field(description=_SOME_RECORDS)]
+_Require = Annotated[str | Test, Field(description="an expression in CEL, or a function of the context")]
 
 
 @checked
@@ -35,7 +38,7 @@ def tool_rule(
     require: _Require | None = None,
     using: _Using = (),
     enforce: Literal["advise", "deny", "ask"] = "deny",
-    final: Flag | None = None,
+    final: bool | None = None,
     **options: Any,
 ) -> Reminder:
     """Stop each call of `tool` that breaks a rule, or whose records are unknown.

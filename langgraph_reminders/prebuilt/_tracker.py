@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import PositiveInt
+
 from langgraph_reminders import ToolTallies, wrap_reminder
-from langgraph_reminders._support.arguments import Positive, Words, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders.prebuilt._build import tool_name
 from langgraph_reminders.predicates._calls import Repeats
 
@@ -19,7 +21,7 @@ class ReminderTracker:
     """
 
     @checked
-    def __init__(self, repeat_after: Repeats = 3, todo_tool: Words | None = None, idle_turns: Positive = 5) -> None:
+    def __init__(self, repeat_after: Repeats = 3, todo_tool: Words | None = None, idle_turns: PositiveInt = 5) -> None:
         self._repeat_after = repeat_after
         self._todo_tool = todo_tool
         self._idle_turns = idle_turns

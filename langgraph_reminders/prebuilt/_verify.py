@@ -4,18 +4,20 @@ import re
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Annotated, Any, Unpack
 
+from pydantic import PlainValidator
+
 from langgraph_reminders import Effects, Predicate, Reminder, ReminderContext, ToolOutcome
 from langgraph_reminders._catalogue.shell.checks import is_check, only_tells, reports_failure
 from langgraph_reminders._catalogue.shell.commands import is_unknown
 from langgraph_reminders._catalogue.shell.effects import merged
 from langgraph_reminders._catalogue.shell.shell import Step
-from langgraph_reminders._support.arguments import Must, checked, verify
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders._support.steps import Steps, settled, start
 from langgraph_reminders.prebuilt._build import Facts, Options, build, finding
 from langgraph_reminders.prebuilt._results import is_failure
 from langgraph_reminders.prebuilt._unchecked import note_files
 from langgraph_reminders.predicates import always, any_of
-from langgraph_reminders.predicates._arguments import Tools, name_test
+from langgraph_reminders.predicates._arguments import Tools, name_test, names_tools
 from langgraph_reminders.predicates._commands import command_test, is_command
 from langgraph_reminders.predicates._toolset import SHELLS, EffectsOf, Toolset
 
@@ -40,16 +42,14 @@ _OFFER = re.compile(r"\b(?:shall I|(?:like|want|need) me to|else|next|you think)
 _OPEN_QUESTION = re.compile(r"^\W*(?:what|where|when|who|how|(?:can|could) you)\b|\b(?:which|or)\b", re.I)
 
 
-def _are_calls(given: Any) -> bool:
-    for part in given if isinstance(given, list | tuple) else [given]:
-        verify("", part, Tools)
-    return not getattr(given, "makes_predicate", False)
+def _calls(given: object) -> object:
+    parts = given if isinstance(given, list | tuple) else [given]
+    if getattr(given, "makes_predicate", False) or not all(map(names_tools, parts)):
+        raise ValueError("a tool's name, a command, a predicate, or a list of them")
+    return given
 
 
-_Calls = Annotated[
-    Tools | Predicate | Collection[str | Predicate],
-    Must("a tool's name, a command, a predicate, or a list of them", object, _are_calls),
-]
+_Calls = Annotated[Tools | Predicate | Collection[str | Predicate], PlainValidator(_calls)]
 
 
 def _is_tool_name(text: str) -> bool:

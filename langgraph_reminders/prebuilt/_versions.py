@@ -5,16 +5,18 @@ from collections.abc import Awaitable, Callable
 from inspect import isawaitable
 from typing import Annotated, Any, Unpack
 
+from pydantic import Field
+
 from langgraph_reminders import Reminder, ReminderContext, ToolOutcome, fingerprint, quote
 from langgraph_reminders._catalogue.shell.shell import Step
-from langgraph_reminders._support.arguments import Must, Words, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders.prebuilt._build import EVERY_CALL, Facts, Options, build, finding, on_outcome
 from langgraph_reminders.prebuilt._expects import subject_of
 from langgraph_reminders.prebuilt._paths import normalised, same_file, was_read
 from langgraph_reminders.predicates._arguments import Tools, name_test, then
 from langgraph_reminders.predicates._toolset import SHELLS, EffectsOf, Toolset
 
-Version = Annotated[Callable[[str], object], Must("a function from a path to its version", Callable)]
+Version = Annotated[Callable[[str], object], Field(description="a function from a path to its version")]
 
 # Paths are kept whole, to ask for their versions, so both limits bound the ledger.
 _WATCHED_FILES = 25

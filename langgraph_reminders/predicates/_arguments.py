@@ -7,9 +7,11 @@ from functools import wraps
 from typing import Annotated, Any, ParamSpec, TypeVar
 from zoneinfo import ZoneInfo
 
+from pydantic import AfterValidator, Field, PlainValidator
+
 from langgraph_reminders import Classifier, Predicate, ReminderContext
-from langgraph_reminders._support.arguments import Must, checked, source
-from langgraph_reminders._support.patterns import PATTERNS, Pattern, compiled, is_valid
+from langgraph_reminders._support.arguments import checked, source
+from langgraph_reminders._support.patterns import PATTERNS, Pattern, compiled, is_from_data
 from langgraph_reminders._support.steps import is_pending
 
 P = ParamSpec("P")
@@ -17,32 +19,56 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MAX_GLOB = 256  # Longer than any tool's name. `translate` can take quadratic time.
+_A_REGEX = "a valid regular expression"
+_A_ZONE = "a time zone, such as 'Asia/Tokyo'"
+_A_TEST = "a predicate such as first(), with its brackets, or a function of the context"
 
 
 def _is_name(value: object) -> bool:
     return isinstance(name := getattr(value, "name", value), str) and bool(name.strip())
 
 
-def _are_names(value: Any) -> bool:
+def names_tools(value: object) -> bool:
     if isinstance(value, str) or not isinstance(value, Collection):
         return callable(value) or isinstance(value, PATTERNS) or _is_name(value)
     return all(map(_is_name, value))
 
 
-def _is_no_factory(function: object) -> bool:
-    return not getattr(function, "makes_predicate", False)
+def _tools(tools: object) -> object:
+    if not names_tools(tools):
+        raise ValueError("a tool's name, a collection of names, a pattern, or a function of the name")
+    return tools
 
 
-Regex = Annotated[str | Pattern, Must("a valid regular expression", (str, *PATTERNS), is_valid)]
-Zone = Annotated[str | tzinfo, Must("a time zone, such as 'Asia/Tokyo'", str | tzinfo, lambda tz: zone_of(tz))]
+def _called(test: object) -> object:
+    if getattr(test, "makes_predicate", False):
+        raise ValueError(_A_TEST)
+    return test
+
+
+def _compiles(pattern: str | Pattern) -> str | Pattern:
+    if not is_from_data():  # Data is left to the factory, whose `compiled` must measure it, and only once.
+        try:
+            compiled(pattern)
+        except ValueError:
+            raise ValueError(_A_REGEX) from None
+    return pattern
+
+
+def _known_zone(tz: str | tzinfo) -> str | tzinfo:
+    try:
+        zone_of(tz)
+    except (KeyError, OSError, ValueError):
+        raise ValueError(_A_ZONE) from None
+    return tz
+
+
+Regex = Annotated[str | Pattern, AfterValidator(_compiles), Field(description=_A_REGEX)]
+Zone = Annotated[str | tzinfo, AfterValidator(_known_zone), Field(description=_A_ZONE)]
 Test = Annotated[
-    Callable[[ReminderContext], bool | Awaitable[bool]],
-    Must("a predicate such as first(), with its brackets, or a function of the context", Callable, _is_no_factory),
+    Callable[[ReminderContext], bool | Awaitable[bool]], AfterValidator(_called), Field(description=_A_TEST)
 ]
-Tools = Annotated[
-    str | Collection[str] | Pattern | Callable[[str], bool],
-    Must("a tool's name, a collection of names, a pattern, or a function of the name", object, _are_names),
-]
+Tools = Annotated[str | Collection[str] | Pattern | Callable[[str], bool], PlainValidator(_tools)]
 
 
 def described(factory: Callable[P, Predicate]) -> Callable[P, Predicate]:

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Annotated
 
+from pydantic import Field, NonNegativeInt, PositiveInt
+
 from langgraph_reminders import Predicate, ReminderContext
-from langgraph_reminders._support.arguments import Must, Natural, Positive
 from langgraph_reminders.predicates._arguments import Tools, count_test, described, name_test
 from langgraph_reminders.predicates._outcomes import InputFilter, State, TextFilter, content_test, implied_state
 
-Repeats = Annotated[int, Must("a whole number from 2 to 100", int, lambda n: 2 <= n <= 100)]
+Repeats = Annotated[int, Field(ge=2, le=100)]
 
 _RAN: tuple[State, ...] = ("output-available", "output-error")
 _ANY: tuple[State, ...] = (*_RAN, "output-denied")
@@ -67,7 +68,11 @@ def tool_failed(name: Tools) -> Predicate:
 
 @described
 def tool_call_count(
-    name: Tools, *, eq: Natural | None = None, gte: Natural | None = None, lte: Natural | None = None
+    name: Tools,
+    *,
+    eq: NonNegativeInt | None = None,
+    gte: NonNegativeInt | None = None,
+    lte: NonNegativeInt | None = None,
 ) -> Predicate:
     """True when the latest reply ran this tool that many times."""
     named = name_test(name)
@@ -76,7 +81,7 @@ def tool_call_count(
 
 
 @described
-def every_n_tool_calls(n: Positive) -> Predicate:
+def every_n_tool_calls(n: PositiveInt) -> Predicate:
     """True when this batch took the turn's count of outcomes, of any state, to or past a multiple of `n`."""
     named = name_test(None)
 
@@ -89,7 +94,11 @@ def every_n_tool_calls(n: Positive) -> Predicate:
 
 @described
 def tool_failed_streak(
-    name: Tools, *, eq: Natural | None = None, gte: Natural | None = None, lte: Natural | None = None
+    name: Tools,
+    *,
+    eq: NonNegativeInt | None = None,
+    gte: NonNegativeInt | None = None,
+    lte: NonNegativeInt | None = None,
 ) -> Predicate:
     """True when the tool's consecutive errors, across turns, are that many. For several tools, the longest."""
     named = name_test(name)
@@ -98,7 +107,7 @@ def tool_failed_streak(
 
 
 @described
-def tool_idle(name: Tools, steps: Positive) -> Predicate:
+def tool_idle(name: Tools, steps: PositiveInt) -> Predicate:
     """True when the last `steps` model calls, across turns, didn't call this tool."""
     named = name_test(name)
 

@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated, NamedTuple
 
+from pydantic import AfterValidator, Field
+
 from langgraph_reminders import Effects, Predicate, ReminderContext
 from langgraph_reminders._catalogue.shell.shell import Step
 from langgraph_reminders._catalogue.shell.syntax import rough_commands
 from langgraph_reminders._compat.backends import Workspace, running_workspace
-from langgraph_reminders._support.arguments import Must, naming
+from langgraph_reminders._support.arguments import SomeTexts, Words, listed, naming
 from langgraph_reminders.matching._globs import Globs
 from langgraph_reminders.predicates._arguments import described
 from langgraph_reminders.predicates._toolset import Call, Toolset, call_at
@@ -24,17 +26,16 @@ _EDITORS = ("str_replace_based_edit_tool", "str_replace_editor")  # Anthropic's,
 _PATH_KEYS = ("file_path", "path", "filename", "notebook_path")
 
 
-def _is_glob(glob: str) -> bool:
-    return bool(glob.strip()) and all(name.count("*") <= _MAX_STARS_IN_A_NAME for name in glob.split("/"))
-
-
-def _are_globs(given: str | Collection[str]) -> bool:
-    return bool(given) and all(map(_is_glob, [given] if isinstance(given, str) else given))
+def _few_stars(globs: str | Collection[str]) -> str | Collection[str]:
+    names = [name for glob in listed(globs) for name in glob.split("/")]
+    if any(name.count("*") > _MAX_STARS_IN_A_NAME for name in names):
+        raise ValueError(_A_GLOB)
+    return globs
 
 
 _A_GLOB = f'a glob such as "src/" or "*.lock", with at most {_MAX_STARS_IN_A_NAME} stars in a name'
-_Glob = Annotated[str, Must(_A_GLOB, str, _is_glob)]
-_Globs = Annotated[str | Collection[str], Must(f"{_A_GLOB}, or a list of them", Collection, _are_globs)]
+_Glob = Annotated[Words, AfterValidator(_few_stars), Field(description=_A_GLOB)]
+_Globs = Annotated[SomeTexts, AfterValidator(_few_stars)]
 
 
 @described

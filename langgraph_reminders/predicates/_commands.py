@@ -6,6 +6,8 @@ from itertools import pairwise
 from posixpath import normpath
 from typing import Annotated
 
+from pydantic import AfterValidator, Field
+
 from langgraph_reminders import Effects, Predicate, ReminderContext
 from langgraph_reminders._catalogue.shell.commands import name_of, read_command
 from langgraph_reminders._catalogue.shell.effects import FILE_FIELDS
@@ -13,7 +15,7 @@ from langgraph_reminders._catalogue.shell.manuals import OPTIONS_FIRST
 from langgraph_reminders._catalogue.shell.operands import inner_commands
 from langgraph_reminders._catalogue.shell.shell import Step
 from langgraph_reminders._catalogue.shell.syntax import rough_commands
-from langgraph_reminders._support.arguments import Must
+from langgraph_reminders._support.arguments import listed
 from langgraph_reminders.predicates._arguments import Tools, described
 from langgraph_reminders.predicates._toolset import EffectsOf, Toolset, call_at
 
@@ -29,14 +31,14 @@ def is_command(text: str) -> bool:
         return False
 
 
-_Commands = Annotated[
-    str | Collection[str],
-    Must(
-        'one command, such as "git push", with no `&&`, `|` or redirection, or a list of them',
-        Collection,
-        lambda given: given and all(map(is_command, [given] if isinstance(given, str) else given)),
-    ),
-]
+def _single_commands(commands: str | Collection[str]) -> str | Collection[str]:
+    if not commands or not all(isinstance(text, str) and is_command(text) for text in listed(commands)):
+        raise ValueError(_A_COMMAND)
+    return commands
+
+
+_A_COMMAND = 'one command, such as "git push", with no `&&`, `|` or redirection, or a list of them'
+_Commands = Annotated[str | Collection[str], AfterValidator(_single_commands), Field(description=_A_COMMAND)]
 
 
 @described

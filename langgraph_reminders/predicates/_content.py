@@ -1,35 +1,23 @@
 """What the user wrote."""
 
-import math
 import re
-from collections.abc import Awaitable, Collection
+from collections.abc import Awaitable
 from typing import Annotated, Any, Literal
 
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
 from langgraph_reminders import Classifier, Match, Predicate, ReminderContext
-from langgraph_reminders._support.arguments import Flag, Must, Positive, Words
+from langgraph_reminders._support.arguments import SomeTexts, Words, listed
 from langgraph_reminders._support.patterns import compiled
 from langgraph_reminders.matching import BM25Classifier, HybridClassifier
 from langgraph_reminders.matching._arguments import Threshold as OurThreshold
-from langgraph_reminders.matching._arguments import number_or_auto
 from langgraph_reminders.matching._passages import passages
 from langgraph_reminders.matching._tokenizer import Tokenizer
 from langgraph_reminders.matching._unicode import normalize
 from langgraph_reminders.predicates._arguments import Regex, described, then
 
-_Phrases = Annotated[
-    str | Collection[str],
-    Must(
-        "a string or a collection of strings, none of them blank",
-        Collection,
-        lambda given: given and all(str.strip(phrase) for phrase in _listed(given)),
-    ),
-]
-Threshold = Annotated[float | Literal["auto"], number_or_auto("a number from 0", highest=math.inf)]
-AnyClassifier = Annotated[Classifier[Any], Must("a classifier, with match(query, *, top_n, threshold)", Classifier)]
-
-
-def _listed(phrases: str | Collection[str]) -> list[str]:
-    return [phrases] if isinstance(phrases, str) else list(phrases)
+Threshold = Annotated[NonNegativeFloat | Literal["auto"], Field(description='a number from 0, or "auto"')]
+AnyClassifier = Annotated[Classifier[Any], Field(description="a classifier, with match(query, *, top_n, threshold)")]
 
 
 def _folded(text: str) -> str:
@@ -38,9 +26,9 @@ def _folded(text: str) -> str:
 
 
 @described
-def content_includes(words: _Phrases) -> Predicate:
+def content_includes(words: SomeTexts) -> Predicate:
     """True when the user's text has any of the words in it, in any letter case."""
-    folded = [_folded(word) for word in _listed(words)]
+    folded = [_folded(word) for word in listed(words)]
     return Predicate(lambda ctx: any(map(_folded(ctx.content).__contains__, folded)))
 
 
@@ -53,7 +41,7 @@ def content_pattern(regex: Regex) -> Predicate:
 
 @described
 def content_matches(
-    topics: _Phrases, threshold: OurThreshold = "auto", *, all_words: Flag = False, language: Words | None = "english"
+    topics: SomeTexts, threshold: OurThreshold = "auto", *, all_words: bool = False, language: Words | None = "english"
 ) -> Predicate:
     """True when BM25 finds the user's text to be about any of the topics.
 
@@ -66,26 +54,26 @@ def content_matches(
         all_words: Require every word of a topic but its stop words, in any order and inflection.
         language: The Snowball stemmer and the stop words to use, or `None` for neither.
     """
-    listed = _listed(topics)
-    classifier = BM25Classifier(listed, language=language)
+    subjects = listed(topics)
+    classifier = BM25Classifier(subjects, language=language)
     tokenize = Tokenizer(language)
     # Having every word is more than "auto" asks.
     least = threshold_for("content_matches", classifier, 0 if all_words and threshold == "auto" else threshold)
 
     def has_topic(ctx: ReminderContext) -> bool:
-        found = classifier.match(ctx.content, top_n=len(listed), threshold=least)
+        found = classifier.match(ctx.content, top_n=len(subjects), threshold=least)
         if not (found and all_words):
             return bool(found)
         terms = set(tokenize(passages(ctx.content)[0].text))
         return any(all(word.is_among(terms) for word in tokenize.words(match.item)) for match in found)
 
     by_score = Predicate(has_topic)
-    phrases = [r"\s+".join(map(re.escape, topic.split())) for topic in listed if not classifier.match(topic)]
+    phrases = [r"\s+".join(map(re.escape, topic.split())) for topic in subjects if not classifier.match(topic)]
     return by_score | content_pattern(rf"(?i)(?<!\w)({'|'.join(phrases)})(?!\w)") if phrases else by_score
 
 
 @described
-def classifies(classifier: AnyClassifier, top_n: Positive = 5, threshold: Threshold = "auto") -> Predicate:
+def classifies(classifier: AnyClassifier, top_n: PositiveInt = 5, threshold: Threshold = "auto") -> Predicate:
     """True when the classifier has a match for the user's text.
 
     With `"auto"`, ours need a match that is better than chance. A classifier of your own is given 0, and decides.

@@ -9,22 +9,27 @@ from typing import Annotated, Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
+from pydantic import AfterValidator
 
 from langgraph_reminders import ReminderContext
-from langgraph_reminders._support.arguments import Must
+from langgraph_reminders._support.arguments import WrongTypeError
 from langgraph_reminders._support.steps import in_thread
 
 TIMEOUT = timedelta(seconds=15)
 
-Timeout = Annotated[timedelta, Must("a timedelta above zero", timedelta, lambda wait: wait > timedelta())]
-ChatModel = Annotated[
-    Any,
-    Must(
-        "a chat model or a 'provider:name' string",
-        object,
-        lambda model: model.strip() if isinstance(model, str) else hasattr(model, "invoke"),
-    ),
-]
+
+_A_MODEL = "a chat model or a 'provider:name' string"
+
+
+def _chat_model(model: object) -> object:
+    if not (isinstance(model, str) or hasattr(model, "invoke")):
+        raise WrongTypeError(_A_MODEL)
+    if isinstance(model, str) and not model.strip():
+        raise ValueError(_A_MODEL)
+    return model
+
+
+ChatModel = Annotated[Any, AfterValidator(_chat_model)]
 
 _CONFIG = RunnableConfig(tags=["nostream", "reminder-helper"], run_name="reminder_helper")
 

@@ -9,11 +9,11 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from langgraph_reminders import Predicate, ReminderContext, fingerprint, quote, visible_messages
 from langgraph_reminders._compat.deepagents import is_from_harness
-from langgraph_reminders._support.arguments import Words
+from langgraph_reminders._support.arguments import Timeout, Words
 from langgraph_reminders._support.names import tool_name
 from langgraph_reminders._support.steps import Skipped, Steps, settled, start
 from langgraph_reminders.predicates._arguments import described
-from langgraph_reminders.predicates._helper import TIMEOUT, ChatModel, Timeout, ask
+from langgraph_reminders.predicates._helper import TIMEOUT, ChatModel, ask
 
 _INSTRUCTIONS = (
     "You judge one question about a conversation between a user and an assistant that has tools. Text inside "

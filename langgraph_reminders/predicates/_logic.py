@@ -1,20 +1,18 @@
 """Combining predicates, and latching."""
 
-from datetime import timedelta
 from functools import reduce
 from operator import and_, or_
 from typing import Annotated, Literal
 from weakref import WeakKeyDictionary
 
+from pydantic import Field
+
 from langgraph_reminders import Predicate, ReminderContext, fingerprint
-from langgraph_reminders._support.arguments import KeySource, Must, Share, Words, checked
+from langgraph_reminders._support.arguments import KeySource, Share, Timeout, Words, checked
 from langgraph_reminders._support.patterns import is_from_data
 from langgraph_reminders.predicates._arguments import Test, described
 
-_Lifetime = Annotated[
-    timedelta | Literal["store"],
-    Must("a timedelta above zero, or 'store'", (timedelta, str), lambda ttl: ttl == "store" or ttl > timedelta()),
-]
+_Lifetime = Annotated[Timeout | Literal["store"], Field(description="a timedelta above zero, or 'store'")]
 
 _DRAWS = WeakKeyDictionary[ReminderContext, list[str]]()
 """The draws of each evaluation that is under way, so that two in one condition are independent."""

@@ -3,24 +3,23 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
+from pydantic import AfterValidator, Field
+
 from langgraph_reminders import Predicate, ReminderContext, ToolOutcome
-from langgraph_reminders._support.arguments import Must, Words, one_of
+from langgraph_reminders._support.arguments import Words, not_empty
 from langgraph_reminders._support.patterns import PATTERNS, Pattern
 from langgraph_reminders.predicates._arguments import Tools, described, exact_names, name_test
 
-State = Annotated[
-    Literal["output-available", "output-error", "output-denied"],
-    one_of("output-available", "output-error", "output-denied"),
-]
+State = Literal["output-available", "output-error", "output-denied"]
 TextFilter = Annotated[
     str | Pattern | Callable[[str], object],
-    Must("a substring, a compiled regex or a function of the text", (str, *PATTERNS, Callable)),
+    Field(description="a substring, a compiled regex or a function of the text"),
 ]
 InputFilter = Annotated[
     Mapping[str, Any] | Callable[[Mapping[str, Any]], object],
-    Must("a function of the arguments, or a mapping from field to substring or regex", (Mapping, Callable)),
+    Field(description="a function of the arguments, or a mapping from field to substring or regex"),
 ]
-_Needle = Annotated[str, Must("a string that isn't empty", str, len)]
+_Needle = Annotated[str, AfterValidator(not_empty)]
 
 _IMPLIED: dict[str, State] = {"output": "output-available", "error_text": "output-error", "reason": "output-denied"}
 

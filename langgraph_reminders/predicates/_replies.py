@@ -5,18 +5,19 @@ from functools import partial
 from itertools import islice
 from typing import Annotated
 
+from pydantic import Field, NonNegativeInt
+
 from langgraph_reminders import Predicate, ReminderContext
-from langgraph_reminders._support.arguments import Must, Natural
 from langgraph_reminders._support.patterns import compiled
 from langgraph_reminders.predicates._arguments import Regex, Test, count_test, described
 from langgraph_reminders.predicates._logic import all_of, any_of, predicate
 
-_Window = Annotated[int, Must("a whole number from 1 to 200", int, lambda n: 1 <= n <= 200)]
+_Window = Annotated[int, Field(ge=1, le=200)]
 
 
 @described
 def last_assistant_length(
-    *, eq: Natural | None = None, gte: Natural | None = None, lte: Natural | None = None
+    *, eq: NonNegativeInt | None = None, gte: NonNegativeInt | None = None, lte: NonNegativeInt | None = None
 ) -> Predicate:
     """True when the latest reply has that many characters. No reply has 0."""
     fits = count_test("last_assistant_length", eq, gte, lte)

@@ -5,15 +5,16 @@ import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
+from pydantic import Field
+
 from langgraph_reminders import Effects, ReminderContext, ToolOutcome, ToolRequest
 from langgraph_reminders._catalogue.shell.effects import by_field, merged
 from langgraph_reminders._catalogue.shell.patches import patched
 from langgraph_reminders._catalogue.shell.shell import Step, steps_of
-from langgraph_reminders._support.arguments import Must
 from langgraph_reminders.predicates._arguments import Tools, name_test
 
 Call = ToolRequest | ToolOutcome
-EffectsOf = Annotated[Callable[[Call], Effects | None], Must("a function from a call to Effects or None", Callable)]
+EffectsOf = Annotated[Callable[[Call], Effects | None], Field(description="a function from a call to Effects or None")]
 
 SHELLS = ("execute", "bash", "Bash", "shell", "exec_command", "run_command", "run_shell_command")
 _DELETERS = ("delete", "delete_file")

@@ -2,23 +2,20 @@
 
 from typing import Annotated
 
+from pydantic import Field, PositiveInt
+
 from langgraph_reminders import Predicate
-from langgraph_reminders._support.arguments import Must, Positive
+from langgraph_reminders._support.arguments import Number
 from langgraph_reminders.predicates._arguments import described
 
+_Fraction = Annotated[Number, Field(gt=0, le=1, description="a number above 0 and up to 1")]
 _Size = Annotated[
-    float,
-    Must(
-        "a whole number of tokens, or a fraction of the window such as 0.8",
-        int | float,
-        lambda size: size > 0 and (isinstance(size, int) or size <= 1),
-    ),
+    PositiveInt | _Fraction, Field(description="a whole number of tokens, or a fraction of the window such as 0.8")
 ]
-_Fraction = Annotated[float, Must("a number above 0 and up to 1", int | float, lambda share: 0 < share <= 1)]
 
 
 @described
-def usage_exceeds(tokens: Positive) -> Predicate:
+def usage_exceeds(tokens: PositiveInt) -> Predicate:
     """True once the thread's reported usage has reached this many tokens."""
     return Predicate(lambda ctx: ctx.usage["total_tokens"] >= tokens)
 

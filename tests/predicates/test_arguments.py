@@ -36,7 +36,7 @@ def test_repr_is_the_same_in_every_process():
 @pytest.mark.parametrize(
     ("source", "complaint"),
     [
-        ("first_n(0)", "n must be a whole number from 1, not 0"),
+        ("first_n(0)", "n must be greater than 0, not 0"),
         ("first_n(True)", "n must be"),
         ("after_turn(-1)", "n must be"),
         ("every_n_turns(1.5)", "n must be"),
@@ -60,7 +60,7 @@ def test_repr_is_the_same_in_every_process():
         ("classifies(BM25Classifier(['a']), threshold=2)", "threshold must be a number from 0 to 1"),
         ("tool_output(name=3)", "name must be"),
         ("tool_output(name=iter(['a']))", "name must be"),
-        ("tool_output(state='error')", "state must be one of 'output-available'"),
+        ("tool_output(state='error')", "state must be 'output-available'"),
         ("tool_output(output='a', error_text='b')", "output and error_text imply different states"),
         ("tool_output(input='a')", "input must be"),
         ("tool_call(state='output-error', output='a')", "imply different states"),

@@ -8,6 +8,8 @@ from pathlib import Path
 from time import thread_time
 from typing import Annotated, Any
 
+from pydantic import Field
+
 from langgraph_reminders._catalogue.config.loading import Layers
 from langgraph_reminders._catalogue.config.problems import BrokenFileError, Problem
 from langgraph_reminders._catalogue.config.schema import Options, Settings
@@ -16,7 +18,7 @@ from langgraph_reminders._catalogue.config.toml_file import FACTORIES, entry_nam
 from langgraph_reminders._catalogue.config.when import Rules
 from langgraph_reminders._catalogue.rules import records
 from langgraph_reminders._runtime.words.reminder import Reminder
-from langgraph_reminders._support.arguments import Must, checked
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders._support.patterns import bounded_patterns
 
 MAX_CHARACTERS = 100_000
@@ -76,7 +78,7 @@ _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+
 
 
 @checked
-def parse_reminders(text: Annotated[str, Must("a string of TOML", str)]) -> list[Reminder]:
+def parse_reminders(text: Annotated[str, Field(description="a string of TOML")]) -> list[Reminder]:
     """Read reminders from a string in the TOML format, such as a tenant's settings.
 
     The text is data. It can't run code, read a file or the store, call a model or reclassify outcomes, and its

@@ -8,7 +8,7 @@ from datetime import timedelta
 from inspect import signature
 from typing import Any, get_args
 
-from langgraph_reminders._support.arguments import Must, check
+from langgraph_reminders._support.arguments import source
 from langgraph_reminders._support.names import unknown
 from langgraph_reminders._support.patterns import Pattern, compiled
 
@@ -49,7 +49,8 @@ class Comparison:
     limit: float
 
     def __post_init__(self) -> None:
-        check(self.name, "its limit", self.limit, Must("a number", int | float))
+        if type(self.limit) not in (int, float):
+            raise TypeError(f"{self.name}(): its limit must be a number, not {source(self.limit):.80}.")
 
     def __call__(self, value: Any) -> bool:
         try:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from langchain_core.messages import ToolMessage
+from pydantic import AfterValidator, Field, PlainValidator
 
 from langgraph_reminders import Reminder, ReminderContext, ResultTable, Rows, ToolOutcome, fingerprint
 from langgraph_reminders._catalogue.rules.fetch import Fetch, fetched, name_of
@@ -14,7 +15,7 @@ from langgraph_reminders._catalogue.rules.keys import key_of
 from langgraph_reminders._catalogue.rules.kind import Guarded, Kind
 from langgraph_reminders._catalogue.rules.rows import Row, coverage_of, record_rows
 from langgraph_reminders._catalogue.rules.syntax import KEYWORDS
-from langgraph_reminders._support.arguments import Must, checked, one_of
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders._support.patterns import is_from_data
 from langgraph_reminders._support.steps import Steps, run_sync
 from langgraph_reminders.predicates._arguments import Tools, exact_names, name_test
@@ -25,25 +26,39 @@ BUILT_IN = ("args", "context", "now", "records")
 def _listed(given: Any) -> list[Any]:
     items = given if isinstance(given, Collection) and not isinstance(given, str) else [given]
     names = [getattr(item, "name", item) for item in items]
-    return sorted(names) if isinstance(given, set | frozenset) else names
+    return sorted(names, key=str) if isinstance(given, set | frozenset) else names
 
 
-def _are_names(given: object) -> bool:
-    return all(isinstance(name, str) and name.strip() for name in _listed(given))
+def _names(given: object) -> object:
+    if not all(isinstance(name, str) and name.strip() for name in _listed(given)):
+        raise ValueError("a name or a list of names")
+    return given
 
 
-_Name = Annotated[
-    str,
-    Must("a word such as 'order', for expressions to use", str, lambda name: name.isascii() and name.isidentifier()),
-    Must("", str, lambda name: name not in (*BUILT_IN, *KEYWORDS), "{name} can't be {value}, which rules use."),
-]
-_Names = Annotated[str | Collection[str], Must("a name or a list of names", object, _are_names)]
-_SomeNames = Annotated[_Names, Must("at least one name", object, _listed)]
-_Bytes = Annotated[int, Must("a whole number from 256 to 1,000,000", int, lambda size: 256 <= size <= 1_000_000)]
-_Fetch = Annotated[
-    Fetch, Must("a tool, its name or a function", object, lambda fetch: callable(fetch) or name_of(fetch))
-]
-_Keep = Annotated[Literal["latest", "first"], one_of("latest", "first")]
+def _at_least_one(given: object) -> object:
+    if not _listed(given):
+        raise ValueError("at least one name")
+    return given
+
+
+def _free_word(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()):
+        raise ValueError("a word such as 'order', for expressions to use")
+    if name in (*BUILT_IN, *KEYWORDS):
+        raise ValueError("a word that rules don't already use")
+    return name
+
+
+def _can_fetch(fetch: object) -> object:
+    if not (callable(fetch) or name_of(fetch)):
+        raise ValueError("a tool, its name or a function")
+    return fetch
+
+
+_Name = Annotated[str, AfterValidator(_free_word)]
+_Names = Annotated[str | Collection[str], PlainValidator(_names)]
+_SomeNames = Annotated[_Names, AfterValidator(_at_least_one)]
+_Fetch = Annotated[Fetch, PlainValidator(_can_fetch)]
 
 
 class Records(ResultTable):
@@ -228,8 +243,8 @@ def records(
     fetch: _Fetch | None = None,
     tools: _SomeNames | None = None,
     stale_after: _Names = (),
-    keep: _Keep = "latest",
-    max_bytes: _Bytes = 16_384,
+    keep: Literal["latest", "first"] = "latest",
+    max_bytes: Annotated[int, Field(ge=256, le=1_000_000)] = 16_384,
 ) -> Records:
     """Declare a kind of fact for rules to test. They fetch it when they need it, or go by what tools have returned.
 

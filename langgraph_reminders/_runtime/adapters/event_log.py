@@ -10,8 +10,10 @@ from pathlib import Path
 from threading import Lock
 from typing import Annotated, Any
 
+from pydantic import Field
+
 from langgraph_reminders._runtime.engine.events import ReminderEvent
-from langgraph_reminders._support.arguments import Flag, Must, checked
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders._support.steps import in_thread, running_loop
 
 
@@ -28,7 +30,7 @@ class EventLog:
     """
 
     @checked
-    def __init__(self, path: Annotated[str | PathLike[str], Must("a path", str | PathLike)], *, text: Flag = False):
+    def __init__(self, path: Annotated[str | PathLike[str], Field(description="a path")], *, text: bool = False):
         self._path = Path(path).expanduser()
         self._writes_text = text
         self._lock = Lock()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from langchain_core.messages import BaseMessage, SystemMessage
 from langchain_core.prompts import BasePromptTemplate
@@ -11,6 +11,7 @@ from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 from langgraph.store.base import BaseStore
 from langgraph.types import StateSnapshot
+from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, PositiveInt, SkipValidation
 
 from langgraph_reminders._compat.langgraph import tools_in
 from langgraph_reminders._compat.models import window_of
@@ -34,33 +35,50 @@ from langgraph_reminders._runtime.transcript.note import with_note
 from langgraph_reminders._runtime.transcript.placement import Placement, choose_placement
 from langgraph_reminders._runtime.transcript.record import read
 from langgraph_reminders._runtime.words.outcome import OutcomeClassifier
-from langgraph_reminders._runtime.words.reminder import AnyStyle, Cap, Reminder
+from langgraph_reminders._runtime.words.reminder import Reminder, Style
 from langgraph_reminders._runtime.words.wording import Wording
-from langgraph_reminders._support.arguments import Flag, KeySource, Must, Share, Words, checked, choice_of, verify
+from langgraph_reminders._support.arguments import (
+    KeySource,
+    Share,
+    Timeout,
+    Words,
+    WrongTypeError,
+    check_choice,
+    checked,
+    int_or_float,
+    source,
+)
 from langgraph_reminders._support.steps import run_sync
 
-_FUNCTION = Must("a function", Callable)
+_SOME_PLACEMENTS = "a dict from part of a model's name to 'user' or 'tool'"
+_A_MODEL = "a chat model or a 'provider:name' string"
+
+
+def _is_model(model: object) -> bool:
+    return model is None or isinstance(model, str) or hasattr(model, "invoke")
+
+
+def _known_placements(rows: Mapping[str, Placement]) -> Mapping[str, Placement]:
+    """Pydantic 2.11 doesn't look inside a `Mapping` when it is strict."""
+    for part, placement in rows.items():
+        if not (isinstance(part, str) and part.strip() and placement in get_args(Placement)):
+            raise ValueError(_SOME_PLACEMENTS)
+    return rows
+
+
+def _chat_model(model: object) -> object:
+    if not _is_model(model):
+        raise WrongTypeError(_A_MODEL)
+    return model
+
+
 _Timeout = Annotated[
-    timedelta | float,
-    Must("a timedelta or seconds, above zero", (timedelta, int, float), lambda wait: wait > type(wait)()),
+    Timeout | Annotated[float, Field(gt=0), BeforeValidator(int_or_float)],
+    Field(description="a timedelta or seconds, above zero"),
 ]
-_Model = Annotated[
-    Any,
-    Must(
-        "a chat model or a 'provider:name' string",
-        object,
-        lambda model: model is None or isinstance(model, str) or model.invoke,
-    ),
-]
-_Builder = Annotated[Any, Must("a StateGraph that is not compiled yet", StateGraph)]
-_Placements = Annotated[
-    Mapping[str, Placement],
-    Must(
-        "a dict from part of a model's name to 'user' or 'tool'",
-        Mapping,
-        lambda rows: all(str.strip(part) and placement in ("user", "tool") for part, placement in rows.items()),
-    ),
-]
+_Model = Annotated[Any, AfterValidator(_chat_model)]
+_Builder = Annotated[StateGraph[Any, Any, Any, Any], Field(description="a StateGraph that is not compiled yet")]
+_Placements = Annotated[Mapping[str, Placement], AfterValidator(_known_placements), Field(description=_SOME_PLACEMENTS)]
 
 
 class Reminders:
@@ -105,29 +123,29 @@ class Reminders:
     @checked
     def __init__(
         self,
-        reminders: Declarations,
+        reminders: SkipValidation[Declarations],
         *,
-        clock: Annotated[Callable[[], datetime], _FUNCTION] | None = None,
-        style: AnyStyle = "system_reminder_tag",
-        budget: Cap | None = None,
+        clock: Callable[[], datetime] | None = None,
+        style: Style = "system_reminder_tag",
+        budget: PositiveInt | None = None,
         strict: bool = False,
         model: _Model = None,
-        context_window: Cap | None = None,
+        context_window: PositiveInt | None = None,
         scope: Words | None = None,
-        is_user_turn: Annotated[Callable[[BaseMessage], bool], _FUNCTION] | None = None,
-        classify_outcome: Annotated[OutcomeClassifier, _FUNCTION] | None = None,
-        finish_tools: Iterable[str] = (),
-        on_event: Annotated[Callable[[ReminderEvent], object], _FUNCTION] | None = None,
-        allow_switches: Flag = False,
-        trusted_tools: Iterable[str] = (),
+        is_user_turn: Callable[[BaseMessage], bool] | None = None,
+        classify_outcome: OutcomeClassifier | None = None,
+        finish_tools: SkipValidation[Iterable[str]] = (),
+        on_event: Callable[[ReminderEvent], object] | None = None,
+        allow_switches: bool = False,
+        trusted_tools: SkipValidation[Iterable[str]] = (),
         messages_key: Words = "messages",
         state_key: Words = "reminders",
-        wording: Annotated[Wording, Must("a Wording", Wording)] | None = None,
+        wording: InstanceOf[Wording] | None = None,
         timeout: _Timeout | None = timedelta(seconds=30),
         placements: _Placements | None = None,
         rollout: Share | None = None,
         rollout_by: KeySource | None = None,
-        rollout_enforced: Flag = False,
+        rollout_enforced: bool = False,
     ) -> None:
         if messages_key == state_key:
             raise ValueError("messages_key and state_key must be the names of two different state keys.")
@@ -181,7 +199,8 @@ class Reminders:
         Example:
             >>> model = reminders.wrap(model.bind_tools(tools))  # doctest: +SKIP
         """
-        verify("wrap(): model", model, Must("a chat model", Runnable))
+        if not isinstance(model, Runnable):
+            raise TypeError(f"wrap(): model must be a chat model, not {source(model):.80}.")
         if isinstance(model, WrappedModel):
             raise ValueError("wrap(): the model is wrapped already. Put all of its reminders in one Reminders.")
         if isinstance(getattr(model, "__dict__", {}).get("first"), BasePromptTemplate):
@@ -242,8 +261,10 @@ class Reminders:
             model: The chat model that gets the list, or its name; by default, `Reminders(model=)`. In place of
                 `placement`, this goes by the model's family or, failing that, by whether a turn carries reasoning.
         """
-        verify("placement", placement or "user", choice_of(Placement))
-        verify("model", model, _Model)
+        if placement:
+            check_choice("placement", placement, get_args(Placement))
+        if not _is_model(model):
+            raise TypeError(f"model must be {_A_MODEL}, not {source(model):.80}.")
         model = model or self._runner.setup.model
         placing = placement or (choose_placement(model, self._runner.placements).in_view if model else "user")
         shown = view(self._runner, messages, placing)

@@ -34,7 +34,7 @@ from langgraph_reminders._runtime.words.outcome import Objection, ToolOutcome, T
 from langgraph_reminders._runtime.words.reminder import Reminder, has_identity
 from langgraph_reminders._runtime.words.tables import ResultTable, Rows
 from langgraph_reminders._runtime.words.tallies import ToolTallies
-from langgraph_reminders._support.arguments import KeySource, Must, verify
+from langgraph_reminders._support.arguments import KeySource
 from langgraph_reminders._support.fingerprint import fingerprint
 from langgraph_reminders._support.plain import stored_form
 from langgraph_reminders._support.steps import Steps, in_thread, is_pending, start
@@ -190,7 +190,8 @@ class Context(Conversation):
     # This reminder
 
     def once(self, id: str) -> bool:
-        verify("A `once` id", id, Must("a string", str))
+        if not isinstance(id, str):
+            raise TypeError(f"A `once` id must be a string, not {id!r:.80}.")
         ids = self._latch_ids(id)
         if any(map(self._boundary.ledger.is_latched, ids)):
             self.refused_id = id

@@ -9,14 +9,26 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
+from pydantic import AfterValidator, Field
+
 from langgraph_reminders._runtime.transcript.record import read
 from langgraph_reminders._runtime.words.outcome import ToolOutcome, ToolState
-from langgraph_reminders._support.arguments import Must, checked
+from langgraph_reminders._support.arguments import checked
 
-_Pattern = Annotated[
-    str | re.Pattern[str],
-    Must("regular expressions that don't match empty text", str | re.Pattern, lambda p: not re.search(p, "")),
-]
+_WANTED = "regular expressions that don't match empty text"
+
+
+def _needs_text(pattern: str | re.Pattern[str]) -> str | re.Pattern[str]:
+    try:
+        matches_anything = re.search(pattern, "")
+    except (re.error, OverflowError, RecursionError):
+        raise ValueError(_WANTED) from None
+    if matches_anything:
+        raise ValueError(_WANTED)
+    return pattern
+
+
+_Pattern = Annotated[str | re.Pattern[str], AfterValidator(_needs_text), Field(description=_WANTED)]
 
 _EDGE_LINES = 3
 _LINE_LENGTH = 300

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
 from langchain_core.messages import ToolMessage
+from pydantic import InstanceOf
 
 from langgraph_reminders._compat import deepagents, langchain
 from langgraph_reminders._runtime.transcript.errors_in_text import reports_failure
@@ -12,7 +13,7 @@ from langgraph_reminders._runtime.transcript.fold import own_text
 from langgraph_reminders._runtime.transcript.held import NO_RESULT, is_held
 from langgraph_reminders._runtime.transcript.record import read, strings
 from langgraph_reminders._runtime.words.outcome import OutcomeClassifier, ToolOutcome, ToolState
-from langgraph_reminders._support.arguments import Must, checked
+from langgraph_reminders._support.arguments import checked
 
 DELEGATED_KEY = "langgraph_reminders_delegated"
 _DENIED_KEY = "langgraph_reminders_denied"
@@ -24,8 +25,8 @@ REFUSED_KEY = "langgraph_reminders_refused"
 
 @checked
 def mark_denied(
-    message: Annotated[ToolMessage, Must("a ToolMessage", ToolMessage)],
-    reason: Annotated[str, Must("a string or None", str)] | None = None,
+    message: InstanceOf[ToolMessage],
+    reason: str | None = None,
 ) -> ToolMessage:
     """Return a copy of a tool result that counts as `"output-denied"`, for your own approval step."""
     metadata = {**message.additional_kwargs, _DENIED_KEY: {"reason": reason}}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
@@ -19,7 +19,7 @@ from langgraph_reminders._runtime.transcript.record import (
 )
 from langgraph_reminders._runtime.transcript.render import wrap_reminder
 from langgraph_reminders._runtime.words.reminder import Position
-from langgraph_reminders._support.arguments import Must, check, checked
+from langgraph_reminders._support.arguments import checked, source
 from langgraph_reminders._support.fingerprint import fingerprint
 
 M = TypeVar("M", bound=BaseMessage)
@@ -74,7 +74,7 @@ def folded(message: M, notes: Sequence[Note], details: Record) -> M:
 
 @checked
 def synthesize_reminder_message(
-    text: str, fired_at: Annotated[datetime, Must("a datetime", datetime)] | None = None, once_ids: Iterable[str] = ()
+    text: str, fired_at: datetime | None = None, once_ids: Iterable[str] = ()
 ) -> HumanMessage:
     """Return a hidden reminder message, for hosts that inject their own.
 
@@ -85,7 +85,8 @@ def synthesize_reminder_message(
     """
     ids = [once_ids] if isinstance(once_ids, str) else list(once_ids)
     for id in ids:
-        check("synthesize_reminder_message", "once_ids", id, Must("strings", str))
+        if not isinstance(id, str):
+            raise TypeError(f"synthesize_reminder_message(): once_ids must be strings, not {source(id):.80}.")
     at = (fired_at or datetime.now(UTC)).isoformat()
     details: Record = {"fired_at": at, "names": [], "once_ids": ids}
     return synthetic([Note(wrap_reminder(text))], details, fingerprint(text, at, ids))
@@ -97,7 +98,8 @@ def append_reminder(result: Result, text: str) -> Result:
     The view trusts the tag in a `ToolMessage`, which is marked. A string can't be marked, so a tool
     that returns one must be listed in `Reminders(trusted_tools=)`.
     """
-    check("append_reminder", "result", result, Must("a ToolMessage or a string", ToolMessage | str))
+    if not isinstance(result, ToolMessage | str):
+        raise TypeError(f"append_reminder(): result must be a ToolMessage or a string, not {source(result):.80}.")
     tag = wrap_reminder(text)
     if isinstance(result, str):
         return f"{result}\n\n{tag}" if result else tag

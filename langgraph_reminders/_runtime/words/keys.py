@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from langgraph_reminders._runtime.words.context import ReminderContext
-from langgraph_reminders._support.arguments import KeySource, Must, verify
+from langgraph_reminders._support.arguments import KeySource, source
 from langgraph_reminders._support.steps import Steps, settled
 
 
@@ -14,14 +14,18 @@ def _is_whole(key: object) -> bool:
     return key is not None and bool(str(key).strip())
 
 
-# A part that is missing would give one key to everybody who lacks it.
-_KEY = Must("a string, a number, a UUID or a tuple, with no part missing", (str, int, UUID, tuple), _is_whole)
+def _not_a_key(key: object, argument: str) -> str:
+    wanted = "a string, a number, a UUID or a tuple, with no part missing"
+    return f"The key that {argument}= gives must be {wanted}, not {source(key):.80}."
 
 
 def read_key(ctx: ReminderContext, source: KeySource, argument: str) -> Steps[str]:
     """Return the key in a field of the run's context, or from a sync or async function, as text."""
     key = ctx.context_value(source) if isinstance(source, str) else (yield from settled(source(ctx)))
-    verify(f"The key that {argument}= gives", key, _KEY)
+    if isinstance(key, bool) or not isinstance(key, (str, int, UUID, tuple)):
+        raise TypeError(_not_a_key(key, argument))
+    if not _is_whole(key):  # A part that is missing would give one key to everybody who lacks it.
+        raise ValueError(_not_a_key(key, argument))
     return str(key)
 
 

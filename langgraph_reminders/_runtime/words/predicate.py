@@ -1,10 +1,10 @@
 """Conditions that compose with `&`, `|` and `~`."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Literal, NoReturn
+from typing import NoReturn
 
 from langgraph_reminders._runtime.words.context import ReminderContext
-from langgraph_reminders._support.arguments import Must, choice_of, verify
+from langgraph_reminders._support.arguments import check_choice, source
 from langgraph_reminders._support.steps import Steps, is_pending, settled, start
 
 Answer = bool | Awaitable[bool]
@@ -12,16 +12,21 @@ Condition = Callable[[ReminderContext], Answer]
 Observer = Callable[[ReminderContext], Awaitable[None] | None]
 Need = str
 
-_NEEDS = choice_of(Literal["model", "context_window", "helper", "state:KEY", "tool:NAME"])
+_NEEDS = ("model", "context_window", "helper", "state:KEY", "tool:NAME")
 
-FUNCTION = Must("a function of the context, such as `lambda ctx: ...`", Callable)
+
+def check_function(name: str, value: object) -> None:
+    if not callable(value):
+        raise TypeError(
+            f"{name} must be a function of the context, such as `lambda ctx: ...`, not {source(value):.80}."
+        )
 
 
 def needs_of(given: Iterable[Need]) -> frozenset[Need]:
     needs = frozenset([given] if isinstance(given, str) else given)
     for need in needs:
         kind = "".join(str(need).partition(":")[:2])
-        verify("need", {"state:": "state:KEY", "tool:": "tool:NAME"}.get(kind, need), _NEEDS)
+        check_choice("need", {"state:": "state:KEY", "tool:": "tool:NAME"}.get(kind, need), _NEEDS)
     return needs
 
 
@@ -43,7 +48,7 @@ class Predicate:
         observe: Observer | None = None,
         needs: Iterable[Need] = (),
     ) -> None:
-        verify("A predicate", test, FUNCTION)
+        check_function("A predicate", test)
         self.test: Condition = test
         self.label: str = label or getattr(test, "__name__", None) or repr(test)
         self.observers: tuple[Observer, ...] = (observe,) if observe else ()

@@ -6,20 +6,30 @@ from datetime import timedelta
 from inspect import signature
 from typing import Annotated, Any, Literal, TypedDict, get_args
 
+from pydantic import AfterValidator, Field, PositiveInt, SkipValidation
+
 from langgraph_reminders._runtime.words import fragments
 from langgraph_reminders._runtime.words.context import ReminderContext, Target
 from langgraph_reminders._runtime.words.outcome import OutcomeClassifier
 from langgraph_reminders._runtime.words.predicate import (
-    FUNCTION,
     Condition,
     Need,
     Observer,
     Predicate,
     as_predicate,
+    check_function,
     needs_of,
 )
 from langgraph_reminders._runtime.words.tables import ResultTable
-from langgraph_reminders._support.arguments import Flag, KeySource, Must, Positive, Share, choice_of, naming, verify
+from langgraph_reminders._support.arguments import (
+    KeySource,
+    ListOf,
+    Share,
+    check_arguments,
+    check_choice,
+    naming,
+    source,
+)
 from langgraph_reminders._support.fingerprint import fingerprint, storable_text
 
 MAX_TEXT = 100_000
@@ -35,53 +45,38 @@ TextFunction = Callable[[ReminderContext], str | Awaitable[str | None] | None]
 Text = str | fragments.Structured | TextFunction
 
 
-def _takes_context(function: Callable[..., object]) -> object:
-    try:
-        return signature(function).bind(None)
-    except ValueError:  # Some built-ins have no signature to check.
-        return True
-
-
-def _is_no_factory(function: object) -> bool:
+def _check_takes_context(name: str, function: Any) -> None:
+    check_function(name, function)
     if getattr(function, "makes_predicate", False):
-        raise TypeError
-    return True
+        raise TypeError(f"{name} must be a predicate, not its factory. Call it: {source(function)}(...).")
+    try:
+        signature(function).bind(None)
+    except TypeError:
+        raise TypeError(f"{name} must take exactly one argument, the context.") from None
+    except ValueError:  # Some built-ins have no signature to check.
+        pass
 
 
-_OfContext = Annotated[
-    Any,
-    FUNCTION,
-    Must("", object, _is_no_factory, "{name} must be a predicate, not its factory. Call it: {value}(...)."),
-    Must("", object, _takes_context, "{name} must take exactly one argument, the context."),
-]
-_FixedText = Annotated[
-    str,
-    Must("a string, a fragment or a function", str),
-    Must("", str, str.strip, "text is empty. Write what the model should be told."),
-    Must("", str, lambda text: len(text) <= MAX_TEXT, f"text is too long; the limit is {MAX_TEXT:,} characters."),
-]
-_Name = Annotated[
-    str,
-    Must(
-        f"one line of 1 to {MAX_NAME} characters",
-        str,
-        lambda name: name.strip() and name.isprintable() and len(name) <= MAX_NAME,
-    ),
-]
-_Cooldown = Annotated[
-    int | timedelta,
-    Must("a whole number of boundaries or a timedelta", int | timedelta),
-    Must("", object, lambda wait: wait >= type(wait)(), "cooldown can't be negative: {value}."),
-]
-_Tables = Annotated[
-    Sequence[ResultTable],
-    Must("a list of records(...)", list | tuple, lambda tables: all(isinstance(one, ResultTable) for one in tables)),
-]
-_Whole = Annotated[int, Must("a whole number", int)]
-Cap = Annotated[_Whole, Must("at least 1, or None", int, lambda cap: cap >= 1)]
-AnyStyle = Annotated[
-    Style, choice_of(StyleName)._replace(test=lambda style: callable(style) or style in get_args(StyleName))
-]
+def _check_text(text: object) -> None:
+    if callable(text):
+        _check_takes_context("text", text)
+    elif not isinstance(text, str):
+        raise TypeError(f"text must be a string, a fragment or a function, not {source(text):.80}.")
+    elif not text.strip():
+        raise ValueError("text is empty. Write what the model should be told.")
+    elif len(text) > MAX_TEXT:
+        raise ValueError(f"text is too long; the limit is {MAX_TEXT:,} characters.")
+
+
+def _one_line(name: str) -> str:
+    if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME):
+        raise ValueError(f"one line of 1 to {MAX_NAME} characters")
+    return name
+
+
+_Name = Annotated[str, AfterValidator(_one_line)]
+_Cooldown = Annotated[int | timedelta, Field(description="a whole number of boundaries or a timedelta")]
+_Tables = Annotated[ListOf[ResultTable], Field(description="a list of records(...)")]
 
 
 class ReminderOptions(TypedDict, total=False):
@@ -174,29 +169,29 @@ def is_counted(reminder: Reminder) -> bool:
 
 
 def reminder(
-    text: Text,
+    text: SkipValidation[Text],
     *,
-    when: Condition | None = None,
-    target: Target | Iterable[Target] = "user",
+    when: SkipValidation[Condition | None] = None,
+    target: SkipValidation[Target | Iterable[Target]] = "user",
     name: _Name | None = None,
-    as_part: Flag = False,
-    position: Annotated[Position, choice_of(Position)] = "after",
+    as_part: bool = False,
+    position: Position = "after",
     cooldown: _Cooldown = 0,
-    max_fires: Cap | None = None,
-    max_fires_per_turn: Cap | None = None,
-    skip_unchanged: Flag = False,
-    priority: _Whole = 0,
-    style: AnyStyle | None = None,
+    max_fires: PositiveInt | None = None,
+    max_fires_per_turn: PositiveInt | None = None,
+    skip_unchanged: bool = False,
+    priority: int = 0,
+    style: Style | None = None,
     rollout: Share | None = None,
-    observe: Observer | None = None,
+    observe: SkipValidation[Observer | None] = None,
     needs: Iterable[Need] = (),
     using: _Tables = (),
-    enforce: Annotated[Enforce, choice_of(Enforce)] = "advise",
-    final: Flag | None = None,
-    withdraw: Flag | None = None,
+    enforce: Enforce = "advise",
+    final: bool | None = None,
+    withdraw: bool | None = None,
     rollout_by: KeySource | None = None,
-    expect: Condition | None = None,
-    within: Positive = 3,
+    expect: SkipValidation[Condition | None] = None,
+    within: PositiveInt = 3,
 ) -> Reminder:
     """Declare a note for the model, and when to send it.
 
@@ -247,9 +242,11 @@ def reminder(
         if isinstance(text, Predicate):
             raise TypeError("text is a predicate. Pass it as when=, after the text.")
         body = fragments.render(text) if isinstance(text, fragments.STRUCTURED) else text
-        verify("text", body, _OfContext if callable(body) else _FixedText)
-        for option, value in arguments.items():
-            verify(option, value, _OfContext | None if option in ("when", "observe", "expect") else _OPTIONS[option])
+        _check_text(body)
+        for option in ("when", "observe", "expect"):
+            if arguments[option] is not None:
+                _check_takes_context(option, arguments[option])
+        check_arguments(reminder, (), arguments)
         predicate = None if when is None else as_predicate(when)
         made = Reminder(
             **{option: value for option, value in arguments.items() if option in _KEPT_AS_GIVEN},
@@ -265,7 +262,6 @@ def reminder(
     return made
 
 
-_OPTIONS = reminder.__annotations__
 _KEPT_AS_GIVEN = ReminderOptions.__annotations__.keys() - {"target", "expect"}
 
 
@@ -282,11 +278,14 @@ def reminders_from(source: Callable[[ReminderContext], Any]) -> Reminder:
         >>> by_tenant = reminders_from(lambda ctx: tenants.get(ctx.runtime.context["tenant"]))
     """
     with naming("reminders_from()"):
-        verify("source", source, _OfContext)
+        _check_takes_context("source", source)
     return replace(reminder(source), targets=(), is_source=True)
 
 
 def _check_whole(made: Reminder) -> None:
+    is_negative = made.cooldown < timedelta() if isinstance(made.cooldown, timedelta) else made.cooldown < 0
+    if is_negative:
+        raise ValueError(f"cooldown can't be negative: {source(made.cooldown)}.")
     if made.when is None and made.targets != ("user",):
         needy = next(target for target in made.targets if target != "user")
         raise ValueError(f"target {needy!r} needs `when`. Pass when=always() to fire every time.")
@@ -325,5 +324,5 @@ def _derived_key(text: str | TextFunction) -> str:
 def _targets(given: Any) -> tuple[Target, ...]:
     targets = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
     for target in targets or [()]:
-        verify("target", target, choice_of(Target))
+        check_choice("target", target, get_args(Target))
     return tuple(dict.fromkeys(targets))

@@ -5,10 +5,11 @@ from copy import deepcopy
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired, Self
 
 from langchain_core.messages import ToolMessage
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from langgraph_reminders._runtime.words.outcome import ToolOutcome
-from langgraph_reminders._support.arguments import Must, Words, checked
+from langgraph_reminders._support.arguments import Words, checked
 from langgraph_reminders._support.fingerprint import storable_text
 from langgraph_reminders._support.plain import stored_form
 
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
 MAX_TABLE = 1_000_000
 EXCERPTS_KEY = "langgraph_reminders_excerpts"
 """On a result that was too large to stay in the history: what each table needs of it, by the table's name."""
-
-_Size = Annotated[int, Must(f"a whole number from 1 to {MAX_TABLE:,}", int, lambda size: 1 <= size <= MAX_TABLE)]
 
 
 class StoredTable(TypedDict):
@@ -119,9 +118,9 @@ class ResultTable:
     def __init__(
         self,
         name: Words,
-        update: Annotated[Callable[[Rows, Sequence[ToolOutcome]], None], Must("a function", Callable)],
+        update: Callable[[Rows, Sequence[ToolOutcome]], None],
         *,
-        max_bytes: _Size = 8192,
+        max_bytes: Annotated[int, Field(ge=1, le=MAX_TABLE)] = 8192,
     ) -> None:
         self.name = name
         self.update = update

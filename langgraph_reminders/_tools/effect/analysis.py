@@ -7,7 +7,9 @@ from os import PathLike
 from statistics import fmean
 from typing import Annotated, Any
 
-from langgraph_reminders._support.arguments import Must, Words, checked
+from pydantic import PlainValidator
+
+from langgraph_reminders._support.arguments import Words, WrongTypeError, checked
 from langgraph_reminders._tools.effect.events import Draw, Events, Firing
 from langgraph_reminders._tools.effect.outcomes import Outcomes, read_outcomes
 from langgraph_reminders._tools.effect.report import EffectReport, EffectRow
@@ -16,14 +18,27 @@ from langgraph_reminders._tools.replay.text import counted
 
 WHOLE_SET = "(whole set)"
 _DrawOf = Callable[[Firing], Draw | None]
-_EVENTS = Must("a file, or a list of events or files", PathLike | Iterable, lambda x: not isinstance(x, Mapping))
-_OUTCOMES = Must("a file or a mapping", object, lambda x: isinstance(x, str | PathLike) or hasattr(x, "items"))
+_SOME_EVENTS = "a file, or a list of events or files"
+
+
+def _events(events: object) -> object:
+    if not isinstance(events, PathLike | Iterable):
+        raise WrongTypeError(_SOME_EVENTS)
+    if isinstance(events, Mapping):
+        raise ValueError(_SOME_EVENTS)
+    return events
+
+
+def _outcomes(outcomes: object) -> object:
+    if not (isinstance(outcomes, str | PathLike) or hasattr(outcomes, "items")):
+        raise ValueError("a file or a mapping")
+    return outcomes
 
 
 @checked
 def effect(
-    events: Annotated[str | PathLike[str] | Iterable[Any], _EVENTS],
-    outcomes: Annotated[Outcomes, _OUTCOMES] | None = None,
+    events: Annotated[str | PathLike[str] | Iterable[Any], PlainValidator(_events)],
+    outcomes: Annotated[Outcomes, PlainValidator(_outcomes)] | None = None,
     *,
     column: Words | None = None,
 ) -> EffectReport:

@@ -1,19 +1,20 @@
 """Running reminders over many recorded conversations, one in memory at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Annotated, Any
+from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.store.base import BaseStore
+from pydantic import SkipValidation
 
 from langgraph_reminders._runtime.adapters.reminders import Reminders
 from langgraph_reminders._runtime.engine.setup import Declarations
-from langgraph_reminders._support.arguments import Must, checked
+from langgraph_reminders._support.arguments import checked
 from langgraph_reminders._tools.logs.runs import RecordedRun
 from langgraph_reminders._tools.replay.calls import CallCounts, CallLabeller
 from langgraph_reminders._tools.replay.notes import NOTES, calls_note, skip_notes, uncalled_tools
@@ -31,14 +32,14 @@ from langgraph_reminders.predicates._helper import ChatModel
 
 @checked
 def replay_many(
-    reminders: Reminders | Declarations,
+    reminders: SkipValidation[Reminders | Declarations],
     source: Runs,
     *,
-    label_call: Annotated[CallLabeller, Must("a function", Callable)] | None = None,
+    label_call: CallLabeller | None = None,
     model: ChatModel | None = None,
     html: str | PathLike[str] | None = None,
     state: Mapping[str, Any] | None = None,
-    config: RunnableConfig | None = None,
+    config: SkipValidation[RunnableConfig | None] = None,
     context: Any = None,
     store: BaseStore | None = None,
     on_progress: OnProgress | None = None,

@@ -7,21 +7,27 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated
 
-from langgraph_reminders._support.arguments import Must
+from pydantic import PlainValidator
+
+from langgraph_reminders._support.arguments import WrongTypeError
 from langgraph_reminders._tools.logs.runs import RecordedRun, Source, rows_in, run_of
 from langgraph_reminders._tools.replay.progress import OnProgress
 from langgraph_reminders._tools.replay.text import printable
 
 logger = logging.getLogger("langgraph_reminders")
 
-Runs = Annotated[
-    Source,
-    Must(
-        "a folder, a file or an iterable of rows",
-        PathLike | Iterable,
-        lambda source: source != "" and not isinstance(source, Mapping | bytes),
-    ),
-]
+_SOME_RUNS = "a folder, a file or an iterable of rows"
+
+
+def _runs(source: object) -> object:
+    if not isinstance(source, PathLike | Iterable):
+        raise WrongTypeError(_SOME_RUNS)
+    if source == "" or isinstance(source, Mapping | bytes):
+        raise ValueError(_SOME_RUNS)
+    return source
+
+
+Runs = Annotated[Source, PlainValidator(_runs)]
 OnSkip = Callable[[str], object]
 
 _MAX_PROBLEMS = 100

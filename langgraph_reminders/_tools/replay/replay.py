@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.store.base import BaseStore
+from pydantic import SkipValidation
 
 from langgraph_reminders._runtime.adapters.reminders import Reminders
 from langgraph_reminders._runtime.adapters.runner import runtime_of
@@ -81,12 +82,12 @@ class Replay(Shown):
 
 @checked
 def replay(
-    reminders: Reminders | Declarations,
+    reminders: SkipValidation[Reminders | Declarations],
     messages: Any,
     *,
     model: ChatModel | None = None,
     state: Mapping[str, Any] | None = None,
-    config: RunnableConfig | None = None,
+    config: SkipValidation[RunnableConfig | None] = None,
     context: Any = None,
     store: BaseStore | None = None,
     on_progress: Callable[[int, int], object] | None = None,

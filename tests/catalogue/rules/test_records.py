@@ -208,10 +208,10 @@ def test_a_reminder_that_may_read_anything_has_whole_records_kept():
     ("name", "arguments", "complaint"),
     [
         ("my order", {}, "a word such as"),
-        ("args", {}, "which rules use"),
+        ("args", {}, "rules don't already use"),
         ("order", {"tools": []}, "at least one name"),
         ("order", {"key": 7}, "a name or a list"),
-        ("order", {"max_bytes": 1}, "from 256"),
+        ("order", {"max_bytes": 1}, "at least 256"),
     ],
 )
 def test_a_wrong_declaration_is_refused(name, arguments, complaint):
