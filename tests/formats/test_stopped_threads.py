@@ -131,6 +131,18 @@ def test_a_graph_that_gives_no_way_on_says_what_to_do():
     assert app.ran == ["waive 5"]
 
 
+def test_a_question_is_not_guessed_to_be_one_of_two_models():
+    app = opened("question_at_own_judge").wired()
+    builder = StateGraph(MessagesState).add_node("tools", ToolNode(app.tools)).add_edge(START, "model")
+    for name in "model", "second_model":
+        builder.add_node(name, lambda state: {}).add_edge(name, "tools")
+    app.reminders.wire(builder, model=["model", "second_model"])
+    app.graph = builder.compile(app.graph.checkpointer)
+    with pytest.raises(ValueError, match="stopped under an earlier release at 'judge'"):
+        app.run(APPROVE)
+    assert app.ran == []
+
+
 @pytest.mark.parametrize("release", releases_with("agent_approved_once"))
 def test_an_approval_stands_while_a_second_approver_is_asked(release):
     app = opened("agent_approved_once", release).as_agent(neighbours=[HumanInTheLoopMiddleware({"waive": True})])
