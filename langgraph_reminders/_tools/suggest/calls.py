@@ -73,7 +73,9 @@ def calls_in(recording: Recording) -> list[Call]:
                 Link(kind, argument): _known(owner, row)
                 for kind, rows in tables.items()
                 for argument, owner in owners.items()
-                if (row := rows.get(owner)) and kind.source != call["name"] and len(kind.key) == len(argument)
+                if "value" in (row := rows.get(owner, {}))
+                and kind.source != call["name"]
+                and len(kind.key) == len(argument)
             }
             calls.append(Call(call["name"], known))
         batch = history.batch(index, said).outcomes
