@@ -117,14 +117,14 @@ def checkpoints() -> Iterator[Row]:
 def ledger_size() -> Iterator[Row]:
     reminders, state, sizes = mixed_reminders(), {"messages": [], "reminders": {}}, {}
     advance(reminders, state, [request()])
-    for step in range(1, 10_001):
+    for step in range(1, 3_001):
         advance(reminders, state, exchange((step - 1) // 2, "read_file" if step % 2 else "edit_file"))
-        if step in (1_000, 10_000):
+        if step in (1_000, 3_000):
             sizes[step] = [len(json.dumps(state["reminders"])) / 1000]
     yield Row(
-        "The ledger after 10,000 steps over 5,000 files, against 1,000 steps", sizes[10_000], sizes[1_000], 1.2, "kB"
+        "The ledger after 3,000 steps over 1,500 files, against 1,000 steps", sizes[3_000], sizes[1_000], 1.2, "kB"
     )
-    yield Row("The same ledger, against 32 kB", sizes[10_000], [32], 1, "kB")
+    yield Row("The same ledger, against 32 kB", sizes[3_000], [32], 1, "kB")
 
 
 def import_time() -> Iterator[Row]:

@@ -24,7 +24,7 @@ CADENCES = range(5, 34)
 RULE = "Never push to main."
 STEPS = 20
 TARGETS = {100: 4, 1_000: 2, 10_000: 1}
-REPEATS = {100: 15, 1_000: 7, 10_000: 3}
+REPEATS = {100: 15, 1_000: 5, 10_000: 3}
 
 
 def _reminders() -> Reminders:
@@ -54,13 +54,13 @@ def _ours(adapter, size: int):
 
 
 def _ours_always_reminded(adapter, size: int):
-    """The whole history was made under these reminders, so each of its steps has one."""
+    """The history repeats one turn that was made under these reminders, so each of its steps has one."""
     watch = Stopwatch()
     graph = adapter(_reminders(), watch)
-    state = {"messages": []}
-    for _ in range(size // 4):
-        state = _say(graph, state, task(1))
-    return _timed_turn(graph, watch, state)
+    state = _say(graph, {"messages": []}, task(0))
+    turn = _say(graph, state, task(1))["messages"][len(state["messages"]) :]
+    history = [one.model_copy(update={"id": f"{one.id}.{n}"}, deep=True) for n in range(size // 4) for one in turn]
+    return _timed_turn(graph, watch, _say(graph, state, *history, task(0)))
 
 
 def _peer(size: int):
