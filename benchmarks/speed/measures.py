@@ -73,7 +73,7 @@ def replayed_holds() -> Iterator[Row]:
     for what, declared in ("before_tool", [hold]), ("before_tool and recall_requests", [hold, recall_requests()]):
         reminders = Reminders(declared, strict=True)
         runs = {"ours": recording(800), "against": recording(200)}
-        seconds = race({side: timed(partial(replay, reminders, messages)) for side, messages in runs.items()}, 3)
+        seconds = race({side: timed(partial(replay, reminders, messages)) for side, messages in runs.items()}, 1)
         yield compare(f"Replaying {what} over 800 calls, against 200", seconds, 6)
 
 
