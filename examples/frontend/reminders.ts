@@ -8,9 +8,70 @@ export interface Message {
   additional_kwargs?: unknown;
 }
 
-/** Drop the messages that hold only reminders, and strip the rest. */
+const CALL_FIELDS = ["tool_calls", "invalid_tool_calls", "tool_call_chunks"];
+const CALL_BLOCKS: unknown[] = ["tool_use", "tool_call", "tool_call_chunk", "function_call", "input_json_delta"];
+
+/** Drop synthetic messages, held calls and withdrawn answers, and strip the rest. */
 export function visibleMessages<M extends Message>(messages: readonly M[]): M[] {
-  return messages.filter((message) => !isSyntheticReminder(message)).map(stripReminders);
+  return withoutTakenBack(messages)
+    .filter((message) => !isSyntheticReminder(message))
+    .map(stripReminders);
+}
+
+/** Whether a tool result stands in for a call that was held and never ran. */
+export function isHeld(message: Message): boolean {
+  return isObject(message.additional_kwargs) && message.additional_kwargs.langgraph_reminders_held === true;
+}
+
+/** Whether a message is a reminder that withdraws the answer before it. */
+function withdraws(message: Message | undefined): boolean {
+  if (!message || !isSyntheticReminder(message)) return false;
+  const record = (message.additional_kwargs as Fields).lc_data;
+  return isObject(record) && record.withdraws === true;
+}
+
+function isFromModel({ type, role }: Fields): boolean {
+  return type === "ai" || type === "AIMessageChunk" || role === "assistant";
+}
+
+/** Drop withdrawn answers, and held calls with their results and with what the model said beside them. */
+function withoutTakenBack<M extends Message>(messages: readonly M[]): M[] {
+  const kept: M[] = [];
+  let held: unknown[] = [];
+  for (const [index, message] of [...messages.entries()].reverse()) {
+    if (isHeld(message)) {
+      held.push((message as Fields).tool_call_id || null);
+    } else if (held.length && hasCalls(message as Fields)) {
+      const rest = withoutCalls(message as Fields, held);
+      if (hasCalls(rest)) kept.push(rest as M);
+      held = [];
+    } else if (!(withdraws(messages[index + 1]) && isFromModel(message as Fields))) {
+      kept.push(message);
+    }
+  }
+  return kept.reverse();
+}
+
+function hasCalls(message: Fields): boolean {
+  return CALL_FIELDS.some((field) => isSet(message[field]));
+}
+
+function withoutCalls(message: Fields, ids: unknown[]): Fields {
+  const stays = (call: unknown) => !ids.includes((isObject(call) && (call.call_id || call.id)) || null);
+  const additional_kwargs: Fields = isObject(message.additional_kwargs) ? { ...message.additional_kwargs } : {};
+  delete additional_kwargs.tool_calls;
+  const rest: Fields = { ...message, additional_kwargs };
+  for (const field of CALL_FIELDS) {
+    const calls = message[field];
+    if (Array.isArray(calls)) rest[field] = calls.filter(stays);
+  }
+  if (Array.isArray(message.content)) {
+    rest.content = message.content.filter((block) => {
+      const inner = isObject(block) && block.type === "non_standard" ? block.value : block;
+      return !(isObject(inner) && CALL_BLOCKS.includes(inner.type)) || stays(inner);
+    });
+  }
+  return rest;
 }
 
 /** Whether a message is nothing but reminders. Text never decides. */

@@ -69,7 +69,7 @@ def folds():
 def test_the_shared_cases(show):
     cases = json.loads((FRONTEND / "cases.json").read_text(encoding="utf-8"))
 
-    for case, shown in zip(cases, show([[case["stored"]] for case in cases]), strict=True):
+    for case, shown in zip(cases, show([[case["stored"], *case.get("then", [])] for case in cases]), strict=True):
         assert shown == ([] if case["shown"] is None else [case["shown"]]), case["name"]
 
 

@@ -69,7 +69,7 @@ def uncalled_tools(reminders: Reminders, called: Collection[str]) -> Iterator[st
     """Name the tools that holds and records rely on, and that no run calls, since they may be misspelt."""
     named = {need.removeprefix("tool:") for one in reminders for need in one.needs if need.startswith("tool:")}
     tables = (table for one in reminders for table in one.using)
-    named.update(tool for table in tables for tool in getattr(table, "tools", ()) if "*" not in tool)
+    named.update(tool for table in tables for tool in table.tool_names())
     for tool in sorted(named.difference(called)) if called else ():
         near = nearest(tool, set(called) - named, cutoff=0.8)
         yield f"No run calls {tool!r}." + (f" Did you mean {near!r}?" if near else "")

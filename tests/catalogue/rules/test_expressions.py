@@ -121,6 +121,8 @@ def test_standard_meanings(source):
         ("x.all(letter, true)", "text"),
         ("!has(x.coupon)", None),
         ("x && true", "true"),
+        ("x != 'delivered'", ["delivered"]),
+        ("x != 'delivered'", {"state": "delivered"}),
     ],
 )
 def test_values_of_different_types_give_no_answer(source, value):

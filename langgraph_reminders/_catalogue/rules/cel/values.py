@@ -92,6 +92,8 @@ def equal(left: Any, right: Any) -> bool:
         # Plain CEL says that "true" is not true. A tool may well take it for true, so this must have no answer.
         return compare(operator.eq, left, right)
     if type_of(left) != type_of(right):
+        if {type(left), type(right)} <= {*_ORDERED, list, dict}:  # A status may have come as ["delivered"].
+            raise wrong_types("compare", left, right)
         return False
     if isinstance(left, list):
         return len(left) == len(right) and _all_equal(zip(left, right, strict=True))
