@@ -14,7 +14,7 @@ test: $(VENVS)/dev/ready
 # The lowest versions that pyproject.toml allows: without the langchain extra, then with it, which needs a newer LangGraph.
 test-lowest: $(VENVS)/lowest/ready $(VENVS)/lowest_langchain/ready
 	$(VENVS)/lowest/bin/pytest -n auto tests/runtime/core tests/matching tests/compat/test_langgraph.py \
-		tests/runtime/adapters/test_graph_shapes.py tests/runtime/adapters/test_wrapped_model.py $(ARGS)
+		$(addprefix tests/runtime/adapters/test_,graph_shapes.py wiring.py wrapped_model.py) $(ARGS)
 	$(VENVS)/lowest_langchain/bin/pytest -n auto tests/middleware tests/runtime/holds tests/runtime/long_runs \
 		tests/compat/test_langchain.py tests/compat/test_deepagents.py tests/compat/test_middleware_chain.py $(ARGS)
 

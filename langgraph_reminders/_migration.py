@@ -295,14 +295,28 @@ def withdraws(message: object) -> bool:
 
 
 def without_taken_back(messages: Iterable[T]) -> list[T]:
-    """Drop the withdrawn answers and the held batches, which were stored among the messages."""
+    """Drop the withdrawn answers and the held calls, which were stored among the messages."""
     kept: list[Any] = []
-    is_held = False  # Whether the results that follow the message at hand are those of a held batch.
+    held: list[object] = []  # The ids of the held results that follow the message at hand.
     for message, after in reversed(list(pairwise([*messages, None]))):
         if _read(message, "additional_kwargs", "langgraph_reminders_held") is True:
-            is_held = True
-        elif is_held and (_read(message, "tool_calls") or _read(message, "invalid_tool_calls")):
-            is_held = False
+            held.append(_read(message, "tool_call_id") or None)
+        elif held and (_read(message, "tool_calls") or _read(message, "invalid_tool_calls")):
+            rest = _without_calls(message, held)
+            if _read(rest, "tool_calls"):  # Such as a structured answer, which had its result already.
+                kept.append(rest)
+            held = []
         elif not (withdraws(after) and (_read(message, "type") == "ai" or _read(message, "role") == "assistant")):
             kept.append(message)
     return kept[::-1]
+
+
+def _without_calls(message: Any, ids: list[object]) -> Any:
+    changes: dict[str, Any] = {}
+    for field in "tool_calls", "invalid_tool_calls":
+        if calls := _read(message, field):
+            changes[field] = [call for call in calls if (_read(call, "id") or None) not in ids]
+    if isinstance(blocks := _read(message, "content"), list):  # Some providers repeat each call as a block.
+        named = list(filter(None, ids))
+        changes["content"] = [one for one in blocks if (_read(one, "call_id") or _read(one, "id")) not in named]
+    return message.model_copy(update=changes) if isinstance(message, BaseMessage) else {**message, **changes}

@@ -220,7 +220,8 @@ class Reminders:
 
         Args:
             builder: A `StateGraph` that has its nodes. Its edges and its state's schema stay as they are.
-            model: The node that calls the wrapped model, or several. In any other node, the model gets no reminders.
+            model: The node that calls the wrapped model, or several. In any other node, such as a summariser, the
+                model gets no reminders, and a call of a tool raises.
             tools: The node that runs the tools, or several, or `None`. If none is named "tools", it is each `ToolNode`.
         """
         setup = self._runner.setup

@@ -271,7 +271,8 @@ def reminders_from(source: Callable[[ReminderContext], Any]) -> Reminder:
     Args:
         source: A sync or async function of the context, which returns a reminder, a list or `None`. It is called at
             each boundary, so it should be quick. Latches and limits follow the reminders' ids and names. If it raises,
-            times out or returns a name that is taken, that is reported, and the run goes on with the rest.
+            times out or returns a name that is taken, that is reported. The run goes on with the other reminders, but
+            no tool call runs while a source is failing, since its rules are unknown.
 
     Example:
         >>> tenants = {"acme": [reminder("Sign as Acme Support.")]}

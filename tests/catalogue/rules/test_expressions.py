@@ -85,7 +85,7 @@ def test_the_applications_decimal_precision_changes_nothing():
         "string(2.0) == '2' && string(0.00001) == '0.00001' && string(true) == 'true' && string(b'a') == 'a'",
         "type(1) == int && type(1.5) == double && type(null) == null_type && type([]) != map && type(int) == type",
         "min(3, 1.5) == 1.5 && max(['a', 'b']) == 'b' && sum([]) == 0 && 0x1F == 31 && -9223372036854775808 < 0",
-        "null != 'a' && null != 0 && [1] != 1 && {'a': [1]} == {'a': [1.0]} && {'a': 1} != {'b': 1} && 2.0 in [1, 2]",
+        "null != 'a' && null != 0 && [1] != null && {'a': [1]} == {'a': [1.0]} && {'a': 1} != {'b': 1} && 2.0 in [2]",
         "(false ? 1 : true ? 2 : 3) == 2 && !!true && --1 == 1 && (true || false && false)",
         "duration('1h30m') == duration('1.5h') && duration('-90s').getMinutes() == -1",
         "duration('1ns') > duration('0') && duration('2.25s').getMilliseconds() == 250",

@@ -37,6 +37,10 @@ async function converse({ hook, graph, thread, turns, receipt }) {
     await stream.submit({ messages: [{ type: "human", content }] });
     await until(() => !stream.isLoading);
     if (stream.error) throw stream.error;
+    // A hook may hear that the run has ended before it has drawn the last message.
+    const { values } = await (await fetch(`${url}/threads/${thread}/state`, { headers })).json();
+    const giveUpAt = Date.now() + 30_000;
+    await until(() => renders.at(-1).at(-1)?.text === drawn(values.messages.at(-1)).text || Date.now() > giveUpAt);
   }
   page.unmount();
   return renders;

@@ -8,7 +8,7 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import CachePolicy, Command
 
-from tests.runtime.adapters.test_graph_shapes import ANN, BOB, THREAD, App
+from tests.runtime.adapters.app import ANN, BOB, THREAD, App
 
 needs_node_defaults = pytest.mark.skipif(not hasattr(StateGraph, "set_node_defaults"), reason="An older LangGraph.")
 

@@ -6,7 +6,7 @@ from langgraph.graph import MessagesState
 
 from langgraph_reminders import Reminders
 from langgraph_reminders.testing import ScriptedModel
-from tests.runtime.adapters.test_graph_shapes import ANN, BOB, RULE, THREAD, App
+from tests.runtime.adapters.app import ANN, BOB, RULE, THREAD, App
 from tests.runtime.adapters.test_wrapped_model import WELCOME, talk
 from tests.support import new_notes
 

@@ -9,7 +9,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Send
 
 from langgraph_reminders import Reminders, reminder
-from tests.runtime.adapters.test_graph_shapes import ANN, BOB, THREAD, App, AppendOnly
+from tests.runtime.adapters.app import ANN, BOB, THREAD, App, AppendOnly
 
 
 class WithRole(MessagesState):

@@ -6,7 +6,7 @@ import pytest
 
 from langgraph_reminders import Reminders
 from langgraph_reminders.prebuilt import tool_rule
-from tests.runtime.adapters.test_graph_shapes import ANN, BOB, RULE, THREAD, App
+from tests.runtime.adapters.app import ANN, BOB, RULE, THREAD, App
 from tests.support import new_notes
 
 

@@ -1,7 +1,7 @@
 """A model that has a parser after it can still call tools."""
 
 from tests.deployment.providers import PROVIDERS, shared_endpoint
-from tests.runtime.adapters.test_graph_shapes import ANN, BOB, RULE, THREAD, App
+from tests.runtime.adapters.app import ANN, BOB, RULE, THREAD, App
 from tests.runtime.adapters.test_wrapped_model import Verdict
 from tests.support import assert_prefixes
 
