@@ -14,7 +14,7 @@ from langgraph_reminders._runtime.engine.boundary import Boundary
 from langgraph_reminders._runtime.engine.remind import prepare, remind
 from langgraph_reminders._runtime.engine.roster import Roster
 from langgraph_reminders._runtime.engine.run import RunInputs
-from langgraph_reminders._runtime.transcript.aside import unpacked, without_aside
+from langgraph_reminders._runtime.transcript.aside import unpack, without_aside
 from langgraph_reminders._runtime.transcript.history import mark_of
 from langgraph_reminders._runtime.transcript.placement import Placing
 from langgraph_reminders._runtime.transcript.record import as_message, as_messages, read, record_of
@@ -120,7 +120,7 @@ def view(runner: Runner, messages: Iterable[Any], placement: Placing) -> list[Ba
     if is_state_graph(channels := channels_of(current_config())):
         _refuse_judges(runner, runner.setup.roster, channels)
     request = as_messages(messages)
-    transcript = unpacked(request, runner.scope)
+    transcript = unpack(request, runner.scope).transcript
     if len(transcript) != len(request):  # A wrapped model that is given this view must not unpack the asides again.
         transcript = [without_aside(strip_reminders(one)) if one.type == "ai" else one for one in transcript]
     return runner.viewer.view([*transcript, *run_sync(_trimmed_away(runner, request))], placement)

@@ -92,7 +92,9 @@ class StreamedCall(InvokedCall):
             whole = _added(whole, chunk)
             if isinstance(chunk, AIMessage):
                 # The numbered blocks of two attempts would be added into one another.
-                self._gate.is_shut |= secrecy != "nothing" and isinstance(chunk.content, list) and bool(chunk.content)
+                has_blocks = isinstance(chunk.content, list) and len(chunk.content) > 0
+                if has_blocks and secrecy != "nothing":
+                    self._gate.is_shut = True
                 yield from map(Output, self._gate.admit(chunk, piece_of(chunk)))  # type: ignore[arg-type]
         return message_chunk_to_message(whole) if isinstance(whole, AIMessageChunk) else whole
 
@@ -109,7 +111,9 @@ class StreamedCall(InvokedCall):
         yield from super().release(reply)
         if isinstance(self._output, AIMessage):
             self._released = reply
-            yield from map(Output, self._gate.drain() if reply is self.attempt else [self._gate.rest_of(reply)])
+            is_as_written = reply is self.attempt
+            rest = self._gate.drain() if is_as_written else [self._gate.rest_of(reply)]
+            yield from map(Output, rest)
 
     def result(self, reply: AIMessage) -> Steps[Any]:
         if not isinstance(self._output, AIMessage):

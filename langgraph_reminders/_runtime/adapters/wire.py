@@ -41,7 +41,8 @@ def wire(runner: Runner, builder: StateGraph[Any], models: Sequence[str], tools:
     def fit_and_validate(*args: Any, **kwargs: Any) -> Any:
         """`compile` begins with this. Nodes may have been added since `wire`, and any of them could run a call."""
         _refuse_cache(builder, models)
-        for name in builder.nodes.keys() - fitted if runner.setup.can_enforce else ():
+        unchecked = builder.nodes.keys() - fitted if runner.setup.can_enforce else set()
+        for name in unchecked:
             check = ToolCheck(runner, name, builder.nodes[name].runnable, partial(_way_back, builder, name, models[0]))
             _surround(builder, name, check.around_tools if name in tools else check.around_another)
             fitted.add(name)

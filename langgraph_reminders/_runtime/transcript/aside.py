@@ -109,10 +109,6 @@ def unpack(messages: list[BaseMessage], scope: str | None = None, after: str = "
     return Unpacked(transcript, annotated)
 
 
-def unpacked(messages: list[BaseMessage], scope: str | None = None, after: str = "") -> list[BaseMessage]:
-    return unpack(messages, scope, after).transcript
-
-
 def without_aside(message: T) -> T:
     """Return a message, or its dict form, without its aside."""
     metadata = read(message, "response_metadata")
